@@ -1,0 +1,78 @@
+import tracemalloc
+
+import numpy as np
+import pytest
+from support import curve
+
+import gplin
+from gplin.backends import Dense
+from gplin.kernels import RBF, Linear
+
+
+@pytest.mark.parametrize(
+    "kernel", [RBF(lengthscale=1.0, variance=2.0), Linear(variance=1.0)], ids=repr
+)
+@pytest.mark.parametrize("negative", [False, True])
+def test_the_factor_against_textbook_formulas(kernel, negative):
+    rng = np.random.default_rng(0)
+    X, new, (a, b) = rng.normal(size=(90, 2)), rng.normal(size=(7, 2)), rng.normal(size=(2, 90))
+    X[1], X[2] = X[0], 0
+    W = rng.uniform(0, 3, 90) * rng.choice([0, 1e-12, 1, 1, 100], 90)
+    if negative:
+        W[[5, 40, 77]] = -0.2
+    factor = Dense().gram(kernel, X).factor(W)
+
+    def log_det(kernel):
+        return np.linalg.slogdet(np.eye(90) + W[:, None] * kernel(X))[1]
+
+    K, cross = kernel(X), kernel(new, X)
+    inverse = np.linalg.inv(np.eye(90) + W[:, None] * K)
+    marginal = np.diag(K @ inverse)
+    assert factor.log_det == pytest.approx(log_det(kernel))
+    np.testing.assert_allclose(factor.weights(b), inverse @ b, atol=1e-9)
+    np.testing.assert_allclose(factor.solve(b), inverse @ (W * b), atol=1e-9)
+    np.testing.assert_allclose(
+        factor.variances(), [marginal, marginal / (1 - W * marginal)], atol=1e-9
+    )
+    explained = np.einsum("ij,jk,ik->i", cross, inverse * W, cross)
+    np.testing.assert_allclose(
+        factor.predict_variance(new), kernel.diag(new) - explained, atol=1e-9
+    )
+    for name, slope in factor.gradient(a, b).items():
+        up, down = (
+            kernel.replace(**{name: getattr(kernel, name) * np.exp(h)}) for h in (1e-5, -1e-5)
+        )
+        expected = (a @ (up(X) - down(X)) @ b - log_det(up) + log_det(down)) / 4e-5
+        assert slope == pytest.approx(expected, rel=1e-6)
+
+
+def test_precisions_too_negative_are_refused():
+    with pytest.raises(gplin.NumericalError, match="negative curvature"):
+        Dense().gram(RBF(lengthscale=1.0), np.zeros((1, 1))).factor(np.array([-2.0]))
+
+
+def peak_bytes(work):
+    tracemalloc.start()
+    try:
+        work()
+        return tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+
+
+def test_a_gradient_by_fifty_lengthscales_takes_three_arrays():
+    X, y = curve(1000, 50)
+    model = gplin.GPRegressor(RBF(ard=True), optimize=False)
+    assert peak_bytes(lambda: model.fit(X, y).log_evidence_gradient()) < 3 * 8e6
+
+
+def test_prediction_memory_does_not_grow_with_the_rows():
+    model, new = gplin.GPRegressor(optimize=False).fit(*curve(300)), curve(100_000)[0]
+    assert peak_bytes(lambda: model.predict(new, return_std=True)) < 30e6
+
+
+def test_work_that_cannot_fit_is_refused_before_it_starts():
+    X, y = curve(300_000)
+    for model in (gplin.GPRegressor(backend="dense"), gplin.GPClassifier(backend="dense")):
+        with pytest.raises(ValueError, match=r"needs 2,160 GB.*at most"):
+            model.fit(X, y > 0)

@@ -1,0 +1,101 @@
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from support import curve
+
+import gplin
+from gplin.core import registry
+
+KERNEL = """
+import gplin
+class Bump(gplin.kernels.Radial):
+    def profile(self, r2):
+        return 1 / (1 + r2)
+"""
+
+
+@pytest.fixture
+def install(tmp_path, monkeypatch):
+    """Put a distribution with one entry point on the import path."""
+
+    def install(distribution, source, entry, group="kernels"):
+        folder = tmp_path / distribution
+        info = folder / f"{distribution}-1.0.dist-info"
+        info.mkdir(parents=True)
+        (info / "METADATA").write_text(f"Metadata-Version: 2.1\nName: {distribution}\nVersion: 1.0")
+        (info / "entry_points.txt").write_text(f"[gplin.{group}]\n{entry}\n")
+        (folder / f"{distribution}.py").write_text(source)
+        monkeypatch.syspath_prepend(folder)
+        monkeypatch.delitem(sys.modules, distribution, raising=False)
+
+    return install
+
+
+@pytest.fixture(autouse=True)
+def no_local_parts(monkeypatch):
+    monkeypatch.setattr(registry, "_registered", {kind: {} for kind in registry._registered})
+
+
+def test_a_plugin_is_listed_unimported_and_fits_by_name(install):
+    install("bumps", KERNEL, "bump = bumps:Bump")
+    assert "bump" in gplin.parts("kernels")
+    assert "bumps" not in sys.modules
+    model = gplin.GPRegressor("bump").fit(*curve())
+    assert type(model.kernel_).__module__ == "bumps"
+    assert model.score(*curve()) > 0.9
+
+
+def test_a_broken_plugin_fails_only_when_asked_for(install):
+    install("wreck", "raise RuntimeError('no GPU')", "wreck = wreck:Method", "inference")
+    assert gplin.GPRegressor().fit(*curve()).evidence_kind_ == "exact"
+    with pytest.raises(gplin.PluginError, match=r"from wreck.*no GPU"):
+        gplin.GPRegressor(inference="wreck").fit(*curve())
+
+
+def test_a_name_claimed_twice_names_both_distributions(install):
+    install("rival", KERNEL, "rbf = rival:Bump")
+    with pytest.raises(gplin.PluginError, match="gplin and rival"):
+        gplin.GPRegressor().fit(*curve())
+
+
+def test_an_entry_point_in_the_wrong_group(install):
+    install("lost", KERNEL, "lost = lost:Bump", "losses")
+    with pytest.raises(gplin.PluginError, match=r"gplin\.losses"):
+        gplin.RiskRegressor(loss="lost").fit(*curve())
+
+
+def test_built_in_parts_have_no_shortcut(monkeypatch):
+    monkeypatch.setattr(registry, "_installed", lambda kind: [])
+    with pytest.raises(ValueError, match="'rbf' is not among"):
+        gplin.GPRegressor().fit(*curve())
+
+
+def test_an_unknown_name_suggests_the_nearest():
+    with pytest.raises(ValueError, match=r"Did you mean 'rbf'.*pass an instance"):
+        gplin.GPRegressor("RBF").fit(*curve())
+
+
+def test_registering_again_replaces():
+    for power in (2, 4):
+
+        @gplin.register("power")
+        class Power(gplin.losses.Loss):
+            exponent: int = power
+
+            def value(self, y, f):
+                return np.abs(y - f) ** self.exponent
+
+    assert gplin.RiskRegressor(loss="power").fit(*curve()).loss_.exponent == 4
+    with pytest.raises(gplin.PluginError, match="gplin already registers"):
+        gplin.register("hinge")(Power)
+
+
+def test_every_likelihood_is_a_loss():
+    assert set(gplin.parts("likelihoods")) < set(gplin.parts("losses"))
+
+
+def test_importing_gplin_leaves_the_slow_imports_for_later():
+    program = "import sys, gplin.cli; assert not {'matplotlib', 'numba'} & set(sys.modules)"
+    assert subprocess.run([sys.executable, "-c", program]).returncode == 0

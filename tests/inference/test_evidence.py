@@ -1,0 +1,79 @@
+import numpy as np
+import pytest
+from sklearn.exceptions import ConvergenceWarning
+from support import curve, two_classes
+
+import gplin
+from gplin.kernels import RBF
+from gplin.likelihoods import Gaussian
+
+
+def test_the_mean_is_the_generalised_least_squares_estimate():
+    X, y = curve()
+    model = gplin.GPRegressor().fit(X, y + 100)
+    weights = np.linalg.solve(
+        model.kernel_(X) + model.likelihood_.variance * np.eye(50), np.ones(50)
+    )
+    assert model.mean_ == pytest.approx(weights @ (y + 100) / weights.sum(), abs=2e-3)
+    assert max(map(abs, model.log_evidence_gradient().values())) < 0.02
+
+
+def test_fixed_fields_stay_and_given_parts_are_untouched():
+    kernel, noise = (
+        RBF(lengthscale=0.7, variance=3.0, fixed=("lengthscale",)),
+        Gaussian(variance=0.2, fixed="variance"),
+    )
+    model = gplin.GPRegressor(kernel, noise, mean=0.5).fit(*curve())
+    assert (model.kernel_.lengthscale, model.likelihood_.variance, model.mean_) == (0.7, 0.2, 0.5)
+    assert kernel.variance == 3.0 != model.kernel_.variance
+    assert list(model.log_evidence_gradient()) == ["kernel__variance"]
+
+
+def test_with_nothing_free_the_values_are_used_as_they_are():
+    kernel = RBF(lengthscale=1.0, variance=2.0, fixed=("lengthscale", "variance"))
+    held, plain = (
+        gplin.GPClassifier(kernel, mean=0.0, optimize=flag).fit(*two_classes())
+        for flag in (True, False)
+    )
+    assert held.log_evidence_ == plain.log_evidence_
+
+
+def test_one_lengthscale_a_feature_finds_the_relevant_one():
+    scales = gplin.GPRegressor(RBF(ard=True)).fit(*curve(80, 4)).kernel_.lengthscale
+    assert scales[1:].min() > 10 * scales[0]
+
+
+def test_restarts_escape_a_poor_maximum_reproducibly():
+    rng = np.random.default_rng(0)
+    x = rng.uniform(0, 1, (80, 1))
+    y = np.sin(40 * x[:, 0]) + 3 * x[:, 0] + 0.1 * rng.normal(size=80)
+    once = gplin.GPRegressor().fit(x, y)
+    several = [gplin.GPRegressor(n_restarts=8, random_state=0).fit(x, y) for _ in range(2)]
+    assert several[0].log_evidence_ == several[1].log_evidence_ > once.log_evidence_ + 20
+
+
+def test_a_start_in_the_wrong_units_is_no_trap():
+    X, y = curve()
+    model = gplin.GPRegressor(RBF(lengthscale=1.0, variance=1.0), Gaussian(variance=1.0)).fit(
+        1e5 * X, 1e6 * y
+    )
+    assert model.log_evidence_ + 50 * np.log(1e6) == pytest.approx(
+        gplin.GPRegressor().fit(X, y).log_evidence_, abs=1e-3
+    )
+
+
+def test_noise_free_data_end_on_a_bound_and_say_so():
+    x = np.linspace(0, 6, 30)[:, None]
+    with pytest.warns(ConvergenceWarning, match="bound for likelihood__variance") as caught:
+        model = gplin.GPRegressor().fit(x, np.sin(x[:, 0]))
+    assert len(caught) == 1
+    np.testing.assert_allclose(model.predict(x[:-1] + 0.1), np.sin(x[:-1, 0] + 0.1), atol=1e-4)
+
+
+def test_a_wrong_gradient_is_not_reported_as_convergence():
+    class Wrong(RBF):
+        def vjp(self, X, Z, G):
+            return {name: -slope for name, slope in super().vjp(X, Z, G).items()}
+
+    with pytest.warns(ConvergenceWarning, match="still rose"):
+        assert not gplin.GPRegressor(Wrong()).fit(*curve()).converged_

@@ -1,0 +1,73 @@
+"""The estimators as scikit-learn sees them."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.datasets import load_breast_cancer, load_diabetes
+from sklearn.model_selection import GridSearchCV, KFold, StratifiedKFold, cross_val_score
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.utils.estimator_checks import check_dataframe_column_names_consistency, check_estimator
+from support import curve, two_classes
+
+import gplin
+
+ESTIMATORS = [
+    gplin.GPClassifier(),
+    gplin.GPRegressor(),
+    gplin.RiskClassifier(tol=1e-10),
+    gplin.RiskRegressor(tol=1e-10),
+]
+
+
+# The checks fit noise-free and random targets, on which a GP rightly reports a bound.
+@pytest.mark.filterwarnings("ignore:The search ended on its bound")
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.SkipTestWarning")
+@pytest.mark.parametrize("model", ESTIMATORS, ids=repr)
+def test_check_estimator(model):
+    results = check_estimator(model, on_fail=None)
+    assert [(r["check_name"], r["exception"]) for r in results if r["status"] == "failed"] == []
+    check_dataframe_column_names_consistency(type(model).__name__, model)
+
+
+@pytest.mark.parametrize("model", ESTIMATORS, ids=repr)
+def test_grid_search_over_a_named_kernel_in_a_pipeline(model):
+    X, y = two_classes() if "Classifier" in repr(model) else curve()
+    pipeline = make_pipeline(StandardScaler(), model)
+    step = pipeline.steps[1][0]
+    grid = {
+        f"{step}__kernel__lengthscale": [0.01, 1.0],
+        f"{step}__kernel__fixed": [("lengthscale",)],
+    }
+    search = GridSearchCV(pipeline, grid, cv=3, error_score="raise").fit(X, y)
+    assert search.best_estimator_[-1].kernel_.lengthscale == 1.0
+    assert model.kernel == "rbf"
+
+
+@pytest.mark.parametrize("estimator", [gplin.GPClassifier, gplin.RiskClassifier])
+@pytest.mark.parametrize("dtype", ["str", "category", object])
+def test_data_frames_and_string_labels(estimator, dtype):
+    X, y = two_classes()
+    frame = pd.DataFrame(X, columns=["a", "b"], index=np.arange(60)[::-1])
+    labels = pd.Series(np.where(y > 0, "yes", "no"), dtype=dtype)
+    predicted = estimator().fit(frame, labels).predict(frame)
+    assert list(predicted) == list(np.where(estimator().fit(X, y).predict(X) > 0, "yes", "no"))
+
+
+def test_default_gps_are_as_good_as_linear_models():
+    def score(model, data, folds, scoring):
+        folds = folds(3, shuffle=True, random_state=0)
+        return cross_val_score(
+            make_pipeline(StandardScaler(), model), *data, cv=folds, scoring=scoring
+        ).mean()
+
+    assert (
+        score(
+            gplin.GPClassifier(),
+            load_breast_cancer(return_X_y=True),
+            StratifiedKFold,
+            "neg_log_loss",
+        )
+        > -0.085
+    )
+    assert score(gplin.GPRegressor(), load_diabetes(return_X_y=True), KFold, "r2") > 0.48

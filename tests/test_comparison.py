@@ -1,0 +1,73 @@
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.stats import norm
+from sklearn.model_selection import StratifiedKFold, cross_val_predict
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from support import curve, two_classes
+
+import gplin
+from gplin.kernels import RBF
+from gplin.plot import comparison_figure
+
+
+def test_cross_validated_errors_are_those_of_a_pipeline():
+    X, y = two_classes(noise=1.0)
+    X *= [1, 1000]
+    table = gplin.compare(X, np.where(y > 0, "b", "a"), inference=["laplace"], losses=["hinge"])
+    assert table[["model", "loss"]].to_numpy().tolist() == [["gp", "probit"], ["risk", "hinge"]]
+    folds = StratifiedKFold(5, shuffle=True, random_state=0)
+    for errors, model in zip(
+        table.errors, (gplin.GPClassifier(inference="laplace"), gplin.RiskClassifier()), strict=True
+    ):
+        assert errors == np.sum(
+            cross_val_predict(make_pipeline(StandardScaler(), model), X, y, cv=folds) != y
+        )
+    assert table.loc[1, ["log_evidence", "bits"]].isna().all()
+
+
+def test_regression_scores():
+    X, y = curve(80)
+    y, test = 1000 * y, np.arange(80) >= 50
+    table = gplin.compare(X, y, test=test)
+    model = make_pipeline(StandardScaler(), gplin.GPRegressor()).fit(X[:50], y[:50])
+    mean, sd = model.predict(X[50:], return_std=True)
+    gain = norm.logpdf(y[50:], mean, sd) - norm.logpdf(y[50:], y[:50].mean(), y[:50].std())
+    assert table.rmse[0] == pytest.approx(np.sqrt(np.mean((mean - y[50:]) ** 2)))
+    assert table.bits[0] == pytest.approx(gain.mean() / np.log(2))
+    np.testing.assert_allclose(
+        table.rmse, 1000 * gplin.compare(X, y / 1000, test=test).rmse, rtol=1e-3
+    )
+
+
+def test_kernels_on_named_columns():
+    X, y = two_classes()
+    frame = pd.DataFrame(X, columns=["signal", "noise"]).assign(name="text")
+    table = gplin.compare(
+        frame, y, kernels=[RBF().on("signal"), RBF().on("noise")], inference=[], losses="hinge"
+    )
+    assert table.errors[0] < table.errors[1] - 10
+
+
+def test_a_refusal_comes_before_any_work():
+    class Untouched(RBF):
+        def matrix(self, X, Z):
+            raise AssertionError
+
+    with pytest.raises(gplin.IncompatibleParts, match="exact"):
+        gplin.compare(*two_classes(), kernels=Untouched(), inference=["ep", "exact"])
+
+
+def test_a_bad_cell_is_reported_by_its_own_row():
+    X, y = two_classes()
+    X[59, 1] = np.nan
+    with pytest.raises(ValueError, match="row 59, column 'b'"):
+        gplin.compare(pd.DataFrame(X, columns=["a", "b"]), y)
+
+
+def test_labels_in_the_figure_stay_text(tmp_path):
+    table = gplin.compare(*two_classes(), inference=[]).assign(kernel=r"$\nonsense$")
+    figure = comparison_figure(table)
+    figure.savefig(tmp_path / "figure.png")
+    assert r"$\nonsense$" in figure.axes[0].get_yticklabels()[0].get_text()

@@ -1,0 +1,95 @@
+import ast
+import configparser
+import graphlib
+import importlib.util
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import nbformat
+import pytest
+from support import ROOT
+
+SETTINGS = configparser.ConfigParser()
+SETTINGS.read(ROOT / "settings.ini")
+NOTEBOOKS = sorted(p for p in ROOT.glob("nbs/**/*.ipynb") if ".ipynb_checkpoints" not in p.parts)
+
+
+def tool(name):
+    return shutil.which(name, path=Path(sys.executable).parent)
+
+
+def name_of(path):
+    return path.relative_to(ROOT).as_posix()
+
+
+@pytest.mark.parametrize("path", NOTEBOOKS, ids=name_of)
+def test_notebook_runs(path):
+    timeout = SETTINGS.get("notebooks", "cell_timeout")
+    run = subprocess.run(
+        [tool("jupyter-execute"), f"--timeout={timeout}", path], capture_output=True, text=True
+    )
+    assert run.returncode == 0, run.stderr[-3000:]
+
+
+def test_links_between_notebooks_lead_somewhere():
+    for path in [*NOTEBOOKS, *ROOT.glob("*.md"), *ROOT.glob("*/README.md")]:
+        if path.suffix == ".md":
+            text = path.read_text("utf-8")
+        else:
+            cells = nbformat.read(path, 4).cells
+            text = "\n".join(cell.source for cell in cells if cell.cell_type == "markdown")
+        for link in re.findall(r"\]\((?!http)([\w./-]+\.\w+)", text):
+            assert (path.parent / link).exists(), f"{name_of(path)} links to {link}"
+
+
+def modules(root):
+    return {p.relative_to(root): p.read_text("utf-8") for p in root.glob("gplin/**/*.py")}
+
+
+def test_modules_are_what_the_notebooks_export(tmp_path):
+    shutil.copytree(ROOT / "nbs", tmp_path / "nbs")
+    shutil.copy(ROOT / "pyproject.toml", tmp_path)
+    subprocess.run([tool("nbdev-export")], cwd=tmp_path, check=True)
+    assert modules(tmp_path) == modules(ROOT), "run nbdev-export"
+
+
+LAYERS = [
+    {"core"},
+    {"kernels", "losses", "likelihoods"},
+    {"backends"},
+    {"inference", "solvers"},
+    {"models"},
+]
+
+
+def layer(module):
+    package = [*module.split("."), ""][1]
+    return next((at for at, names in enumerate(LAYERS) if package in names), len(LAYERS))
+
+
+def imports():
+    """What each module imports from gplin."""
+    found = {}
+    for path, text in modules(ROOT).items():
+        names = found[".".join(path.with_suffix("").parts)] = set()
+        for node in ast.walk(ast.parse(text)):
+            if isinstance(node, ast.ImportFrom):
+                relative = "." * node.level + (node.module or "")
+                names.add(importlib.util.resolve_name(relative, ".".join(path.parent.parts)))
+    return {module: {n for n in names if n.startswith("gplin.")} for module, names in found.items()}
+
+
+def test_imports_point_downwards_without_cycles():
+    graph = imports()
+    graphlib.TopologicalSorter(graph).prepare()
+    for module, names in graph.items():
+        assert all(layer(name) <= layer(module) for name in names), module
+
+
+def test_methods_know_no_concrete_part():
+    for module, names in imports().items():
+        if layer(module) == 3:
+            assert all(name.endswith(".base") for name in names if layer(name) in (1, 2)), module
