@@ -10,14 +10,13 @@ __all__ = ['GPClassifier', 'GPRegressor', 'RiskClassifier', 'RiskRegressor', 'co
 # %% ../nbs/99_api.ipynb #017931af
 from importlib.metadata import version as _version
 
-from .comparison import compare
-from .models.gp import GPClassifier, GPRegressor
-from .models.risk import RiskClassifier, RiskRegressor
-
 from . import backends, inference, kernels, likelihoods, losses, solvers
+from .comparison import compare
 from .core.errors import IncompatibleParts, NumericalError, PluginError
 from .core.part import Part, positive, real
 from .core.registry import parts, register
+from .models.gp import GPClassifier, GPRegressor
+from .models.risk import RiskClassifier, RiskRegressor
 
 # %% ../nbs/99_api.ipynb #6e496131
 __version__ = _version("gplin")

@@ -81,7 +81,7 @@ def read_cells(path: Path, target: str, encoding: str = "utf-8") -> pd.DataFrame
     above, delimiter = header
     width = max(map(len, csv.reader(lines[above:], delimiter=delimiter, skipinitialspace=True)))
     body = io.StringIO("\n" * above + "".join(lines[above:]))  # blank titles keep the row numbers
-    cells = pd.read_csv(
+    cells: pd.DataFrame = pd.read_csv(
         body,
         sep=delimiter,
         names=range(width),

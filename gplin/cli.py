@@ -16,10 +16,11 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from sklearn.datasets import load_digits
+
 from .cells import read_cells
 from .comparison import compare
 from .dataset import Dataset, to_dataset
-from sklearn.datasets import load_digits
 
 # %% auto #0
 __all__ = ['main']

@@ -14,6 +14,7 @@ from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
+
 from .cells import no_such_column, plain
 
 # %% auto #0
@@ -40,11 +41,8 @@ def _stop(column: pd.Series[str], wrong: Any, complaint: str) -> None:
 def _numbers(column: pd.Series[str], decimal: str, remedy: str) -> pd.Series[float]:
     wrong, other = ~_is_number(column, decimal), "," if decimal == "." else "."
     if _is_number(column[wrong].head(1), other).any():
-        _stop(
-            column,
-            wrong,
-            f". If {other!r} is the decimal mark, pass --decimal {other!r}. If it separates thousands, remove it.",
-        )
+        advice = f"If {other!r} is the decimal mark, pass --decimal {other!r}."
+        _stop(column, wrong, f". {advice} If it separates thousands, remove it.")
     _stop(column, wrong, f", where a number belongs. {remedy}")
     numbers = column.str.replace(decimal, ".").astype(np.float64)
     _stop(column, np.isinf(numbers), f", which is too large. {remedy}")
@@ -64,21 +62,15 @@ def _target(column: pd.Series[str], decimal: str, categorical: bool) -> pd.Serie
     counts = labels.value_counts()
     if len(counts) == 1:
         raise ValueError(
-            f"Column {column.name!r} is {column.iloc[0]!r} in every row, so there is nothing to predict."
+            f"Column {column.name!r} is always {column.iloc[0]!r}: nothing to predict."
         )
     if len(counts) == 2:
         return labels
     if not categorical and (_is_number(column, ".") | _is_number(column, ",")).mean() > 0.5:
-        return _numbers(
-            column,
-            decimal,
-            f"Correct it, or delete the row. If the targets are classes, pass {_option('--categorical', column)}.",
-        )
-    _stop(
-        column,
-        labels == counts.index[-1],
-        f", the rarest of {len(counts)} classes. A comparison takes two: correct the labels, or keep the rows of two.",
-    )
+        classes = f"If the targets are classes, pass {_option('--categorical', column)}."
+        return _numbers(column, decimal, f"Correct it, or delete the row. {classes}")
+    advice = "A comparison takes two: correct the labels, or keep the rows of two."
+    _stop(column, labels == counts.index[-1], f", the rarest of {len(counts)} classes. {advice}")
     return labels
 
 # %% ../nbs/13_dataset.ipynb #47cf20b6
@@ -90,7 +82,7 @@ def _features(column: pd.Series[str], decimal: str, categorical: bool) -> Any:
         _stop(
             column,
             column != "",
-            f". To test on the rows so marked, pass {_option('--split', column)}; otherwise {drop}.",
+            f". To use these marks, pass {_option('--split', column)}; otherwise {drop}.",
         )
     if re.fullmatch(r"unnamed \d+", str(column.name)):
         _stop(
@@ -98,7 +90,7 @@ def _features(column: pd.Series[str], decimal: str, categorical: bool) -> Any:
             column != "",
             f", but the header gives that column no name. Name it, mend that row, or pass {drop}.",
         )
-    remedy = f"Correct it, pass {_option('--categorical', column)} if the column holds categories, or {drop}."
+    remedy = f"Correct it, or pass {_option('--categorical', column)} for categories, or {drop}."
     return _numbers(column, decimal, remedy).to_numpy()
 
 

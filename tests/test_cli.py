@@ -26,7 +26,7 @@ def with_cell(row, column, value):
 
 @pytest.fixture
 def run(tmp_path, capsys):
-    """Run the command on some contents. Give its status, its output less the seconds, and errors."""
+    """Run the command on some contents. Give the status, output less seconds, and errors."""
 
     def run(contents, *options, name="data.csv"):
         path = tmp_path / name

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
+
 from ..core.arrays import Array, Inputs, matmul, row_blocks, take
 from ..core.errors import NumericalError
 from ..core.hyperparameters import Gradient

@@ -9,12 +9,13 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
+from scipy.linalg import get_blas_funcs, get_lapack_funcs, solve_triangular
+
 from .base import Factor, Gram, finite_block
 from ..core.arrays import Array, Inputs, blocks, matmul, row_blocks, take
 from ..core.errors import NumericalError
 from ..core.hyperparameters import Gradient
 from ..kernels.base import contracted_gradient
-from scipy.linalg import get_blas_funcs, get_lapack_funcs, solve_triangular
 
 # %% auto #0
 __all__ = ['strips', 'Cholesky']

@@ -9,13 +9,14 @@ from typing import ClassVar
 
 import numpy as np
 import psutil
+from scipy.linalg import blas
+
 from .base import Backend, Factor, Gram, finite_block
 from .cholesky import Cholesky, strips
 from ..core.arrays import Array, Inputs, take
 from ..core.errors import NumericalError
 from ..core.part import is_number, require
 from ..kernels.base import Kernel
-from scipy.linalg import blas
 
 # %% auto #0
 __all__ = ['Dense']
@@ -53,7 +54,7 @@ class _DenseGram(Gram):
     def reserve(self) -> None:
         if self._needed > self._memory:
             raise ValueError(
-                f"Factorising the kernel matrix of {len(self):,} rows needs {self._needed:,.3g} GB, "
+                f"Factorising the kernel matrix of {len(self):,} rows needs {self._needed:.4g} GB, "
                 f"and the dense back end may use {self._memory:.3g} GB. Fit on at most "
                 f"{int(len(self) * np.sqrt(self._memory / self._needed)):,} rows, or raise "
                 "Dense(memory_gb=...) if the machine has more."

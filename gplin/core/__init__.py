@@ -5,5 +5,5 @@
 # %% auto #0
 __all__ = []
 
-# %% ../../nbs/core/index.ipynb #5d841340
-_all_ = []
+# %% ../../nbs/core/index.ipynb #2c520982
+# No name here is public: import from gplin itself.

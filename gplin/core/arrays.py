@@ -60,7 +60,7 @@ def _require_numbers(column: Any, name: object) -> None:
 # %% ../../nbs/core/01_arrays.ipynb #c8cae105
 def take(X: Inputs, rows: Any) -> Inputs:
     """Return the rows of X at the given positions, which are a slice or integers."""
-    return getattr(X, "iloc", X)[rows]
+    return X.iloc[rows] if hasattr(X, "iloc") else X[rows]
 
 
 def blocks(n: int, size: int) -> Iterator[slice]:

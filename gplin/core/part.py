@@ -17,7 +17,7 @@ import numpy as np
 from .registry import as_part
 
 # %% auto #0
-__all__ = ['positive', 'real', 'inner', 'require', 'is_number', 'assign', 'Part', 'fields', 'held', 'assembled']
+__all__ = ['positive', 'real', 'inner', 'require', 'is_number', 'assign', 'fields', 'Part', 'held', 'assembled']
 
 # %% ../../nbs/core/03_part.ipynb #09219bf3
 def positive(default: float | None, *, or_zero: bool = False, array: bool = False) -> Any:
@@ -100,12 +100,17 @@ def assign(owner: Any, params: dict[str, Any], kinds: dict[str, str]) -> None:
     for name, value in changes.items():
         setattr(owner, name, value)
 
-# %% ../../nbs/core/03_part.ipynb #97c62e4a
+# %% ../../nbs/core/03_part.ipynb #4a370ceb
+def fields(part: Any) -> list[dataclasses.Field[Any]]:
+    """Return a part's fields in the order written, with `fixed` last."""
+    return sorted(dataclasses.fields(part), key=lambda field: field.name == "fixed")
+
+
 @dataclass_transform(kw_only_default=True, eq_default=False)
 class _Fields(ABC):  # noqa: B024 - each kind of part adds its own abstract method
     def __init_subclass__(cls) -> None:
         annotations = dict(inspect.get_annotations(cls))
-        for field in dataclasses.fields(cls) if dataclasses.is_dataclass(cls) else ():
+        for field in fields(cls) if dataclasses.is_dataclass(cls) else []:
             default = vars(cls).get(field.name, field)
             if not isinstance(default, dataclasses.Field):
                 annotations.setdefault(field.name, field.type)
@@ -169,12 +174,7 @@ class Part(_Fields):
         )
         return f"{type(self).__name__}({', '.join(changed)})"
 
-# %% ../../nbs/core/03_part.ipynb #4a370ceb
-def fields(part: Any) -> list[dataclasses.Field[Any]]:
-    """Return a part's fields in the order written, with `fixed` last."""
-    return sorted(dataclasses.fields(part), key=lambda field: field.name == "fixed")
-
-
+# %% ../../nbs/core/03_part.ipynb #7ee05961
 def held(part: Part) -> set[str]:
     """Return the names that a part holds fixed. One name need not be in a tuple."""
     names: Any = part.fixed

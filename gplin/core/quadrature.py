@@ -9,8 +9,9 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
-from .arrays import Array
 from numpy.polynomial import chebyshev
+
+from .arrays import Array
 
 # %% auto #0
 __all__ = ['LogDensity', 'Rule', 'integrate']

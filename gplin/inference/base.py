@@ -9,8 +9,6 @@ from abc import abstractmethod
 from dataclasses import dataclass
 from typing import ClassVar
 
-import numpy as np
-
 from ..backends.base import Backend, Factor, Gram
 from ..core.arrays import Array, Inputs
 from ..core.hyperparameters import Gradient, completed, hyperparameters, prefixed

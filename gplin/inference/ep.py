@@ -9,11 +9,11 @@ from contextlib import suppress
 from typing import ClassVar, NamedTuple
 
 import numpy as np
-from ..core.methods import Iterative, settled
 
 from ..backends.base import Factor
 from ..core.arrays import Array
 from ..core.errors import NumericalError
+from ..core.methods import Iterative, settled
 from .base import GPProblem, Inference, Posterior
 from .newton import newton_step
 
@@ -62,7 +62,7 @@ def _floored(v: Array, prior: Array) -> Array:
 def _update(problem: GPProblem, sites: Array, alpha: Array, latent: Array, rough: bool) -> _State:
     gram, (W, nu) = problem.gram, sites
     factor = gram.factor(W, rough)
-    marginal, v = factor.variances()
+    v = factor.variances()[1]
     if v.min() < 0:
         raise NumericalError("A cavity of EP has no variance. Try inference='laplace'.")
     v = _floored(v, gram.diag())

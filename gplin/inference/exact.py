@@ -8,6 +8,7 @@ from __future__ import annotations
 from typing import Any, ClassVar
 
 import numpy as np
+
 from ..backends.base import Backend
 from .base import GPProblem, Inference, Posterior
 from ..likelihoods.base import Likelihood

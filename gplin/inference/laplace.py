@@ -8,18 +8,18 @@ from __future__ import annotations
 from typing import ClassVar
 
 import numpy as np
-from ..core.methods import Iterative, settled
 
 from ..backends.base import Backend, Factor
 from ..core.arrays import Array
 from ..core.errors import NumericalError
 from ..core.hyperparameters import Gradient, completed, prefixed
+from ..core.methods import Iterative, settled
 from .base import GPProblem, Inference, Posterior
 from .newton import Step, newton_step
 from ..likelihoods.base import Likelihood
 
 # %% auto #0
-__all__ = ['Laplace']
+__all__ = ['A', 'B', 'C', 'D', 'Laplace']
 
 # %% ../../nbs/inference/03_laplace.ipynb #229ea5bd
 def _objective(problem: GPProblem, alpha: Array, f: Array) -> float:
@@ -42,6 +42,9 @@ def _step_length(problem: GPProblem, alpha: Array, f: Array, step: Step) -> floa
     return next((t for t in 0.5 ** np.arange(1, 60) if at(t) < start), 0.0)
 
 # %% ../../nbs/inference/03_laplace.ipynb #ca509f33
+A, B, C, D = 0.1, 25, 8, 0
+
+
 def _find_mode(problem: GPProblem, tol: float, max_iter: int) -> Posterior:
     gram, y = problem.gram, problem.y
     alpha, f = np.zeros(len(y)), np.full(len(y), problem.mean)
@@ -51,7 +54,7 @@ def _find_mode(problem: GPProblem, tol: float, max_iter: int) -> Posterior:
         )
     factor: Factor | None = None
     residuals: list[float] = []
-    close = False
+    close = stale = False
     for iteration in range(1, max_iter + 1):
         slope, W = problem.likelihood.derivatives(y, f, 2)
         r, last = -slope - alpha, iteration == max_iter
@@ -59,21 +62,21 @@ def _find_mode(problem: GPProblem, tol: float, max_iter: int) -> Posterior:
             del factor  # so that two are never held at once
             factor = gram.factor(W)
             change = factor.weights(r)
-            step = Step(change, gram.dot(change), True)
+            step = Step(change, gram.dot(change), 0)
         else:
-            rtol = np.clip(min(residuals, default=1.0), 1e-3, 0.1)
-            step = newton_step(gram, W, r, factor, rtol, 25)
-            if not step.solved:
+            if stale:
                 del factor
                 factor = gram.factor(np.maximum(W, 0), rough=True)
-                step = newton_step(gram, W, r, factor, rtol, 25)
+            rtol = np.clip(min(residuals, default=1.0), 1e-3, A)
+            step = newton_step(gram, W, r, factor, rtol, B)
+            stale = step.n_iter >= (B if factor is None else C) + D * -np.log10(rtol / A)
         residuals.append(float(np.sqrt(abs(r @ step.latent))))
         converged = close and settled(residuals, tol)
         if converged or last:
             break
         # Near the mode the full step is right, and the gain is too small for a search to see.
         length = (
-            1.0 if residuals[-1] < 1e-3 and step.solved else _step_length(problem, alpha, f, step)
+            1.0 if residuals[-1] < 1e-3 and W.min() >= 0 else _step_length(problem, alpha, f, step)
         )
         alpha, f = alpha + length * step.alpha, f + length * step.latent
         close = settled(residuals, min(100 * tol, 1e-3)) or not length

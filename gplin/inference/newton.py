@@ -8,6 +8,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 import numpy as np
+
 from ..backends.base import Factor, Gram
 from ..core.arrays import Array
 
@@ -16,11 +17,11 @@ __all__ = ['Step', 'newton_step']
 
 # %% ../../nbs/inference/02_newton.ipynb #36f5c102
 class Step(NamedTuple):
-    """A change in the weights, the change K alpha that it makes, and whether it is accurate."""
+    """A change in the weights, the change K alpha that it makes, and the iterations it took."""
 
     alpha: Array
     latent: Array
-    solved: bool
+    n_iter: int
 
 
 def newton_step(
@@ -29,20 +30,18 @@ def newton_step(
     """Solve (I + W K) alpha = r to a relative tolerance, in at most `limit` iterations."""
     alpha, latent, p, Kp = np.zeros((4, len(r)))
     previous, goal = np.inf, 0.0
-    for iteration in range(limit + 1):
+    for iteration in range(limit):
         z = r if factor is None else factor.weights(r)
         Kz = gram.dot(z)
-        size = r @ Kz
+        size = float(r @ Kz)
         goal = goal or rtol**2 * size
         if size <= max(goal, 0):
-            return Step(alpha, latent, True)
-        if iteration == limit:
-            break
+            return Step(alpha, latent, iteration)
         p, Kp, previous = z + size / previous * p, Kz + size / previous * Kp, size
         image = p + W * Kp
         curvature = Kp @ image
         if curvature <= 0:  # negative precisions: there is no minimum along this direction
-            return Step(alpha, latent, False) if iteration else Step(p, Kp, False)
+            return Step(alpha, latent, limit) if iteration else Step(p, Kp, limit)
         alpha, latent = alpha + size / curvature * p, latent + size / curvature * Kp
         r = r - size / curvature * image
-    return Step(alpha, latent, False)
+    return Step(alpha, latent, limit)

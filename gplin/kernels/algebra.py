@@ -7,8 +7,6 @@ from __future__ import annotations
 
 from typing import Self
 
-import numpy as np
-
 from ..core.arrays import Array, Inputs
 from ..core.hyperparameters import Gradient, prefixed
 from ..core.part import inner

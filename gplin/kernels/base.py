@@ -10,6 +10,7 @@ from abc import abstractmethod
 from typing import Any, ClassVar, Self
 
 import numpy as np
+
 from ..core.arrays import Array, Inputs, as_rows, blocks, take
 from ..core.hyperparameters import Gradient, completed, hyperparameters
 from ..core.part import Part, assembled

@@ -9,7 +9,8 @@ from collections.abc import Sequence
 from typing import Any, Self
 
 import numpy as np
-from ..core.arrays import Array, Inputs, as_rows
+
+from ..core.arrays import Array, Inputs, as_rows, take
 from ..core.hyperparameters import Gradient
 from ..core.part import inner, is_number, require
 from .algebra import inner_gradient
@@ -65,7 +66,7 @@ class Columns(Kernel):
 
     def _chosen(self, X: Inputs) -> Inputs:
         positions = [_position(column, X) for column in self.columns]
-        return self.kernel.read(getattr(X, "iloc", X)[:, positions])
+        return self.kernel.read(take(X, np.s_[:, positions]))
 
 
 def _position(column: Any, X: Inputs) -> int:

@@ -8,6 +8,7 @@ from __future__ import annotations
 from typing import Self
 
 import numpy as np
+
 from ..core.arrays import Array, Inputs, matmul
 from ..core.hyperparameters import Gradient
 from ..core.part import is_number, positive, require

@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
+
 from ..core.arrays import Array, Inputs, as_rows, row_blocks
 from ..core.part import is_number, require
 from .base import Kernel

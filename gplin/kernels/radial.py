@@ -10,11 +10,12 @@ from collections.abc import Sequence
 from typing import Self
 
 import numpy as np
+from scipy.spatial.distance import cdist
+
 from ..core.arrays import Array, as_rows, matmul
 from ..core.hyperparameters import Gradient
 from ..core.part import positive, require
 from .base import Kernel, amplitude, with_variance
-from scipy.spatial.distance import cdist
 
 # %% auto #0
 __all__ = ['Radial']
@@ -69,7 +70,7 @@ class Radial(Kernel):
         """Return the kernel, without its variance, at these scaled squared distances."""
 
     def slope(self, r2: Array, profile: Array) -> Array:
-        """Return the profile's derivative by r2, given its values. Any finite value will do at 0."""
+        """Return the profile's derivative by r2, given its values. At 0, any number will do."""
         step = 1e-5 * r2
         rise = self.profile(r2 + step) - self.profile(r2 - step)
         return rise / np.maximum(2 * step, 1e-300)

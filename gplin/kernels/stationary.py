@@ -6,6 +6,7 @@
 from __future__ import annotations
 
 import numpy as np
+
 from ..core.arrays import Array
 from ..core.part import require
 from .radial import Radial

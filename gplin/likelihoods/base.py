@@ -9,6 +9,7 @@ from abc import abstractmethod
 from typing import Any, ClassVar
 
 import numpy as np
+
 from ..core.arrays import Array
 from ..core.hyperparameters import Gradient, completed
 from ..core.quadrature import Rule, integrate
@@ -23,7 +24,7 @@ def _latent_guess(target: str, y: Array) -> Array:
     """Guess the f at which each likelihood term peaks or bends, assuming the usual link."""
     if target == "binary":
         return np.zeros_like(y)
-    return y if target == "real" else np.log(y + (0.5 if target == "count" else 0.0))
+    return y if target == "real" else np.asarray(np.log(y + (0.5 if target == "count" else 0.0)))
 
 
 def _tilted_rule(likelihood: Likelihood, y: Array, mean: Array, var: Array) -> Rule:
@@ -53,7 +54,7 @@ class Likelihood(Loss):
 
     @abstractmethod
     def log_prob(self, y: Array, f: Array) -> Array:
-        """Return ln p(y | f) for each example. y and f are vectors of one length, which may vary."""
+        """Return ln p(y | f) elementwise, for vectors y and f of any one length."""
 
     def value(self, y: Array, f: Array) -> Array:
         """Return the likelihood as a loss, -ln p(y | f)."""

@@ -8,9 +8,10 @@ from __future__ import annotations
 from typing import ClassVar
 
 import numpy as np
+from scipy.special import erfcx, expit, log_expit, log_ndtr
+
 from ..core.arrays import Array
 from .base import Likelihood
-from scipy.special import erfcx, expit, log_expit, log_ndtr
 
 # %% auto #0
 __all__ = ['Probit', 'Logistic']

@@ -8,6 +8,7 @@ from __future__ import annotations
 from typing import Self
 
 import numpy as np
+
 from ..core.arrays import Array
 from ..core.hyperparameters import Gradient
 from ..core.part import positive

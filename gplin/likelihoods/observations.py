@@ -8,9 +8,10 @@ from __future__ import annotations
 from typing import Any
 
 import numpy as np
+from scipy.special import roots_hermitenorm, softmax
+
 from ..core.arrays import Array, blocks
 from ..core.quadrature import integrate
-from scipy.special import roots_hermitenorm, softmax
 
 # %% auto #0
 __all__ = ['observation_moments']

@@ -6,9 +6,11 @@
 from __future__ import annotations
 
 from abc import abstractmethod
-from typing import ClassVar, Self
+from collections.abc import Callable
+from typing import Any, ClassVar, Self
 
 import numpy as np
+
 from ..core.arrays import Array
 from ..core.differences import differentiate
 from ..core.part import Part, require
@@ -18,7 +20,7 @@ from ..core.search import minimize_each
 __all__ = ['check_targets', 'Loss']
 
 # %% ../../nbs/losses/00_base.ipynb #1e0133ed
-_TARGETS = {
+_TARGETS: dict[str, tuple[str, Callable[[Array], Any]]] = {
     "real": ("finite numbers", np.isfinite),
     "binary": ("-1 or +1", lambda y: np.abs(y) == 1),
     "positive": ("positive numbers", lambda y: y > 0),

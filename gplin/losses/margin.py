@@ -8,6 +8,7 @@ from __future__ import annotations
 from typing import ClassVar
 
 import numpy as np
+
 from ..core.arrays import Array
 from .base import Loss
 

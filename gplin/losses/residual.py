@@ -6,6 +6,7 @@
 from __future__ import annotations
 
 import numpy as np
+
 from ..core.arrays import Array
 from ..core.part import positive
 from .base import Loss
@@ -31,7 +32,8 @@ class EpsilonInsensitive(Loss):
 
     def prox(self, y: Array, v: Array, step: Array) -> Array:
         """Move towards the edge of the tube, by at most the step."""
-        return v + np.sign(y - v) * np.clip(np.abs(y - v) - self.epsilon, 0, step)
+        move: Array = np.clip(np.abs(y - v) - self.epsilon, 0, step)
+        return v + np.copysign(move, y - v)
 
 
 class Huber(Loss):

@@ -5,5 +5,5 @@
 # %% auto #0
 __all__ = []
 
-# %% ../../nbs/models/index.ipynb #0cb14b13
-_all_ = []
+# %% ../../nbs/models/index.ipynb #4ce8d50a
+# No name here is public: import from gplin itself.

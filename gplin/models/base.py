@@ -43,14 +43,14 @@ class Model(BaseEstimator):  # type: ignore[misc]
     def _draft(self) -> Iterator[Self]:
         """Give a blank copy to fit, become it if all goes well, and warn once of its notes."""
         draft = type(self).__new__(type(self))
-        vars(draft).update(
-            {name: value for name, value in vars(self).items() if not name.endswith("_")}
-        )
+        draft.__dict__ = {
+            name: value for name, value in vars(self).items() if not name.endswith("_")
+        }
         draft._notes = []
         yield draft
         if draft._notes:
             warnings.warn(" ".join(draft._notes), ConvergenceWarning, stacklevel=4)
-        self.__dict__ = vars(draft)
+        self.__dict__ = draft.__dict__
 
     def _training_inputs(self, X: Inputs) -> tuple[Kernel, Inputs]:
         """Return the assembled kernel, and a private copy of the inputs as it reads them."""

@@ -8,18 +8,18 @@ from __future__ import annotations
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from ..core.methods import choose
-from .base import Model, loss_for
-from .targets import read_labels, read_numbers, read_weights, require_binary
-from ..solvers.base import RiskProblem, Solver
 from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.utils.metaestimators import available_if
 
 from ..backends.base import Backend
 from ..core.arrays import Array, Inputs, take
+from ..core.methods import choose
 from ..core.part import assembled, is_number, require
 from ..kernels.base import Kernel
 from ..losses.base import Loss, check_targets
+from .base import Model, loss_for
+from .targets import read_labels, read_numbers, read_weights, require_binary
+from ..solvers.base import RiskProblem, Solver
 
 # %% auto #0
 __all__ = ['RiskClassifier', 'RiskRegressor']
@@ -70,13 +70,13 @@ class _Risk(Model):
         if not self.converged_:
             self._notes.append(
                 f"{self.solver_!r} stopped after {self.n_iter_} iterations with a duality gap of "
-                f"{self.duality_gap_:.2g} on an objective of {self.objective_:.4g}. Raise max_iter, "
-                "lower C, or standardise X."
+                f"{self.duality_gap_:.2g} on an objective of {self.objective_:.4g}. "
+                "Raise max_iter, lower C, or standardise X."
             )
 
     def _latent(self, X: Inputs) -> Array:
         X = self._new_inputs(X)
-        return self._function(X) + float(self.intercept_[0])
+        return np.asarray(self._function(X) + self.intercept_[0])
 
 
 class RiskClassifier(ClassifierMixin, _Risk):  # type: ignore[misc]

@@ -9,6 +9,8 @@ from dataclasses import replace
 from typing import ClassVar
 
 import numpy as np
+
+from ..core.arrays import Array
 from ..core.methods import settled
 from gplin.solvers.base import (
     RiskProblem,
@@ -19,8 +21,6 @@ from gplin.solvers.base import (
     require_convex,
     tangents,
 )
-
-from ..core.arrays import Array
 
 # %% auto #0
 __all__ = ['ADMM']

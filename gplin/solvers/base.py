@@ -11,12 +11,12 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
-from ..core.methods import Iterative
 from scipy.optimize import brentq
 
 from ..backends.base import Backend, Gram
 from ..core.arrays import Array
 from ..core.errors import IncompatibleParts, NumericalError
+from ..core.methods import Iterative
 from ..core.search import minimize_each
 from ..kernels.base import Kernel
 from ..losses.base import Loss

@@ -74,5 +74,5 @@ def test_prediction_memory_does_not_grow_with_the_rows():
 def test_work_that_cannot_fit_is_refused_before_it_starts():
     X, y = curve(300_000)
     for model in (gplin.GPRegressor(backend="dense"), gplin.GPClassifier(backend="dense")):
-        with pytest.raises(ValueError, match=r"needs 2,160 GB.*at most"):
+        with pytest.raises(ValueError, match=r"needs 2160 GB.*at most"):
             model.fit(X, y > 0)
