@@ -51,9 +51,8 @@ def data_file(name: str) -> Path | None:
 def describe_machine(*packages: str) -> None:
     """Print what the figures were measured on."""
     versions = ", ".join(f"{name} {version(name)}" for name in ("numpy", "scipy", *packages))
-    print(
-        f"{platform.machine()}, {os.cpu_count()} cores, Python {platform.python_version()}, {versions}"
-    )
+    machine = f"{platform.machine()}, {os.cpu_count()} cores"
+    print(f"{machine}, Python {platform.python_version()}, {versions}")
 
 
 def heading(title: str, *columns: str) -> None:

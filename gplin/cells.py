@@ -99,4 +99,4 @@ def read_cells(path: Path, target: str, encoding: str = "utf-8") -> pd.DataFrame
     )
     if len(cells) < 2:
         raise ValueError("The file has a header and no rows below it.")
-    return cells.iloc[1:]
+    return pd.DataFrame(cells.iloc[1:])

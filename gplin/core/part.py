@@ -110,7 +110,8 @@ def fields(part: Any) -> list[dataclasses.Field[Any]]:
 class _Fields(ABC):  # noqa: B024 - each kind of part adds its own abstract method
     def __init_subclass__(cls) -> None:
         annotations = dict(inspect.get_annotations(cls))
-        for field in fields(cls) if dataclasses.is_dataclass(cls) else []:
+        inherited = fields(cls) if dataclasses.is_dataclass(cls) else []
+        for field in inherited:
             default = vars(cls).get(field.name, field)
             if not isinstance(default, dataclasses.Field):
                 annotations.setdefault(field.name, field.type)

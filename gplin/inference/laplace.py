@@ -19,7 +19,7 @@ from .newton import Step, newton_step
 from ..likelihoods.base import Likelihood
 
 # %% auto #0
-__all__ = ['A', 'B', 'C', 'D', 'Laplace']
+__all__ = ['Laplace']
 
 # %% ../../nbs/inference/03_laplace.ipynb #229ea5bd
 def _objective(problem: GPProblem, alpha: Array, f: Array) -> float:
@@ -41,10 +41,7 @@ def _step_length(problem: GPProblem, alpha: Array, f: Array, step: Step) -> floa
         return length
     return next((t for t in 0.5 ** np.arange(1, 60) if at(t) < start), 0.0)
 
-# %% ../../nbs/inference/03_laplace.ipynb #ca509f33
-A, B, C, D = 0.1, 25, 8, 0
-
-
+# %% ../../nbs/inference/03_laplace.ipynb #0041c9e4
 def _find_mode(problem: GPProblem, tol: float, max_iter: int) -> Posterior:
     gram, y = problem.gram, problem.y
     alpha, f = np.zeros(len(y)), np.full(len(y), problem.mean)
@@ -67,9 +64,9 @@ def _find_mode(problem: GPProblem, tol: float, max_iter: int) -> Posterior:
             if stale:
                 del factor
                 factor = gram.factor(np.maximum(W, 0), rough=True)
-            rtol = np.clip(min(residuals, default=1.0), 1e-3, A)
-            step = newton_step(gram, W, r, factor, rtol, B)
-            stale = step.n_iter >= (B if factor is None else C) + D * -np.log10(rtol / A)
+            rtol = np.clip(min(residuals, default=1.0), 1e-3, 0.3)
+            step = newton_step(gram, W, r, factor, rtol, 15)
+            stale = step.n_iter >= (15 if factor is None else 6)
         residuals.append(float(np.sqrt(abs(r @ step.latent))))
         converged = close and settled(residuals, tol)
         if converged or last:

@@ -32,9 +32,8 @@ def _tilted_rule(likelihood: Likelihood, y: Array, mean: Array, var: Array) -> R
     sd = np.sqrt(np.maximum(var, 1e-200))
 
     def log_density(rows: Any, z: Array) -> Array:
-        return (
-            likelihood.log_prob(y[rows], mean[rows] + sd[rows] * z) - (z**2 + np.log(2 * np.pi)) / 2
-        )
+        log_p = likelihood.log_prob(y[rows], mean[rows] + sd[rows] * z)
+        return log_p - (z**2 + float(np.log(2 * np.pi))) / 2
 
     own = np.clip((_latent_guess(likelihood.target, y) - mean) / sd, -1e6, 1e6)
     return integrate(
