@@ -110,8 +110,7 @@ def fields(part: Any) -> list[dataclasses.Field[Any]]:
 class _Fields(ABC):  # noqa: B024 - each kind of part adds its own abstract method
     def __init_subclass__(cls) -> None:
         annotations = dict(inspect.get_annotations(cls))
-        inherited = fields(cls) if dataclasses.is_dataclass(cls) else []
-        for field in inherited:
+        for field in fields(cls) if hasattr(cls, "__dataclass_fields__") else []:
             default = vars(cls).get(field.name, field)
             if not isinstance(default, dataclasses.Field):
                 annotations.setdefault(field.name, field.type)
