@@ -52,3 +52,11 @@ def test_compare_runs_from_an_installation(source, tmp_path):
     assert run.returncode == 0, run.stderr
     assert run.stdout.startswith(str(target))
     assert "3 against 5" in run.stdout and "hinge" in run.stdout
+
+
+def test_importing_gplin_leaves_the_slow_imports_for_later():
+    program = (
+        "import sys, gplin; assert not {'matplotlib', 'numba'} & set(sys.modules); "
+        "gplin.plot.comparison_figure"
+    )
+    subprocess.run([sys.executable, "-c", program], check=True)
