@@ -7,18 +7,18 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
-from ..core.arrays import Array, Inputs, matmul, row_blocks, take
-from ..core.errors import NumericalError
+from .rows import Rows
+from ..core.arrays import Array, Inputs, take
 from ..core.hyperparameters import Gradient
 from ..core.part import Part
 from ..kernels.base import Kernel
 
 # %% auto #0
-__all__ = ['Factor', 'finite_block', 'Expansion', 'Gram', 'Backend']
+__all__ = ['Factor', 'Expansion', 'Gram', 'Backend']
 
 # %% ../../nbs/backends/00_base.ipynb #a95e5822
 class Factor(ABC):
@@ -58,19 +58,7 @@ class Factor(ABC):
     def release(self) -> None:  # noqa: B027 - optional
         """Free whatever prediction does not need."""
 
-# %% ../../nbs/backends/00_base.ipynb #38f4d700
-def finite_block(kernel: Kernel, X: Inputs, Z: Inputs) -> Array:
-    """Return kernel.matrix(X, Z), having checked what a plugin could get wrong."""
-    K = np.asarray(kernel.matrix(X, Z), dtype=np.float64)
-    if K.shape != (len(X), len(Z)):
-        raise ValueError(
-            f"{kernel!r}.matrix gave shape {K.shape} for {len(X)} and {len(Z)} inputs."
-        )
-    if not np.isfinite(K).all():
-        raise NumericalError(f"{kernel!r} gave NaN or infinity. Rescale X, or check the kernel.")
-    return K
-
-
+# %% ../../nbs/backends/00_base.ipynb #1b3c70b4
 @dataclass(frozen=True)
 class Expansion:
     """The function sum_i weights[i] * kernel(x, centres[i])."""
@@ -81,16 +69,15 @@ class Expansion:
 
     def __call__(self, X: Inputs) -> Array:
         """Evaluate the function at each input."""
-        values = np.zeros((len(X), *self.weights.shape[1:]))
-        for rows in row_blocks(len(X), len(self.weights)) if len(self.weights) else ():
-            values[rows] = matmul(
-                finite_block(self.kernel, take(X, rows), self.centres), self.weights
-            )
-        return values
+        if not len(self.weights):
+            return np.zeros((len(X), *self.weights.shape[1:]))
+        return self.kernel.prepare(self.centres, len(X)).dot(X, self.weights)
 
 # %% ../../nbs/backends/00_base.ipynb #9dc81824
 class Gram(ABC):
     """The kernel matrix K of the training inputs, however it is stored."""
+
+    cache_mb: float = 200.0
 
     def __init__(self, kernel: Kernel, X: Inputs) -> None:
         self.kernel, self.X = kernel, X
@@ -116,8 +103,20 @@ class Gram(ABC):
 
     def expansion(self, alpha: Array) -> Expansion:
         """Return the function whose values at the training inputs are K alpha."""
-        support = np.flatnonzero(alpha)
+        support = np.flatnonzero(alpha.reshape(len(alpha), -1).any(axis=1))
         return Expansion(self.kernel, take(self.X, support), alpha[support])
+
+    def rows(self, single: bool = False) -> Rows:
+        """Return an empty cache of the rows of K, in single precision if allowed."""
+        return Rows(self.kernel, self.X, single, self.cache_mb)
+
+    def features(self) -> Any:
+        """Return a dense or sparse matrix Phi with Phi Phi' = K, or None if none is at hand."""
+        return self.kernel.features(self.X) if self.kernel.has_features else None
+
+    def subset(self, rows: Any) -> Gram:
+        """Return the kernel matrix of the examples at these positions."""
+        return type(self)(self.kernel, take(self.X, rows))
 
     def reserve(self) -> None:  # noqa: B027 - optional
         """Raise now if `factor` is going to be refused for size."""

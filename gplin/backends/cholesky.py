@@ -11,11 +11,12 @@ from typing import Any
 import numpy as np
 from scipy.linalg import get_blas_funcs, get_lapack_funcs, solve_triangular
 
-from .base import Factor, Gram, finite_block
+from .base import Factor, Gram
 from ..core.arrays import Array, Inputs, blocks, matmul, row_blocks, take
 from ..core.errors import NumericalError
 from ..core.hyperparameters import Gradient
 from ..kernels.base import contracted_gradient
+from ..kernels.blocks import finite_block
 
 # %% auto #0
 __all__ = ['strips', 'Cholesky']

@@ -31,6 +31,11 @@ class _Pair(Kernel):
         """Whether either side is precomputed."""
         return self.left.pairwise or self.right.pairwise
 
+    @property
+    def accepts_sparse(self) -> bool:
+        """Whether both sides do."""
+        return self.left.accepts_sparse and self.right.accepts_sparse
+
     def _resolved(
         self, X: Inputs, weights: Array | None, left: float | None, right: float | None
     ) -> Self:
@@ -134,3 +139,21 @@ class Scaled(Proportional):
     def pairwise(self) -> bool:
         """Whether the inner kernel is precomputed."""
         return self.kernel.pairwise
+
+    @property
+    def accepts_sparse(self) -> bool:
+        """Whether the inner kernel does."""
+        return self.kernel.accepts_sparse
+
+    @property
+    def has_features(self) -> bool:
+        """Whether the inner kernel does."""
+        return self.kernel.has_features
+
+    def features(self, X: Inputs) -> Inputs:
+        """Scale the inner features."""
+        return self.kernel.features(X) * amplitude(self) ** 0.5
+
+    def coefficients(self, weights: Array) -> Array:
+        """Return what the inner kernel would for the same function."""
+        return self.kernel.coefficients(weights * amplitude(self) ** 0.5)

@@ -15,6 +15,8 @@ from ..core.arrays import Array, Inputs, as_rows, blocks, take
 from ..core.hyperparameters import Gradient, completed, hyperparameters
 from ..core.part import Part, assembled
 from ..core.registry import lookup
+from ..core.sparse import as_table
+from .blocks import Blocks
 
 # %% auto #0
 __all__ = ['Kernel', 'contracted_gradient', 'amplitude', 'with_variance']
@@ -47,7 +49,22 @@ class Kernel(Part):
 
     def read(self, X: Inputs) -> Inputs:
         """Check inputs and return them as `matrix` takes them: by default, rows of numbers."""
-        return as_rows(X)
+        return as_table(X) if self.accepts_sparse else as_rows(X)
+
+    def features(self, X: Inputs) -> Any:
+        """Return a dense or sparse matrix whose rows have the kernel as their dot product.
+
+        This is optional. It gives risk models `coef_`, and a cost that is linear in len(X).
+        """
+        raise NotImplementedError(f"{self!r} has no explicit features.")
+
+    def coefficients(self, weights: Array) -> Array:
+        """Return `coef_` for these weights on the features, a column a function."""
+        return weights
+
+    def prepare(self, Z: Inputs, n_rows: int, single: bool = False) -> Blocks:
+        """Get ready to compute about `n_rows` rows against Z, in single precision if allowed."""
+        return Blocks(self, Z)
 
     def resolve(
         self, X: Inputs, weights: Array | None = None, variance: float | None = None
@@ -70,6 +87,16 @@ class Kernel(Part):
         """Whether the inputs are rows of a kernel matrix, with a column a training example."""
         return False
 
+    @property
+    def accepts_sparse(self) -> bool:
+        """Whether `matrix` takes rows in SciPy's compressed format."""
+        return False
+
+    @property
+    def has_features(self) -> bool:
+        """Whether `features` is given."""
+        return type(self).features is not Kernel.features
+
     def on(self, *columns: Any) -> Kernel:
         """Return this kernel on some columns alone, given by position or by DataFrame name."""
         chosen = columns[0] if len(columns) == 1 and np.ndim(columns[0]) else columns
@@ -80,6 +107,13 @@ class Kernel(Part):
         kernel: Kernel = assembled("kernels", self)
         X = kernel.read(X)
         return kernel.matrix(X, X if Z is None else kernel.read(Z))
+
+    def __init_subclass__(cls) -> None:
+        """Drop inherited shortcuts when a subclass changes the kernel that they stand for."""
+        if {"matrix", "profile"} & set(vars(cls)):
+            for name in {"features", "coefficients", "has_features", "prepare"} - set(vars(cls)):
+                setattr(cls, name, vars(Kernel)[name])
+        super().__init_subclass__()
 
     def __add__(self, other: Kernel | float) -> Kernel:
         """Add a kernel, or a number as a constant kernel."""

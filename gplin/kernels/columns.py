@@ -10,9 +10,10 @@ from typing import Any, Self
 
 import numpy as np
 
-from ..core.arrays import Array, Inputs, as_rows, take
+from ..core.arrays import Array, Inputs, take
 from ..core.hyperparameters import Gradient
 from ..core.part import inner, is_number, require
+from ..core.sparse import as_table
 from .algebra import inner_gradient
 from .base import Kernel
 
@@ -42,9 +43,14 @@ class Columns(Kernel):
 
     def read(self, X: Inputs) -> Inputs:
         """Check the chosen columns, and keep the whole table."""
-        table = X if hasattr(X, "columns") else as_rows(X)
+        table = X if hasattr(X, "columns") else as_table(X)
         self._chosen(table)
         return table
+
+    @property
+    def accepts_sparse(self) -> bool:
+        """Whether the inner kernel does."""
+        return self.kernel.accepts_sparse
 
     def matrix(self, X: Inputs, Z: Inputs) -> Array:
         """Return the inner kernel's matrix on the chosen columns."""

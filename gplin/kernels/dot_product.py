@@ -8,10 +8,12 @@ from __future__ import annotations
 from typing import Self
 
 import numpy as np
+from scipy import sparse
 
-from ..core.arrays import Array, Inputs, matmul
+from ..core.arrays import Array, Inputs
 from ..core.hyperparameters import Gradient
 from ..core.part import is_number, positive, require
+from ..core.sparse import as_table, dot_products, squared_norms
 from .base import Kernel, amplitude, with_variance
 
 # %% auto #0
@@ -30,6 +32,11 @@ class Proportional(Kernel):
         resolved: Self = with_variance(self, X, weights, variance)
         return resolved
 
+    @property
+    def accepts_sparse(self) -> bool:
+        """Sparse rows stay sparse."""
+        return True
+
     def vjp(self, X: Inputs, Z: Inputs, G: Array) -> Gradient:
         """Return the contracted gradient by the ln of the variance."""
         return {"variance": np.einsum("ij,ij", G, self.matrix(X, Z))}
@@ -44,7 +51,7 @@ class Constant(Proportional):
 
     def read(self, X: Inputs) -> Inputs:
         """Accept anything, since only the number of examples matters."""
-        return X
+        return as_table(X) if sparse.issparse(X) else X
 
 
 class Linear(Proportional):
@@ -52,16 +59,19 @@ class Linear(Proportional):
 
     def matrix(self, X: Array, Z: Array) -> Array:
         """Return the scaled dot products."""
-        return matmul(np.asarray(X), np.asarray(Z).T, amplitude(self))
+        return dot_products(X, Z, amplitude(self))
 
     def diag(self, X: Array) -> Array:
         """Return the scaled squared norms."""
-        return amplitude(self) * _squared_norms(X)
+        return amplitude(self) * squared_norms(X)
 
+    def features(self, X: Inputs) -> Inputs:
+        """Return the inputs themselves, scaled."""
+        return X if amplitude(self) == 1 else X * amplitude(self) ** 0.5
 
-def _squared_norms(X: Array) -> Array:
-    norms: Array = np.einsum("ik,ik->i", X, X)
-    return norms
+    def coefficients(self, weights: Array) -> Array:
+        """Return weights on the inputs as they were given."""
+        return weights * float(amplitude(self) ** 0.5)
 
 # %% ../../nbs/kernels/03_dot_product.ipynb #8127e926
 class Polynomial(Proportional):
@@ -93,7 +103,7 @@ class Polynomial(Proportional):
 
     def diag(self, X: Array) -> Array:
         """Return the kernel of each row with itself."""
-        return self._power(_squared_norms(X) + self.offset, self.degree)
+        return self._power(squared_norms(X) + self.offset, self.degree)
 
     def vjp(self, X: Array, Z: Array, G: Array) -> Gradient:
         """Return the contracted gradient by the ln of the variance and of the offset."""

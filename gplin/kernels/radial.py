@@ -10,38 +10,55 @@ from collections.abc import Sequence
 from typing import Self
 
 import numpy as np
+from scipy import sparse
 from scipy.spatial.distance import cdist
 
-from ..core.arrays import Array, as_rows, matmul
+from ..core.arrays import Array, Inputs, matmul, row_blocks
 from ..core.hyperparameters import Gradient
 from ..core.part import positive, require
+from gplin.core.sparse import (
+    SparseRows,
+    as_table,
+    dot_products,
+    safe_centre,
+    shifted,
+    squared_norms,
+    squares,
+)
 from .base import Kernel, amplitude, with_variance
 
 # %% auto #0
 __all__ = ['Radial']
 
-# %% ../../nbs/kernels/01_radial.ipynb #88224042
-def _squared_distances(A: Array, B: Array) -> Array:
+# %% ../../nbs/kernels/01_radial.ipynb #c6703d54
+def _squared_distances(A: Inputs, B: Inputs) -> Array:
     """Return the squared distances between centred rows, each to about eleven digits."""
     r2: Array
-    if A.shape[1] > 4:
-        a2, b2 = np.einsum("ik,ik->i", A, A), np.einsum("jk,jk->j", B, B)
-        r2 = matmul(A, B.T, -2.0)
+    if sparse.issparse(A) or A.shape[1] > 4:
+        a2, r2 = squared_norms(A), dot_products(A, B, -2.0)
         r2 += a2[:, None]
-        r2 += b2
+        r2 += squared_norms(B)
         i, j = np.divmod(np.flatnonzero(r2 < 1e-4 * a2[:, None]), len(B))
-        if len(i) * A.shape[1] <= r2.size:  # otherwise starting again is cheaper
-            r2[i, j] = np.square(A[i] - B[j]).sum(axis=1)
+        if sparse.issparse(A) or len(i) * A.shape[1] <= r2.size:  # or starting again is cheaper
+            for some in row_blocks(len(i), A.size // max(len(A), 1)):
+                r2[i[some], j[some]] = squared_norms(A[i[some]] - B[j[some]])
             return r2
     r2 = cdist(A, B, "sqeuclidean")
     return r2
 
-# %% ../../nbs/kernels/01_radial.ipynb #1c8c4360
-def _default_lengthscale(X: Array, weights: Array | None, ard: bool) -> float | Array:
+# %% ../../nbs/kernels/01_radial.ipynb #d6cd98ae
+def _column_variances(X: Inputs, weights: Array | None) -> Array:
+    share = np.full(len(X), 1 / len(X)) if weights is None else weights / weights.sum()
+    if sparse.issparse(X):
+        X = shifted(X, np.where(safe_centre(X), X[:1].toarray()[0], 0))
+        return np.asarray(share @ squares(X) - (share @ X) ** 2).clip(0)
     X = X - X[0]  # a constant column becomes exactly zero
-    variances = np.average(
-        (X - np.average(X, axis=0, weights=weights)) ** 2, axis=0, weights=weights
-    )
+    X -= np.einsum("i,ik->k", share, X)
+    return np.asarray(np.einsum("i,ik,ik->k", share, X, X))
+
+
+def _default_lengthscale(X: Inputs, weights: Array | None, ard: bool) -> float | Array:
+    variances = _column_variances(X, weights)
     shared = float(np.sqrt(variances.sum() / 2)) or 1.0
     if not ard:
         return shared
@@ -81,11 +98,16 @@ class Radial(Kernel):
         """Take a missing lengthscale and variance from the data."""
         lengthscale = self.lengthscale
         if lengthscale is None:
-            lengthscale = _default_lengthscale(as_rows(X), weights, self.ard)
+            lengthscale = _default_lengthscale(as_table(X), weights, self.ard)
         elif self.ard and not np.ndim(lengthscale):
             lengthscale = np.full(np.shape(X)[1], lengthscale, dtype=np.float64)
         resolved: Self = with_variance(self.replace(lengthscale=lengthscale), X, weights, variance)
         return resolved
+
+    @property
+    def accepts_sparse(self) -> bool:
+        """Sparse rows stay sparse."""
+        return True
 
     def matrix(self, X: Array, Z: Array) -> Array:
         """Return the kernel between the rows of X and of Z."""
@@ -103,8 +125,8 @@ class Radial(Kernel):
         H = G * self.slope(r2, profile)
         if np.ndim(self.lengthscale):  # type: ignore[arg-type]
             H[r2 == 0] = 0  # these terms are zero, and the expansion would leave their rounding
-            total = np.einsum("ik,ik->k", A, H.sum(axis=1)[:, None] * A - 2 * matmul(H, B))
-            total += np.einsum("j,jk,jk->k", H.sum(axis=0), B, B)
+            total = H.sum(axis=1) @ squares(A) + H.sum(axis=0) @ squares(B)
+            total -= 2 * (A * (H @ B if sparse.issparse(B) else matmul(H, B))).sum(axis=0)
         else:
             total = np.einsum("ij,ij", H, r2)
         return {
@@ -112,14 +134,15 @@ class Radial(Kernel):
             "variance": amplitude(self) * np.einsum("ij,ij", G, profile),
         }
 
-    def _scaled(self, X: Array, Z: Array) -> tuple[Array, Array]:
+    def _scaled(self, X: Inputs, Z: Inputs) -> tuple[Inputs, Inputs]:
         """Centre both sets on Z, which at prediction is the training set, and scale them."""
         if self.lengthscale is None:
             raise ValueError(
                 f"{self!r} is unresolved: its lengthscale is taken from the data at fit. "
                 "Give a lengthscale, or use a fitted model's kernel_."
             )
-        X, Z, lengthscale = np.asarray(X), np.asarray(Z), np.asarray(self.lengthscale, dtype=float)
+        read = SparseRows if sparse.issparse(X) or sparse.issparse(Z) else np.asarray
+        X, Z, lengthscale = read(X), read(Z), np.asarray(self.lengthscale, dtype=float)
         d = X.shape[1]
         if Z.shape[1] != d:
             raise ValueError(f"X has {d} features and Z has {Z.shape[1]}. They must be the same.")
@@ -129,7 +152,15 @@ class Radial(Kernel):
             lengthscale.shape in [(), (d,)],
             f"one number or {d}, one a feature",
         )
-        centre = Z[:: max(len(Z) // 16, 1)].mean(axis=0, dtype=np.float64)
+        sample = Z[:: max(len(Z) // 16, 1)]
+        if sparse.issparse(Z):
+            centre, unit = safe_centre(sample), np.broadcast_to(1 / lengthscale, d)
+            A, B = (
+                SparseRows((M.data * unit[M.indices], M.indices, M.indptr), M.shape)
+                for M in (shifted(X, centre), shifted(Z, centre))
+            )
+            return A, B
+        centre = sample.mean(axis=0, dtype=np.float64)
         A, B = X - centre, Z - centre
         A *= 1 / lengthscale
         B *= 1 / lengthscale

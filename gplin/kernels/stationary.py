@@ -7,9 +7,12 @@ from __future__ import annotations
 
 import numpy as np
 
-from ..core.arrays import Array
+from ..core.arrays import Array, Inputs
 from ..core.part import require
+from .base import amplitude
+from .blocks import Blocks
 from .radial import Radial
+from .tiles import Tiles
 
 # %% auto #0
 __all__ = ['RBF', 'Laplacian', 'Matern']
@@ -29,6 +32,12 @@ class RBF(Radial):
     def slope(self, r2: Array, profile: Array) -> Array:
         """Return the derivative by r2."""
         return -0.5 * profile
+
+    def prepare(self, Z: Inputs, n_rows: int, single: bool = False) -> Blocks:
+        """Use compiled tiles when there is enough work for them."""
+        if (single or n_rows * len(Z) > 2**22) and len(Z) * Z.shape[1] <= 16 * Z.size:
+            return Tiles(self, Z, amplitude(self), single)
+        return Blocks(self, Z)
 
 # %% ../../nbs/kernels/02_stationary.ipynb #a21f74b5
 class Laplacian(Radial):

@@ -68,6 +68,7 @@ def test_a_gradient_by_fifty_lengthscales_takes_three_arrays():
 
 def test_prediction_memory_does_not_grow_with_the_rows():
     model, new = gplin.GPRegressor(optimize=False).fit(*curve(300)), curve(100_000)[0]
+    model.predict(new)  # the first large prediction loads the compiler
     assert peak_bytes(lambda: model.predict(new, return_std=True)) < 30e6
 
 
