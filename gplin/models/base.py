@@ -71,10 +71,14 @@ class Model(BaseEstimator):  # type: ignore[misc]
         return inputs
 
     def __sklearn_tags__(self) -> Any:
-        """Tell cross-validation when the inputs are a kernel matrix."""
+        """Tell cross-validation when the inputs are a kernel matrix, and if they may be sparse."""
         tags = super().__sklearn_tags__()
         with suppress(ValueError):  # a bad kernel is reported by fit
-            tags.input_tags.pairwise = assembled("kernels", self.kernel).pairwise
+            kernel = assembled("kernels", self.kernel)
+            tags.input_tags.pairwise, tags.input_tags.sparse = (
+                kernel.pairwise,
+                kernel.accepts_sparse,
+            )
         return tags
 
 # %% ../../nbs/models/01_base.ipynb #47e86ce9
