@@ -26,12 +26,16 @@ class Factor(ABC):
 
     Attributes
     ----------
+    gram, precisions
+        What it was made from. A saved model holds these two, and factorises again when loaded.
     log_det : float
         ln |I + K W|.
     jitter : float
         What had to be added to the diagonal of K, usually zero.
     """
 
+    gram: Gram
+    precisions: Array
     log_det: float
     jitter: float = 0.0
 

@@ -79,6 +79,7 @@ class Cholesky(Factor):
         if not np.isfinite(W).all():
             raise NumericalError("The likelihood gave a curvature that is NaN or infinite.")
         self._gram, self._W, diagonal = gram, W, gram.diag()
+        self.gram, self.precisions = gram, W.copy()
         negative = np.flatnonzero(W * diagonal < -1e-14)
         self._s = np.sqrt(np.maximum(W, 1e-18 / np.where(diagonal > 0, diagonal, 1)))
         self._L, self.jitter = _cholesky(strip, self._s, diagonal, rough and not negative.size)

@@ -7,7 +7,8 @@ from __future__ import annotations
 
 import difflib
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from functools import lru_cache
 from importlib.metadata import EntryPoint, entry_points
 from typing import Any, TypeVar
@@ -15,22 +16,22 @@ from typing import Any, TypeVar
 from .errors import IncompatibleParts, PluginError
 
 # %% auto #0
-__all__ = ['parts', 'lookup', 'as_part', 'available', 'name_of', 'register']
+__all__ = ['KINDS', 'parts', 'lookup', 'as_part', 'available', 'registration', 'name_of', 'owners', 'register', 'lent_names']
 
-# %% ../../nbs/core/02_registry.ipynb #ea03da00
-_KINDS = ("kernels", "losses", "likelihoods", "inference", "solvers", "backends")
-_registered: dict[str, dict[str, type]] = {kind: {} for kind in _KINDS}
+# %% ../../nbs/core/02_registry.ipynb #c61f56d8
+KINDS = ("kernels", "losses", "likelihoods", "inference", "solvers", "backends")
+_registered: dict[str, dict[str, type]] = {kind: {} for kind in KINDS}
 
 
-@lru_cache(maxsize=len(_KINDS))
+@lru_cache(maxsize=len(KINDS))
 def _scan(kind: str, path: tuple[str, ...]) -> tuple[EntryPoint, ...]:
     return tuple(entry_points(group=f"gplin.{kind}"))
 
 
 def _members(kind: str) -> tuple[str, ...]:
     """Return the kinds whose parts may serve as this kind."""
-    if kind not in _KINDS:
-        raise ValueError(f"There are no parts of kind {kind!r}. The kinds: {', '.join(_KINDS)}.")
+    if kind not in KINDS:
+        raise ValueError(f"There are no parts of kind {kind!r}. The kinds: {', '.join(KINDS)}.")
     return (kind, "likelihoods") if kind == "losses" else (kind,)
 
 
@@ -85,7 +86,7 @@ def lookup(kind: str, name: str) -> Any:
     origin = f"{name!r} ({point.value}, from {_owner(point)})"
     try:
         cls = point.load()
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         raise PluginError(
             f"{origin} failed to import: {error!r}. Repair or uninstall that distribution."
         ) from error
@@ -119,15 +120,31 @@ def available(kind: str) -> dict[str, Any]:
     return found
 
 
-def name_of(part: Any) -> str:
-    """Return the name under which a part's class is registered, or else the class's own name."""
+def registration(part: Any) -> tuple[str, str | None] | None:
+    """Return the name of a part's class and the distribution that gave it, if it is registered."""
     cls = type(part)
-    names = [name for name, other in _local(part.part_kind).items() if other is cls]
+    for name, other in _local(part.part_kind).items():
+        if other is cls:
+            return name, None
     for point in _installed(part.part_kind):
         # The entry point may name a package that re-exports the class. Nothing is imported.
         if getattr(sys.modules.get(point.module), point.attr or "", None) is cls:
-            names.append(point.name)
-    return names[0] if names else cls.__name__
+            return point.name, _owner(point)
+    return None
+
+
+def name_of(part: Any) -> str:
+    """Return the name under which a part's class is registered, or else the class's own name."""
+    found = registration(part)
+    return found[0] if found else type(part).__name__
+
+
+def owners(kind: str) -> dict[str, list[str]]:
+    """Return the distributions that claim each name of exactly this kind, importing nothing."""
+    found: dict[str, list[str]] = {name: [] for name in parts(kind) if name in _registered[kind]}
+    for point in _scan(kind, tuple(sys.path)):
+        found.setdefault(point.name, []).append(_owner(point))
+    return {name: sorted(found[name]) for name in sorted(found)}
 
 # %% ../../nbs/core/02_registry.ipynb #7c4f959c
 _Class = TypeVar("_Class", bound=type)
@@ -148,7 +165,7 @@ def register(name: str) -> Callable[[_Class], _Class]:
 
     def decorate(cls: _Class) -> _Class:
         kind = getattr(cls, "part_kind", None)
-        if not isinstance(cls, type) or kind not in _KINDS:
+        if not isinstance(cls, type) or kind not in KINDS:
             raise ValueError(f"{cls!r} must subclass Kernel, Loss or another kind of part.")
         shared = "losses" if kind == "likelihoods" else kind
         for point in _installed(shared):
@@ -160,3 +177,20 @@ def register(name: str) -> Callable[[_Class], _Class]:
         return cls
 
     return decorate
+
+# %% ../../nbs/core/02_registry.ipynb #83ca5c38
+@contextmanager
+def lent_names(members: Iterable[Any]) -> Iterator[None]:
+    """Register the classes of these parts, if they have no name, until the block ends."""
+    lent = {
+        (part.part_kind, f"unregistered {id(type(part))}"): type(part)
+        for part in members
+        if registration(part) is None
+    }
+    try:
+        for (kind, name), cls in lent.items():
+            _registered[kind][name] = cls
+        yield
+    finally:
+        for kind, name in lent:
+            _registered[kind].pop(name, None)
