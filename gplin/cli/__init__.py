@@ -10,13 +10,13 @@ import sys
 import warnings
 from collections.abc import Sequence
 
-from . import compare
+from . import check, compare, new, parts
 
 # %% auto #0
 __all__ = ['main']
 
-# %% ../../nbs/cli/index.ipynb #a4e24cfe
-_COMMANDS = {"compare": compare}
+# %% ../../nbs/cli/index.ipynb #151ab771
+_COMMANDS = {"compare": compare, "parts": parts, "check": check, "new": new}
 
 
 def _parser() -> argparse.ArgumentParser:

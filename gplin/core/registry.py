@@ -16,7 +16,8 @@ from typing import Any, TypeVar
 from .errors import IncompatibleParts, PluginError
 
 # %% auto #0
-__all__ = ['KINDS', 'parts', 'lookup', 'as_part', 'available', 'registration', 'name_of', 'owners', 'register', 'lent_names']
+__all__ = ['KINDS', 'parts', 'lookup', 'as_part', 'available', 'registration', 'name_of', 'owners', 'kind_named', 'named',
+           'register', 'lent_names']
 
 # %% ../../nbs/core/02_registry.ipynb #c61f56d8
 KINDS = ("kernels", "losses", "likelihoods", "inference", "solvers", "backends")
@@ -145,6 +146,27 @@ def owners(kind: str) -> dict[str, list[str]]:
     for point in _scan(kind, tuple(sys.path)):
         found.setdefault(point.name, []).append(_owner(point))
     return {name: sorted(found[name]) for name in sorted(found)}
+
+# %% ../../nbs/core/02_registry.ipynb #e77b02eb
+def kind_named(text: str) -> str:
+    """Return the kind that a user means by a word such as "kernel" or "kernels"."""
+    for kind in KINDS:
+        if kind in (text, f"{text}s", f"{text}es"):
+            return kind
+    raise ValueError(f"There are no parts of kind {text!r}. The kinds: {', '.join(KINDS)}.")
+
+
+def named(text: str) -> list[tuple[str, str]]:
+    """Return the kind and the name of each part that NAME or KIND:NAME stands for."""
+    word, _, name = text.rpartition(":")
+    kinds = _members(kind_named(word)) if word else KINDS
+    known = {kind: owners(kind) for kind in kinds}
+    if found := [(kind, name) for kind in kinds if name in known[kind]]:
+        return found
+    names = [other for claims in known.values() for other in claims]
+    nearest = difflib.get_close_matches(name.lower(), names, n=1, cutoff=0.5)
+    guess = f" Did you mean {nearest[0]!r}?" if nearest else ""
+    raise ValueError(f"{text!r} is not registered.{guess} A new plugin must be installed first.")
 
 # %% ../../nbs/core/02_registry.ipynb #7c4f959c
 _Class = TypeVar("_Class", bound=type)
