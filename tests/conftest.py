@@ -1,5 +1,34 @@
 import os
+import sys
+
+import pytest
 
 # The tests run in several processes, so each keeps to one thread.
 for variable in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS"):
     os.environ.setdefault(variable, "1")
+
+
+@pytest.fixture
+def install(tmp_path, monkeypatch):
+    """Put a distribution with one entry point on the import path."""
+
+    def install(distribution, source, entry, group="kernels"):
+        folder = tmp_path / distribution
+        info = folder / f"{distribution}-1.0.dist-info"
+        info.mkdir(parents=True)
+        (info / "METADATA").write_text(f"Metadata-Version: 2.1\nName: {distribution}\nVersion: 1.0")
+        (info / "entry_points.txt").write_text(f"[gplin.{group}]\n{entry}\n")
+        (folder / f"{distribution}.py").write_text(source)
+        monkeypatch.syspath_prepend(folder)
+        monkeypatch.delitem(sys.modules, distribution, raising=False)
+
+    return install
+
+
+@pytest.fixture
+def no_local_parts(monkeypatch):
+    """Give `gplin.register` an empty table, which is dropped after the test."""
+    from gplin.core import registry  # NumPy must load after the threads are set
+
+    monkeypatch.setattr(registry, "_registered", {kind: {} for kind in registry.KINDS})
+    return registry._registered

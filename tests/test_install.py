@@ -7,11 +7,8 @@ import subprocess
 import sys
 
 import pytest
+from environment import uv
 from support import ROOT
-
-
-def uv(*arguments):
-    subprocess.run([sys.executable, "-m", "uv", "--quiet", *map(str, arguments)], check=True)
 
 
 def wheel(folder):

@@ -85,7 +85,7 @@ def _check_symmetry(kernel: Kernel, X: Inputs) -> None:
 
 def _check_eigenvalues(kernel: Kernel, X: Inputs) -> None:
     numeric = isinstance(X, np.ndarray) and X.ndim == 2 and X.dtype.kind == "f"
-    sets = {"": X}
+    sets = {f" of dimension {X.shape[1]}" if numeric else "": X}
     if numeric:
         line = np.linspace(X.min(), X.max(), 200)[:, None] + 0 * X[0]
         cloud = np.random.default_rng(0).uniform(X.min(), X.max(), (300, X.shape[1]))

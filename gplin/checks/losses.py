@@ -90,7 +90,7 @@ def _check_normalised(likelihood: Any, y: Array, f: Array) -> None:
         )
     else:
 
-        def log_density(rows: Any, t: Array) -> Array:
+        def log_density(rows: Any, t: Array) -> Any:
             if target == "positive":  # over ln y
                 return likelihood.log_prob(np.exp(t), f[rows]) + t
             return likelihood.log_prob(t, f[rows])

@@ -21,6 +21,7 @@ from ..core.part import assembled, assign
 from ..core.registry import available
 from ..kernels.base import Kernel
 from ..kernels.precomputed import training_rows
+from .summary import summary_html
 
 # %% auto #0
 __all__ = ['Model', 'loss_for']
@@ -69,6 +70,12 @@ class Model(BaseEstimator):  # type: ignore[misc]
         inputs = self.kernel_.read(X)
         validate_data(self, X, skip_check_array=True, reset=False)
         return inputs
+
+    def _repr_html_(self) -> str:
+        return summary_html(self)
+
+    def _repr_mimebundle_(self, **_: Any) -> dict[str, str]:
+        return {"text/plain": repr(self), "text/html": summary_html(self)}
 
     def __sklearn_tags__(self) -> Any:
         """Tell cross-validation when the inputs are a kernel matrix, and if they may be sparse."""

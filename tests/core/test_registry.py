@@ -15,27 +15,7 @@ class Bump(gplin.kernels.Radial):
         return 1 / (1 + r2)
 """
 
-
-@pytest.fixture
-def install(tmp_path, monkeypatch):
-    """Put a distribution with one entry point on the import path."""
-
-    def install(distribution, source, entry, group="kernels"):
-        folder = tmp_path / distribution
-        info = folder / f"{distribution}-1.0.dist-info"
-        info.mkdir(parents=True)
-        (info / "METADATA").write_text(f"Metadata-Version: 2.1\nName: {distribution}\nVersion: 1.0")
-        (info / "entry_points.txt").write_text(f"[gplin.{group}]\n{entry}\n")
-        (folder / f"{distribution}.py").write_text(source)
-        monkeypatch.syspath_prepend(folder)
-        monkeypatch.delitem(sys.modules, distribution, raising=False)
-
-    return install
-
-
-@pytest.fixture(autouse=True)
-def no_local_parts(monkeypatch):
-    monkeypatch.setattr(registry, "_registered", {kind: {} for kind in registry._registered})
+pytestmark = pytest.mark.usefixtures("no_local_parts")
 
 
 def test_a_plugin_is_listed_unimported_and_fits_by_name(install):

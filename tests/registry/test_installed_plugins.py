@@ -1,0 +1,68 @@
+"""Plugins as their authors and users meet them: built, installed, and called by name."""
+
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+from environment import Environment
+from support import ROOT, curve, two_classes
+
+import gplin
+from gplin.core.registry import KINDS
+
+EXAMPLES = sorted(path.parent for path in ROOT.glob("registry/examples/*/pyproject.toml"))
+
+
+def test_new_plugins_work_with_no_edits(tmp_path):
+    env = Environment(tmp_path)
+    assert str(env.prefix) in env.run("python", "-c", "import gplin; print(gplin.__file__)")
+    names = [f"my_{re.sub('e?s$', '', kind)}" for kind in KINDS]
+    for name in names:
+        assert f"gplin check {name}" in env.run("gplin", "new", name.removeprefix("my_"), name)
+    env.install(f"--editable={env.folder / names[0]}", *(env.folder / name for name in names[1:]))
+    assert env.run("gplin", "check", *names).count(" ok (") == len(names)
+    assert f"{2 * len(names)} passed" in env.pytest(*names)
+    assert re.search(r"my_kernel +gplin-my-kernel +A kernel with", env.run("gplin", "parts"))
+    for kind in ("kernel", "loss", "likelihood"):
+        table = env.run("gplin", "compare", f"--{kind}", f"my_{kind}", "--folds", 2)
+        assert f"my_{kind}" in table
+
+
+def test_the_examples_work_by_name(tmp_path):
+    env = Environment(tmp_path)
+    env.install(*EXAMPLES)
+    assert " passed" in env.pytest(*EXAMPLES)
+    listing = env.run("gplin", "parts")
+    assert all(f"gplin-{path.name.replace('_', '-')}" in listing for path in EXAMPLES)
+    assert "BROKEN" not in listing
+
+    (X, labels), (x, y) = two_classes(30), curve(40, d=1)
+    counts = np.random.default_rng(0).negative_binomial(3, 3 / (3 + np.exp(2 + y)))
+    for data, options in [
+        ((X, labels), {"inference": "power_ep"}),
+        ((x, y), {"kernel": "spectral_mixture", "loss": "expectile"}),
+        ((x, counts), {"likelihood": "negative_binomial"}),
+    ]:
+        pd.DataFrame(data[0]).assign(y=data[1]).to_csv(env.folder / "data.csv", index=False)
+        flags = [f"--{kind}={name}" for kind, name in options.items()]
+        table = env.run("gplin", "compare", "data.csv", "--target=y", "--folds=2", *flags)
+        assert all(name in table for name in options.values())
+
+    program = "import gplin; gplin.save(gplin.RiskRegressor(loss='expectile'), 'model.gplin')"
+    env.run("python", "-c", program)
+    with pytest.raises(ValueError, match=r"needs 'expectile'.*Install.*'gplin-expectile'"):
+        gplin.load(env.folder / "model.gplin")
+
+
+def test_plugins_use_only_the_public_interface():
+    for path in ROOT.glob("registry/**/*.py"):
+        text = path.read_text("utf-8")
+        used = re.findall(r"\bgplin((?:\.\w+)+)", text)
+        for package, names in re.findall(r"^from gplin((?:\.\w+)*) import (.+)", text, re.M):
+            used += [f"{package}.{name}" for name in names.split(", ")]
+        for dotted in used:
+            owner = gplin
+            for name in dotted.split(".")[1:]:
+                assert name in owner.__all__, f"{path.name} uses gplin{dotted}"
+                owner = getattr(owner, name)

@@ -1,0 +1,97 @@
+"""A saved model predicts as the one that was saved."""
+
+import json
+import pickle
+import subprocess
+import sys
+import zipfile
+
+import joblib
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import sparse
+from support import curve, two_classes
+
+import gplin
+from gplin.kernels import RBF, Linear
+from gplin.storage.models import estimators
+from tools.fixtures import FOLDER, examples, outputs
+
+READER = """
+import pickle, sys, gplin, pathlib
+folder = pathlib.Path(sys.argv[1])
+calls = pickle.loads((folder / "calls").read_bytes())
+found = {
+    name: {method: getattr(gplin.load(folder / name), method)(X) for method in methods}
+    for name, (X, methods) in calls.items()
+}
+(folder / "found").write_bytes(pickle.dumps(found))
+"""
+
+
+def table():
+    X, y = two_classes(30)
+    frame = pd.DataFrame(X, columns=["a", "b"]).assign(note="text", when=pd.Timestamp("2020-01-01"))
+    return frame, pd.Series(np.where(y > 0, "ja", "nö"), dtype="category")
+
+
+def awkward():
+    (X, y), (frame, labels) = curve(30), table()
+    K, thin = RBF(lengthscale=1.0)(X), sparse.csr_array(np.where(np.abs(X) < 0.5, 0, X))
+    named = RBF().on("a") + 2 * Linear().on("b")
+    stream = np.random.RandomState(0)
+    return {
+        "named columns": (gplin.GPClassifier(named, optimize=False).fit(frame, labels), frame),
+        "sparse": (gplin.RiskRegressor().fit(thin, y, sample_weight=np.arange(30) % 3), thin),
+        "precomputed": (gplin.GPRegressor("precomputed").fit(K, y), K),
+        "ard": (gplin.GPRegressor(RBF(ard=True), random_state=stream).fit(X, y), X),
+        "boolean labels": (gplin.RiskClassifier().fit(X.astype("float32"), y > 0), X),
+    }
+
+
+def test_a_new_process_predicts_the_same_to_the_last_bit(tmp_path):
+    cases = awkward() | {name: make() for name, make in examples().items()}
+    expected = {name: outputs(model, X) for name, (model, X) in cases.items()}
+    for name, (model, _) in cases.items():
+        gplin.save(model, tmp_path / name)
+    calls = {name: (X, list(expected[name])) for name, (_, X) in cases.items()}
+    (tmp_path / "calls").write_bytes(pickle.dumps(calls))
+    subprocess.run([sys.executable, "-c", READER, tmp_path], check=True)
+    np.testing.assert_equal(pickle.loads((tmp_path / "found").read_bytes()), expected)
+
+
+@pytest.mark.parametrize("name", estimators())
+def test_pickle_and_joblib_work_too(name, tmp_path):
+    model, X = examples()[name]()
+    joblib.dump(model, tmp_path / "model")
+    for again in (pickle.loads(pickle.dumps(model)), joblib.load(tmp_path / "model")):
+        np.testing.assert_equal(outputs(again, X), outputs(model, X))
+
+
+def test_a_loaded_model_keeps_its_results_and_can_be_fitted_again(tmp_path):
+    model = gplin.GPRegressor("matern").fit(*curve())
+    gplin.save(model, tmp_path / "model")
+    again = gplin.load(str(tmp_path / "model"))
+    assert again._repr_html_() == model._repr_html_()
+    assert again.log_evidence_gradient() == pytest.approx(model.log_evidence_gradient())
+    assert again.fit(*curve()).log_evidence_ == model.log_evidence_
+
+
+def test_the_file_is_json_and_arrays_and_grows_with_the_rows(tmp_path):
+    gplin.save(gplin.GPRegressor(optimize=False).fit(*curve(500)), tmp_path / "model")
+    assert (tmp_path / "model").stat().st_size < 100 * 500
+    with zipfile.ZipFile(tmp_path / "model") as archive:
+        assert json.loads(archive.read("model.json"))["format"] == 1
+        assert b"gplin." not in archive.read("model.json")
+        for name in set(archive.namelist()) - {"model.json"}:
+            assert np.load(archive.open(name), allow_pickle=False).dtype.kind in "fi"
+
+
+@pytest.mark.parametrize("path", sorted(FOLDER.glob("*.gplin")), ids=lambda path: path.stem)
+def test_a_file_of_format_1_still_opens(path):
+    expected = json.loads(path.with_suffix(".json").read_text("utf-8"))
+    model, X = gplin.load(path), np.array(expected.pop("X"))
+    assert expected
+    for method, values in expected.items():
+        np.testing.assert_allclose(getattr(model, method)(X), values, rtol=1e-6, atol=1e-8)

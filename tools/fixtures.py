@@ -1,0 +1,86 @@
+"""Write a saved model, and its predictions, for each estimator and built-in part that has none.
+
+Every later release must open these files, so one that exists is never written again.
+"""
+
+import json
+import warnings
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from sklearn.base import is_classifier
+
+import gplin
+from gplin.checks.fits import models_with, sample_problem
+from gplin.checks.kernels import sample_inputs
+from gplin.core.part import assembled
+from gplin.core.registry import KINDS, owners
+from gplin.storage.models import estimators
+
+FOLDER = Path(__file__).parents[1] / "tests" / "storage" / "format_1"
+METHODS = (
+    "predict",
+    "predict_proba",
+    "predict_latent",
+    "decision_function",
+    "score_samples",
+    "transform",
+)
+
+
+def outputs(model: Any, X: Any) -> dict[str, Any]:
+    """Return everything that a model can say about X, by the name of the method."""
+    return {name: getattr(model, name)(X) for name in METHODS if hasattr(model, name)}
+
+
+def _of_estimator(cls: Any, n_classes: int = 2, **settings: Any) -> tuple[Any, Any]:
+    model, rng = cls(**settings), np.random.default_rng(0)
+    X = rng.normal(size=(24, 2))
+    y: Any = np.sin(X[:, 0]) + 0.3 * rng.normal(size=24)
+    if is_classifier(model):
+        y = y.argsort().argsort() * n_classes // len(y)
+    return model.fit(X, y), X[:5] + 0.1
+
+
+def _of_part(kind: str, name: str) -> tuple[Any, Any]:
+    part = assembled(kind, name)
+    trials = [model for _, model in models_with(part)]
+    # A part goes where it leaves most behind: in a GP if it can, and under its default method.
+    model = max(trials, key=lambda m: getattr(getattr(m, "inference", None), "priority", -1))
+    X, y = sample_problem(model, sample_inputs(part)[0] if kind == "kernels" else None)
+    with warnings.catch_warnings(action="ignore"):
+        return model.fit(X, y), X[:5]
+
+
+def examples() -> dict[str, Callable[[], tuple[Any, Any]]]:
+    """Return, by file name, a function that gives a small fitted model and inputs to try it on."""
+    found: dict[str, Callable[[], tuple[Any, Any]]] = {}
+    for name, cls in estimators().items():
+        found[name] = partial(_of_estimator, cls)
+        if getattr(cls().__sklearn_tags__().classifier_tags, "multi_class", False):
+            found[f"{name}-multiclass"] = partial(_of_estimator, cls, n_classes=3)
+    for kind in KINDS:
+        for name, claims in owners(kind).items():
+            if claims == ["gplin"]:
+                found[f"{kind}-{name}"] = partial(_of_part, kind, name)
+    return found
+
+
+def main() -> None:
+    """Write the missing files."""
+    FOLDER.mkdir(exist_ok=True)
+    for name, make in examples().items():
+        if not (path := FOLDER / f"{name}.gplin").exists():
+            model, X = make()
+            expected = {"X": X} | outputs(model, X)
+            text = json.dumps({key: np.asarray(value).tolist() for key, value in expected.items()})
+            path.with_suffix(".json").write_text(text + "\n", "utf-8")
+            gplin.save(model, path)
+            print("wrote", path.name)
+
+
+if __name__ == "__main__":
+    main()
