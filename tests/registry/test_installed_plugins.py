@@ -49,8 +49,8 @@ def test_the_examples_work_by_name(tmp_path):
         table = env.run("gplin", "compare", "data.csv", "--target=y", "--folds=2", *flags)
         assert all(name in table for name in options.values())
 
-    program = "import gplin; gplin.save(gplin.RiskRegressor(loss='expectile'), 'model.gplin')"
-    env.run("python", "-c", program)
+    model = "gplin.RiskRegressor(loss='expectile').fit([[0], [1]], [0, 1])"
+    env.run("python", "-c", f"import gplin; gplin.save({model}, 'model.gplin')")
     with pytest.raises(ValueError, match=r"needs 'expectile'.*Install.*'gplin-expectile'"):
         gplin.load(env.folder / "model.gplin")
 

@@ -1,0 +1,24 @@
+project:
+  type: website
+  resources: [katex]
+
+execute:
+  enabled: false
+
+format:
+  html:
+    # The default theme loads no web font, and KaTeX is bundled, so the site works offline.
+    theme: default
+    html-math-method: {method: katex, url: "/katex/"}
+    css: styles.css
+    toc: true
+    tbl-colwidths: false
+    grid: {sidebar-width: 290px, body-width: 880px, margin-width: 220px}
+
+website:
+  title: gplin
+  page-navigation: true
+  bread-crumbs: false
+  sidebar: {style: docked, search: true, collapse-level: 1}
+
+metadata-files: [sidebar.yml]
