@@ -88,6 +88,11 @@ def test_the_file_is_json_and_arrays_and_grows_with_the_rows(tmp_path):
             assert np.load(archive.open(name), allow_pickle=False).dtype.kind in "fi"
 
 
+def test_every_estimator_and_part_has_a_file_of_format_1():
+    missing = examples().keys() - {path.stem for path in FOLDER.glob("*.gplin")}
+    assert not missing, "run python -m tools.fixtures"
+
+
 @pytest.mark.parametrize("path", sorted(FOLDER.glob("*.gplin")), ids=lambda path: path.stem)
 def test_a_file_of_format_1_still_opens(path):
     expected = json.loads(path.with_suffix(".json").read_text("utf-8"))
