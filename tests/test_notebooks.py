@@ -92,4 +92,5 @@ def test_imports_point_downwards_without_cycles():
 def test_methods_know_no_concrete_part():
     for module, names in imports().items():
         if layer(module) == 3:
-            assert all(name.endswith(".base") for name in names if layer(name) in (1, 2)), module
+            parts = [name for name in names if layer(name) in (1, 2)]
+            assert all(name.endswith((".base", ".conjugate")) for name in parts), module

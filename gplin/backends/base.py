@@ -107,7 +107,7 @@ class Gram(ABC):
 
     def expansion(self, alpha: Array) -> Expansion:
         """Return the function whose values at the training inputs are K alpha."""
-        support = np.flatnonzero(alpha.reshape(len(alpha), -1).any(axis=1))
+        support = np.flatnonzero(alpha if alpha.ndim == 1 else alpha.any(axis=1))
         return Expansion(self.kernel, take(self.X, support), alpha[support])
 
     def rows(self, single: bool = False) -> Rows:

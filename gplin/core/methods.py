@@ -26,12 +26,16 @@ def _willing(kind: str, others: tuple[Any, ...]) -> dict[str, Any]:
     return willing
 
 
+def _preference(method: Any, others: tuple[Any, ...]) -> int:
+    return int(method.preference(*others) if hasattr(method, "preference") else method.priority)
+
+
 def choose(kind: str, spec: Any, *others: Any) -> Any:
     """Return the method that `spec` names, or the best one for "auto", if it accepts the others."""
     if isinstance(spec, str) and spec == "auto":
         willing = _willing(kind, others)
         if willing:
-            return max(willing.values(), key=lambda method: method.priority)
+            return max(willing.values(), key=lambda method: _preference(method, others))
         reasons = (f"{name}: {method.refuses(*others)}" for name, method in available(kind).items())
         raise IncompatibleParts(f"No method can work with {others[0]!r}. {'; '.join(reasons)}.")
     method = assembled(kind, spec)

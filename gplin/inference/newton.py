@@ -5,7 +5,7 @@
 # %% ../../nbs/inference/02_newton.ipynb #44cfd122
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -25,9 +25,12 @@ class Step(NamedTuple):
 
 
 def newton_step(
-    gram: Gram, W: Array, r: Array, factor: Factor | None, rtol: float, limit: int
+    gram: Gram, W: Any, r: Array, factor: Factor | None, rtol: float, limit: int
 ) -> Step:
-    """Solve (I + W K) alpha = r to a relative tolerance, in at most `limit` iterations."""
+    """Solve (I + W K) alpha = r to a relative tolerance, in at most `limit` iterations.
+
+    W is a vector of precisions, or any operator that `W * g` applies.
+    """
     alpha, latent, p, Kp = np.zeros((4, len(r)))
     previous, goal = np.inf, 0.0
     for iteration in range(limit):

@@ -15,6 +15,7 @@ from ..core.arrays import Array
 from ..core.differences import differentiate
 from ..core.part import Part, require
 from ..core.search import minimize_each
+from .conjugate import Conjugate
 
 # %% auto #0
 __all__ = ['check_targets', 'Loss']
@@ -55,6 +56,7 @@ class Loss(Part):
     target: ClassVar[str] = "real"
     convex: ClassVar[bool] = True
     smooth: ClassVar[bool] = False
+    _adaptive_margin: ClassVar[bool] = False  # set by the nu trick, which few solvers can do
 
     @abstractmethod
     def value(self, y: Array, f: Array) -> Array:
@@ -62,10 +64,19 @@ class Loss(Part):
 
     def derivatives(self, y: Array, f: Array, order: int = 2) -> tuple[Array, ...]:
         """Return the first `order` derivatives of `value` by f, up to three."""
+        if (box := self.conjugate(y)) is not None and np.all(box.curvature):
+            force, stiffness = box.response(f)
+            return (-force, stiffness, np.zeros_like(f))[:order]
         return tuple(differentiate(self.value, y, f)[:order])
+
+    def conjugate(self, y: Array) -> Conjugate | None:
+        """Describe the loss as a box and a quadratic, if it is one. That opens the fast solvers."""
+        return None
 
     def prox(self, y: Array, v: Array, step: Array) -> Array:
         """Return the z that minimises step * value(y, z) + (z - v)^2 / 2, for each example."""
+        if (box := self.conjugate(y)) is not None:
+            return v + step * box._replace(curvature=box.curvature + step).response(v)[0]
 
         def objective(z: Array) -> Array:
             total = step * self.value(y, z) + (z - v) ** 2 / 2
@@ -85,3 +96,9 @@ class Loss(Part):
         """Also check the declared target."""
         super().validate()
         require(self, "target", self.target in _TARGETS, f"one of {', '.join(_TARGETS)}")
+
+    def __init_subclass__(cls) -> None:
+        """Drop an inherited conjugate when a subclass changes the loss that it stands for."""
+        if "value" in vars(cls) and "conjugate" not in vars(cls):
+            cls.conjugate = Loss.conjugate  # type: ignore[method-assign]
+        super().__init_subclass__()

@@ -5,82 +5,107 @@
 # %% ../../nbs/models/03_risk.ipynb #581a8067
 from __future__ import annotations
 
-from typing import Any, ClassVar, Self
+from collections.abc import Callable
+from itertools import combinations
+from typing import Any, Literal, Self
 
 import numpy as np
 from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.utils.metaestimators import available_if
 
 from ..backends.base import Backend
-from ..core.arrays import Array, Inputs, take
-from ..core.methods import choose
-from ..core.part import assembled, is_number, require
+from ..core.arrays import Array, Inputs, blocks, take
+from ..core.errors import IncompatibleParts
+from ..core.part import assembled, require
 from ..kernels.base import Kernel
 from ..losses.base import Loss, check_targets
-from .base import Model, loss_for
-from .targets import read_labels, read_numbers, read_weights, require_binary
-from ..solvers.base import RiskProblem, Solver
+from .base import loss_for
+from .machine import Machine, with_weights
+from .many_classes import coupled, pair_values, slots, votes
+from .targets import class_weighted, read_labels, read_numbers, read_weights
+from ..solvers.base import RiskProblem, Solution, Solver
+from ..solvers.hard import Wall, hard_margin
+from ..solvers.nu import Edge, nu_classifier, nu_regressor, require_adaptable, require_feasible
 
 # %% auto #0
 __all__ = ['RiskClassifier', 'RiskRegressor']
 
-# %% ../../nbs/models/03_risk.ipynb #2970d5d6
-class _Risk(Model):
-    _part_kinds: ClassVar[dict[str, str]] = {
-        "kernel": "kernels",
-        "loss": "losses",
-        "solver": "solvers",
-        "backend": "backends",
-    }
+# %% ../../nbs/models/03_risk.ipynb #250bb5cc
+class _Supervised(Machine):
     loss: Loss | str
-    C: float
-    solver: Solver | str
-    backend: Backend | str
     fit_intercept: bool
-    tol: float | None
-    max_iter: int | None
+    warm_start: bool
 
-    def _fit(self, kernel: Kernel, X: Inputs, y: Array, weights: Array, binary: bool) -> None:
-        require(self, "C", is_number(self.C) and self.C > 0, "a positive number")
-        loss = loss_for("losses", self.loss, binary)
-        check_targets(loss, y)
-        self.backend_: Backend = choose("backends", self.backend, kernel)
-        stopping = {
-            name: value
-            for name in ("tol", "max_iter")
-            if (value := getattr(self, name)) is not None
-        }
-        solver = choose("solvers", self.solver, loss, kernel, self.backend_)
-        self.solver_: Solver = assembled("solvers", solver.replace(**stopping))
+    def _assemble(self, kernel: Kernel, binary: bool) -> Loss:
+        """Return the loss, having found a solver for the form that the problem takes."""
+        loss: Loss = loss_for("losses", self.loss, binary)
+        if self.nu is None:
+            self._choose_methods(kernel, _wall(loss) if self.C == np.inf else loss)
+            return loss
+        require_adaptable(loss)
+        if not self.fit_intercept or self.C == np.inf:
+            raise IncompatibleParts(
+                "nu needs fit_intercept=True and a finite C. Change those, or leave nu as None."
+            )
+        self._choose_methods(kernel, Edge())
+        return loss
 
-        rows = np.flatnonzero(weights)
-        X, y, weights = take(X, rows), y[rows], weights[rows]
-        self.kernel_, self.loss_ = kernel.resolve(X, weights), loss.resolve(y, weights)
-        gram = self.backend_.gram(self.kernel_, X)
-        solution = self.solver_.solve(
-            RiskProblem(gram, self.loss_, y, self.C, weights, self.fit_intercept)
+    def _earlier(self, n: int) -> Array | None:
+        """Return the last fit's `dual_coef_` with a column for each of n rows, for a warm start."""
+        if not (self.warm_start and hasattr(self, "support_") and np.all(self.support_ < n)):
+            return None
+        coefficients = np.zeros((len(self.dual_coef_), n))
+        coefficients[:, self.support_] = self.dual_coef_
+        return coefficients
+
+    def _solve(self, problem: RiskProblem) -> Solution:
+        return (
+            hard_margin(self.solver_, problem) if self.C == np.inf else self.solver_.solve(problem)
         )
 
-        support = np.flatnonzero(solution.alpha)
-        self._function = gram.expansion(solution.alpha)
-        self.support_, self.dual_coef_ = rows[support], solution.alpha[None, support]
-        self.intercept_ = np.array([solution.intercept])
-        self.objective_, self.duality_gap_ = solution.objective, solution.duality_gap
-        self.n_iter_, self.converged_ = solution.n_iter, solution.converged
-        if not self.converged_:
-            self._notes.append(
-                f"{self.solver_!r} stopped after {self.n_iter_} iterations with a duality gap of "
-                f"{self.duality_gap_:.2g} on an objective of {self.objective_:.4g}. "
-                "Raise max_iter, lower C, or standardise X."
-            )
 
-    def _latent(self, X: Inputs) -> Array:
-        X = self._new_inputs(X)
-        return np.asarray(self._function(X) + self.intercept_[0])
+def _wall(loss: Loss) -> Loss:
+    wall = Wall(loss=loss)
+    wall.conjugate(np.ones(1))  # refuses a loss that never reaches zero
+    return wall
 
+# %% ../../nbs/models/03_risk.ipynb #004829f3
+class RiskClassifier(ClassifierMixin, _Supervised):  # type: ignore[misc]
+    """A kernel classifier that minimises |f|^2 / 2 + C * sum(w * loss(y, f(x) + b)).
 
-class RiskClassifier(ClassifierMixin, _Risk):  # type: ignore[misc]
-    """A kernel classifier that minimises |f|^2 / 2 + C * sum(w * loss(y, f(x) + b))."""
+    With the defaults it is the support vector classifier. Many classes go one against one.
+
+    Parameters
+    ----------
+    kernel, loss, solver, backend : name or part
+        "auto" picks the solver and the back end by what the loss and the kernel declare.
+    C : float
+        The weight of the loss. Infinity asks for a hard margin.
+    nu : float or None
+        Used instead of C, with the hinge: at most this fraction of the rows lie inside the
+        margin, and at least this fraction are support vectors. Rows count by their weights.
+    fit_intercept : bool
+        Whether to fit b, which is never penalised.
+    class_weight : dict, "balanced" or None
+        Multiplies the weight of each row of a class. "balanced" gives each class the same total.
+    tol, max_iter : number or None
+        Override the solver's own, which say what they mean.
+    warm_start : bool
+        Start from the last fit, as along a path of C. This changes the time, not the answer.
+    decision_function_shape : {"ovr", "ovo"}
+        For many classes: a score for each class, or the value of each pair's machine.
+    break_ties : bool
+        Settle a tied vote by confidence. Otherwise the first class wins, as in LIBSVM.
+
+    Attributes
+    ----------
+    support_, support_vectors_, n_support_, dual_coef_, intercept_, coef_
+        As in scikit-learn's SVC. `coef_` needs a kernel with explicit features.
+    objective_, duality_gap_ : float
+        The optimum is no lower than their difference. Each is summed over the pairs of classes.
+    converged_, n_iter_, kernel_, loss_, solver_, backend_
+        How it went, and the parts that were used.
+    """
 
     def __init__(
         self,
@@ -88,52 +113,150 @@ class RiskClassifier(ClassifierMixin, _Risk):  # type: ignore[misc]
         loss: Loss | str = "hinge",
         *,
         C: float = 1.0,
+        nu: float | None = None,
         solver: Solver | str = "auto",
         backend: Backend | str = "auto",
         fit_intercept: bool = True,
+        class_weight: dict[Any, float] | Literal["balanced"] | None = None,
         tol: float | None = None,
         max_iter: int | None = None,
+        warm_start: bool = False,
+        decision_function_shape: Literal["ovr", "ovo"] = "ovr",
+        break_ties: bool = False,
     ) -> None:
-        self.kernel, self.loss, self.C = kernel, loss, C
+        self.kernel, self.loss, self.C, self.nu = kernel, loss, C, nu
         self.solver, self.backend, self.fit_intercept = solver, backend, fit_intercept
-        self.tol, self.max_iter = tol, max_iter
+        self.class_weight, self.tol, self.max_iter = class_weight, tol, max_iter
+        self.warm_start, self.break_ties = warm_start, break_ties
+        self.decision_function_shape = decision_function_shape
 
     def fit(self, X: Inputs, y: Any, sample_weight: Any = None) -> Self:
-        """Learn from the rows of X and their labels."""
+        """Learn from the rows of X and their labels. A weight is a number of repetitions."""
+        require(
+            self,
+            "decision_function_shape",
+            self.decision_function_shape in ("ovr", "ovo"),
+            '"ovr" or "ovo"',
+        )
         with self._draft() as draft:
             kernel, X = draft._training_inputs(X)
-            draft.classes_, codes = read_labels(y, len(X))
-            require_binary(draft.classes_)
-            weights = read_weights(sample_weight, len(X))
-            if not np.ptp(codes[weights > 0]):
-                raise ValueError("Only one class has any weight. A classifier needs two.")
-            draft._fit(kernel, X, 2.0 * codes - 1, weights, binary=True)
+            labels, weights = read_labels(y, len(X)), read_weights(sample_weight, len(X))
+            draft.classes_, codes, weights = class_weighted(*labels, weights, self.class_weight)
+            loss = draft._assemble(kernel, binary=True)
+            if self.nu is not None:
+                require_feasible(self.nu, np.bincount(codes, weights))
+            draft.loss_ = loss.resolve(np.where(codes, 1.0, -1.0), weights)
+            draft._fit_pairs(kernel, X, codes, weights, self._earlier(len(X)))
         return self
 
+    def _fit_pairs(
+        self, kernel: Kernel, X: Inputs, codes: Any, weights: Array, earlier: Array | None
+    ) -> None:
+        (gram, rows), k = self._gram(kernel, X, weights), len(self.classes_)
+        codes, weights, sign = codes[rows], weights[rows], 1.0 if k == 2 else -1.0
+        coefficients, solutions = np.zeros((k - 1, len(rows))), []
+        for first, second in combinations(range(k), 2):
+            own = np.flatnonzero((codes == first) | (codes == second))
+            slot, y = slots(codes[own], first, second), np.where(codes[own] == first, -1.0, 1.0)
+            start = (
+                None
+                if earlier is None or len(earlier) != k - 1
+                else sign * earlier[slot, rows[own]]
+            )
+            pair = gram if k == 2 else gram.subset(own)
+            problem = RiskProblem(
+                pair, self.loss_, y, self.C, weights[own], self.fit_intercept, start
+            )
+            found = (
+                self._solve(problem)
+                if self.nu is None
+                else nu_classifier(self.solver_, problem, self.nu)
+            )
+            coefficients[slot, own] = sign * found.alpha
+            solutions.append(with_weights(pair, found))
+        self.n_support_ = np.bincount(codes[coefficients.any(axis=0)], minlength=k)
+        self._keep_function(gram, rows, coefficients, order=codes)
+        self._keep_results(solutions, sign)
+
+    def _expanded(self, X: Inputs) -> Array:
+        return (
+            super()._expanded(X)
+            if len(self.classes_) == 2
+            else pair_values(self._function, self.n_support_, X)
+        )
+
+    def _from_values(self, X: Inputs, summary: Callable[[Array], Any]) -> Any:
+        """Summarise the machines' values, a block of rows at a time."""
+        X = self._new_inputs(X)
+        pieces = blocks(len(X), max(2**22 // len(self.classes_) ** 2, 1))
+        return np.concatenate(
+            [summary(self._latent(take(X, rows)) + self.intercept_) for rows in pieces]
+        )
+
+    def _log_probabilities(self, values: Array) -> Array:
+        k = len(self.classes_)
+        f = values.ravel() if k == 2 else -values.ravel()
+        first, second = (-self.loss_.value(np.full_like(f, y), f) for y in (-1, 1))
+        return (
+            np.column_stack([first, second])
+            if k == 2
+            else coupled((first - second).reshape(values.shape), k)
+        )
+
+    def _scores(self, values: Array) -> Array:
+        return (
+            self._log_probabilities(values)
+            if hasattr(self.loss_, "log_prob")
+            else votes(values, len(self.classes_))
+        )
+
+    def _winners(self, values: Array) -> Any:
+        if hasattr(self.loss_, "log_prob"):
+            return self._log_probabilities(values).argmax(axis=1)
+        if len(self.classes_) == 2:
+            return (values[:, 0] > 0).astype(int)
+        scores = self._scores(values)
+        return (scores if self.break_ties else scores.round()).argmax(axis=1)
+
     def decision_function(self, X: Inputs) -> Array:
-        """Return f(x) + b, which is positive for the second class."""
-        return self._latent(X)
+        """Return f(x) + b, which is positive for the second of two classes.
+
+        For many classes, return each one's votes as scikit-learn does, or its log probability if
+        the loss is a likelihood.
+        """
+
+        def shaped(values: Array) -> Array:
+            if len(self.classes_) == 2:
+                return values[:, 0]
+            return values if self.decision_function_shape == "ovo" else self._scores(values)
+
+        return np.asarray(self._from_values(X, shaped))
 
     def predict(self, X: Inputs) -> Any:
         """Return a label for each row."""
-        positive = self._latent(X) > 0
-        return self.classes_[positive.astype(int)]
+        winners = self._from_values(X, self._winners)
+        return self.classes_[winners]
 
     @available_if(lambda self: hasattr(assembled("losses", self.loss), "log_prob"))  # type: ignore[untyped-decorator]
     def predict_proba(self, X: Inputs) -> Array:
         """Return the probability of each class. Only a loss that is a likelihood gives these."""
-        f = self._latent(X)
-        return np.column_stack([np.exp(-self.loss_.value(np.full_like(f, y), f)) for y in (-1, 1)])
+        return np.asarray(np.exp(self._from_values(X, self._log_probabilities)))
 
-    def __sklearn_tags__(self) -> Any:
-        """Declare that there are two classes."""
-        tags = super().__sklearn_tags__()
-        tags.classifier_tags.multi_class = False
-        return tags
+# %% ../../nbs/models/03_risk.ipynb #34238caf
+class RiskRegressor(RegressorMixin, _Supervised):  # type: ignore[misc]
+    """Kernel regression that minimises |f|^2 / 2 + C * sum(w * loss(y, f(x) + b)).
 
+    With the defaults it is support vector regression. y is never rescaled, so C and the loss's
+    fields are in its units. The other parameters, and the attributes, are `RiskClassifier`'s.
 
-class RiskRegressor(RegressorMixin, _Risk):  # type: ignore[misc]
-    """Kernel regression that minimises |f|^2 / 2 + C * sum(w * loss(y, f(x) + b))."""
+    Parameters
+    ----------
+    C : float
+        The weight of the loss. Infinity asks for no loss on any row.
+    nu : float or None
+        With the epsilon-insensitive loss: choose epsilon so that at most this fraction of the
+        rows lie outside the tube. The choice is `loss_.epsilon`.
+    """
 
     def __init__(
         self,
@@ -141,29 +264,41 @@ class RiskRegressor(RegressorMixin, _Risk):  # type: ignore[misc]
         loss: Loss | str = "epsilon_insensitive",
         *,
         C: float = 1.0,
+        nu: float | None = None,
         solver: Solver | str = "auto",
         backend: Backend | str = "auto",
         fit_intercept: bool = True,
         tol: float | None = None,
         max_iter: int | None = None,
+        warm_start: bool = False,
     ) -> None:
-        self.kernel, self.loss, self.C = kernel, loss, C
+        self.kernel, self.loss, self.C, self.nu = kernel, loss, C, nu
         self.solver, self.backend, self.fit_intercept = solver, backend, fit_intercept
-        self.tol, self.max_iter = tol, max_iter
+        self.tol, self.max_iter, self.warm_start = tol, max_iter, warm_start
 
     def fit(self, X: Inputs, y: Any, sample_weight: Any = None) -> Self:
-        """Learn from the rows of X and their targets."""
+        """Learn from the rows of X and their targets. A weight is a number of repetitions."""
         with self._draft() as draft:
             kernel, X = draft._training_inputs(X)
-            draft._fit(
-                kernel,
-                X,
-                read_numbers(y, len(X)),
-                read_weights(sample_weight, len(X)),
-                binary=False,
+            y, weights = read_numbers(y, len(X)), read_weights(sample_weight, len(X))
+            loss = draft._assemble(kernel, binary=False)
+            check_targets(loss, y)
+            gram, rows = draft._gram(kernel, X, weights)
+            y, weights, earlier = y[rows], weights[rows], self._earlier(len(X))
+            draft.loss_, start = (
+                loss.resolve(y, weights),
+                None if earlier is None else earlier[0, rows],
             )
+            problem = RiskProblem(gram, draft.loss_, y, self.C, weights, self.fit_intercept, start)
+            if self.nu is None:
+                found = draft._solve(problem)
+            else:
+                found, epsilon = nu_regressor(draft.solver_, problem, self.nu)
+                draft.loss_ = draft.loss_.replace(epsilon=epsilon)
+            draft._keep_function(gram, rows, found.alpha[None])
+            draft._keep_results([with_weights(gram, found)])
         return self
 
     def predict(self, X: Inputs) -> Array:
         """Return f(x) + b."""
-        return self._latent(X)
+        return np.asarray(self._latent(self._new_inputs(X))[:, 0] + self.intercept_[0])

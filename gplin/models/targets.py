@@ -5,6 +5,7 @@
 # %% ../../nbs/models/00_targets.ipynb #8d93de99
 from __future__ import annotations
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -13,9 +14,10 @@ from sklearn.utils import check_array, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 
 from ..core.arrays import Array, require_finite
+from ..core.part import is_number
 
 # %% auto #0
-__all__ = ['read_numbers', 'read_labels', 'require_binary', 'known_labels', 'read_weights']
+__all__ = ['read_numbers', 'read_labels', 'require_binary', 'known_labels', 'read_weights', 'class_weighted']
 
 # %% ../../nbs/models/00_targets.ipynb #9fe5b83b
 def _column(y: Any, n: int) -> Any:
@@ -95,3 +97,36 @@ def read_weights(sample_weight: Any, n: int) -> Array:
     if not weights.any():
         raise ValueError("Every sample weight is zero, so there is nothing to learn from.")
     return weights
+
+# %% ../../nbs/models/00_targets.ipynb #93c1a2c7
+def _class_factors(classes: Any, totals: Any, class_weight: Any) -> Array:
+    if isinstance(class_weight, str) and class_weight == "balanced":
+        return np.asarray(totals.sum() / np.count_nonzero(totals) / np.where(totals, totals, 1))
+    if not isinstance(class_weight, Mapping) or not all(
+        is_number(w, 0) for w in class_weight.values()
+    ):
+        raise ValueError(
+            f'class_weight is {class_weight!r}. It must be None, "balanced", or a dict from '
+            "labels to numbers from 0 up."
+        )
+    labels = classes.tolist()
+    # A fold may lack a class. But a stray label beside a class with no weight is a slip.
+    if (stray := set(class_weight) - set(labels)) and set(labels) - set(class_weight):
+        raise ValueError(
+            f"class_weight names {stray.pop()!r}, which is not in y. Use the labels {labels}."
+        )
+    return np.array([class_weight.get(label, 1) for label in labels], dtype=np.float64)
+
+
+def class_weighted(
+    classes: Any, codes: Any, weights: Array, class_weight: Any
+) -> tuple[Any, Any, Array]:
+    """Return the classes that have any weight, each row's class among them, and its weight."""
+    if class_weight is not None:
+        weights = (
+            weights * _class_factors(classes, np.bincount(codes, weights), class_weight)[codes]
+        )
+    kept = np.bincount(codes, weights) > 0
+    if kept.sum() < 2:
+        raise ValueError("At most one class has any weight. A classifier needs two.")
+    return classes[kept], np.maximum(np.cumsum(kept) - 1, 0)[codes], weights

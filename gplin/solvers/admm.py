@@ -10,6 +10,7 @@ from typing import ClassVar
 
 import numpy as np
 
+from ..backends.base import Factor
 from ..core.arrays import Array
 from ..core.methods import settled
 from gplin.solvers.base import (
@@ -28,19 +29,27 @@ __all__ = ['ADMM']
 # %% ../../nbs/solvers/01_admm.ipynb #688c0e19
 def _iterate(
     problem: RiskProblem, rho: Array, z: Array, force: Array
-) -> tuple[Array, float, Array, Array]:
+) -> tuple[Array, Array, Array, Array]:
     """Run one round at fixed springs. Return alpha, b, the last v, and each row's disagreement."""
     factor, step = problem.gram.factor(rho), problem.C * problem.weights / rho
-    per_offset = factor.solve(np.ones(len(z)))
+    per_offset, shares = _offset_response(problem, factor)
     for overshoot in [1.5] * 24 + [1.0]:
         target = z + force / rho
-        centre = float(per_offset @ target / per_offset.sum()) if problem.fit_intercept else 0.0
-        alpha = factor.solve(target - centre)  # this offset makes the weights sum to zero
+        # These offsets give the weights the sums that they must have.
+        b = shares @ (per_offset @ (target - problem.base) - problem.totals)
+        alpha = factor.solve(target - problem.base - problem.per_row(b))
         f = target - alpha / rho
         v = z + overshoot * (f - z) - force / rho
         previous, z = z, problem.loss.prox(problem.y, v, step)
         force = rho * (z - v)
-    return alpha, centre, v, np.hypot(f - z, z - previous)
+    return alpha, b, v, np.hypot(f - z, z - previous)
+
+
+def _offset_response(problem: RiskProblem, factor: Factor) -> tuple[Array, Array]:
+    """Return how the weights respond to each offset, and the inverse of how their sums do."""
+    members = np.array([rows for rows, _ in problem.offsets()] or [0 * problem.y], dtype=np.float64)
+    per_offset = np.array([factor.solve(rows) for rows in members])
+    return per_offset, np.linalg.pinv(per_offset @ members.T)
 
 # %% ../../nbs/solvers/01_admm.ipynb #6cacf9d3
 def _retuned(problem: RiskProblem, rho: Array, v: Array, disagreement: Array, most: float) -> Array:
@@ -85,6 +94,7 @@ class ADMM(Solver):
     """
 
     priority: ClassVar[int] = 10
+    _adaptive_margin: ClassVar[bool] = True
     tol: float = 1e-7
     max_iter: int = 100
 
@@ -93,8 +103,7 @@ class ADMM(Solver):
         problem.gram.reserve()
         require_convex(problem)
         z, force = np.zeros((2, len(problem.y)))
-        if problem.fit_intercept:
-            z += best_intercept(problem, z, 0.0)
+        z += problem.base + problem.per_row(best_intercept(problem, z, 0.0))
         rho, rounding = _first_springs(problem, z), 1e-15 * np.abs(problem.losses(z)).sum()
         best = Solution(force, 0.0, np.inf, np.inf)
         gaps: list[float] = []

@@ -7,8 +7,8 @@ from __future__ import annotations
 
 from abc import abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import ClassVar
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar
 
 import numpy as np
 from scipy.optimize import brentq
@@ -27,7 +27,18 @@ __all__ = ['RiskProblem', 'Solution', 'Solver', 'tangents', 'certify', 'best_int
 # %% ../../nbs/solvers/00_base.ipynb #c4dca133
 @dataclass(frozen=True)
 class RiskProblem:
-    """Minimise alpha' K alpha / 2 + C sum_i weights_i loss(y_i, (K alpha)_i + b)."""
+    """Minimise alpha' K alpha / 2 + C sum_i weights_i loss(y_i, (K alpha)_i + b).
+
+    Attributes
+    ----------
+    start : array or None
+        A guess at alpha, which a solver is free to ignore.
+    base, totals
+        For the nu trick: a known term in each prediction, and the price of each offset. With two
+        totals, rows of negative y have the first offset and the others the second.
+    scale : float or None
+        The size of the differences in f that matter, if the targets do not show it.
+    """
 
     gram: Gram
     loss: Loss
@@ -35,6 +46,25 @@ class RiskProblem:
     C: float
     weights: Array
     fit_intercept: bool = True
+    start: Array | None = None
+    base: Any = 0.0
+    totals: tuple[float, ...] = (0.0,)
+    scale: float | None = None
+
+    def per_row(self, b: Any) -> Any:
+        """Give each row its own entry of b, which has one for each of `totals`."""
+        return np.take(b, (self.y > 0) * (len(self.totals) - 1))
+
+    def offsets(self) -> list[tuple[Any, float]]:
+        """Return a mask of each offset's rows, and what their weights must sum to."""
+        group = self.per_row(np.arange(len(self.totals)))
+        return [(group == k, total) for k, total in enumerate(self.totals) if self.fit_intercept]
+
+    def subset(self, rows: Any) -> RiskProblem:
+        """Return the problem on some of the rows."""
+        base = np.broadcast_to(self.base, len(self.y))[rows]
+        gram, y, weights = self.gram.subset(rows), self.y[rows], self.weights[rows]
+        return replace(self, gram=gram, y=y, weights=weights, base=base, start=None)
 
     def losses(self, f: Array) -> Array:
         """Return each example's term of the risk."""
@@ -42,32 +72,43 @@ class RiskProblem:
 
     def spread(self) -> float:
         """Return the scale of the targets, on which f should be expected to vary."""
+        if self.scale is not None or not np.ptp(self.y):
+            return self.scale or 1.0
         centred = self.y - np.average(self.y, weights=self.weights)
-        return (
-            float(np.sqrt(np.average(centred**2, weights=self.weights))) if np.ptp(self.y) else 1.0
-        )
+        return float(np.sqrt(np.average(centred**2, weights=self.weights)))
 
 
 @dataclass(frozen=True)
 class Solution:
-    """A function K alpha + intercept, its objective, and how much lower the optimum can be."""
+    """A function K alpha + intercept, its objective, and how much lower the optimum can be.
+
+    Attributes
+    ----------
+    intercept : float or array
+        One number for each of the problem's `totals`.
+    latent, weights : array or None
+        K alpha, and the function's weights on the kernel's features, if the solver has them.
+    """
 
     alpha: Array
-    intercept: float
+    intercept: Any
     objective: float
     duality_gap: float
     n_iter: int = 0
     converged: bool = True
+    latent: Array | None = None
+    weights: Array | None = None
 
 
 class Solver(Iterative):
     """The base class of risk solvers. A subclass must give `solve`.
 
-    "auto" picks the highest `priority` among the solvers that accept the parts.
+    "auto" picks, among the solvers that accept the parts, the one with the highest `preference`.
     """
 
     part_kind: ClassVar[str] = "solvers"
     priority: ClassVar[int] = 0
+    _adaptive_margin: ClassVar[bool] = False  # whether it honours `base` and `totals`
 
     @abstractmethod
     def solve(self, problem: RiskProblem) -> Solution:
@@ -75,7 +116,13 @@ class Solver(Iterative):
 
     def refuses(self, loss: Loss, kernel: Kernel, backend: Backend) -> str | None:
         """Return the reason why this solver cannot work with these parts, or None."""
+        if loss._adaptive_margin and not self._adaptive_margin:
+            return "it cannot adapt the margin, as nu asks"
         return None if loss.convex else "the loss is not convex"
+
+    def preference(self, loss: Loss, kernel: Kernel, backend: Backend) -> int:
+        """Say how well this solver suits parts that it accepts. The default is its `priority`."""
+        return self.priority
 
 # %% ../../nbs/solvers/00_base.ipynb #97b78752
 def _root(falling: Callable[[float], float], scale: float) -> float:
@@ -95,43 +142,60 @@ def _root(falling: Callable[[float], float], scale: float) -> float:
 
 def tangents(problem: RiskProblem, v: Array, rho: Array) -> tuple[Array, Array]:
     """Return points z and multipliers lambda, from proximal steps at v with penalties rho."""
-    step = problem.C * problem.weights / rho
+    step, v = problem.C * problem.weights / rho, v.copy()
+    for rows, total in problem.offsets():
 
-    def at(shift: float) -> tuple[Array, Array]:
-        z = problem.loss.prox(problem.y, v + shift, step)
-        return z, rho * (z - (v + shift))
+        def excess(shift: float, rows: Any = rows, total: float = total) -> float:
+            start = v[rows] + shift
+            found = rho[rows] @ (problem.loss.prox(problem.y[rows], start, step[rows]) - start)
+            return float(found - total) if abs(found - total) > 1e-12 * abs(total) else 0.0
 
-    return at(
-        _root(lambda shift: at(shift)[1].sum(), problem.spread()) if problem.fit_intercept else 0.0
-    )
+        v[rows] += _root(excess, problem.spread())
+    z = problem.loss.prox(problem.y, v, step)
+    return z, rho * (z - v)
 
 
-def certify(problem: RiskProblem, alpha: Array, b: float, z: Array, multipliers: Array) -> Solution:
+def certify(problem: RiskProblem, alpha: Array, b: Any, z: Array, multipliers: Array) -> Solution:
     """Return the solution (alpha, b), with its gap to the bound from the given tangents."""
     g, difference = problem.gram.dot(alpha), alpha - multipliers
-    b = best_intercept(problem, g, b) if problem.fit_intercept else 0.0
-    losses = problem.losses(g + b)
-    above_tangents = losses - problem.losses(z) + multipliers * (g + b - z)
+    b = best_intercept(problem, g, b)
+    f = g + problem.base + problem.per_row(b)
+    losses = problem.losses(f)
+    above_tangents = losses - problem.losses(z) + multipliers * (f - z)
     gap = difference @ problem.gram.dot(difference) / 2 + above_tangents.sum()
-    return Solution(alpha, b, float(alpha @ g / 2 + losses.sum()), max(float(gap), 0.0))
+    objective = float(alpha @ g / 2 + losses.sum() + b @ problem.totals)
+    return Solution(alpha, b, objective, max(float(gap), 0.0), latent=g)
 
-# %% ../../nbs/solvers/00_base.ipynb #bed23f4c
-def best_intercept(problem: RiskProblem, g: Array, start: float) -> float:
-    """Return the middle of the interval of offsets b that minimise the risk of g + b."""
+# %% ../../nbs/solvers/00_base.ipynb #da75290b
+def _middle_of_valley(terms: Callable[[float], Array], start: float, scale: float) -> float:
+    """Return the middle of the interval on which the sum of the terms is lowest."""
 
     def risk(b: float) -> float:
         with np.errstate(over="ignore"):
-            return min(float(problem.losses(g + b).sum()), 1e300)
+            return min(float(terms(b).sum()), 1e300)
 
-    scale = problem.spread()
     best = minimize_each(lambda b: np.array([risk(b[0])]), np.array([start]), np.array([scale]))[0]
-    level = risk(best) + 1e-13 * np.abs(problem.losses(g + best)).sum() + 1e-300
+    level = risk(best) + 1e-13 * np.abs(terms(best)).sum() + 1e-300
     try:
         above = _root(lambda shift: level - risk(best + shift), scale)
         below = _root(lambda shift: level - risk(best - shift), scale)
     except NumericalError:  # the interval has no end, so it has no middle
         return float(best)
     return float(best + (above - below) / 2)
+
+
+def best_intercept(problem: RiskProblem, g: Array, start: Any) -> Array:
+    """Return the offsets b that minimise the objective of g + b, or zero if none is fitted."""
+    b = np.full(len(problem.totals), start if problem.fit_intercept else 0.0, dtype=np.float64)
+    for k, (rows, total) in enumerate(problem.offsets()):
+        data = problem.y[rows], (g + problem.base)[rows], problem.C * problem.weights[rows]
+
+        def terms(b: float, data: Any = data, price: float = total / max(rows.sum(), 1)) -> Array:
+            y, f, c = data
+            return np.asarray(c * problem.loss.value(y, f + b) + price * b)
+
+        b[k] = _middle_of_valley(terms, b[k], problem.spread())
+    return b
 
 # %% ../../nbs/solvers/00_base.ipynb #6c861bed
 def require_convex(problem: RiskProblem) -> None:

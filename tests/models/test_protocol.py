@@ -18,12 +18,19 @@ ESTIMATORS = [
     gplin.RiskClassifier(tol=1e-10),
     gplin.RiskRegressor(tol=1e-10),
 ]
+VARIANTS = [
+    gplin.RiskClassifier("linear", "logistic", tol=1e-14),
+    gplin.RiskClassifier("linear", tol=1e-12),
+    gplin.RiskRegressor(nu=0.5, tol=1e-10),
+    gplin.NoveltyDetector(tol=1e-10),
+    gplin.NoveltyDetector(method="parzen"),
+]
 
 
 # The checks fit noise-free and random targets, on which a GP rightly reports a bound.
 @pytest.mark.filterwarnings("ignore:The search ended on its bound")
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.SkipTestWarning")
-@pytest.mark.parametrize("model", ESTIMATORS, ids=repr)
+@pytest.mark.parametrize("model", ESTIMATORS + VARIANTS, ids=repr)
 def test_check_estimator(model):
     results = check_estimator(model, on_fail=None)
     assert [(r["check_name"], r["exception"]) for r in results if r["status"] == "failed"] == []
