@@ -11,6 +11,8 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
+from scipy import sparse
 from sklearn.base import is_classifier
 
 import gplin
@@ -18,6 +20,7 @@ from gplin.checks.fits import models_with, sample_problem
 from gplin.checks.kernels import sample_inputs
 from gplin.core.part import assembled
 from gplin.core.registry import KINDS, owners
+from gplin.kernels import RBF, Linear
 from gplin.storage.models import estimators
 
 FOLDER = Path(__file__).parents[1] / "tests" / "storage" / "format_1"
@@ -55,13 +58,36 @@ def _of_part(kind: str, name: str) -> tuple[Any, Any]:
         return model.fit(X, y), X[:5]
 
 
+def _of_table() -> tuple[Any, Any]:
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.normal(size=(24, 2)), columns=["a", "b"]).assign(note="text")
+    model = gplin.GPClassifier(RBF().on("a") + Linear().on("b"), optimize=False)
+    return model.fit(X, pd.Series(np.where(X.a > X.b, "ja", "nö"), dtype="category")), X[:5]
+
+
+def _of_sparse() -> tuple[Any, Any]:
+    X = np.random.default_rng(0).normal(size=(24, 4)).clip(0)
+    return gplin.RiskRegressor().fit(sparse.csr_array(X), X.sum(axis=1)), X[:5]
+
+
 def examples() -> dict[str, Callable[[], tuple[Any, Any]]]:
     """Return, by file name, a function that gives a small fitted model and inputs to try it on."""
-    found: dict[str, Callable[[], tuple[Any, Any]]] = {}
+    found: dict[str, Callable[[], tuple[Any, Any]]] = {"table": _of_table, "sparse": _of_sparse}
     for name, cls in estimators().items():
         found[name] = partial(_of_estimator, cls)
         if getattr(cls().__sklearn_tags__().classifier_tags, "multi_class", False):
             found[f"{name}-multiclass"] = partial(_of_estimator, cls, n_classes=3)
+    for method in ("ball", "parzen"):
+        found[f"NoveltyDetector-{method}"] = partial(
+            _of_estimator, gplin.NoveltyDetector, method=method
+        )
+    for name, settings in {
+        "nu": {"nu": 0.4},
+        "hard": {"C": np.inf},
+        "linear": {"kernel": "linear", "loss": "logistic", "n_classes": 3},
+    }.items():
+        found[f"RiskClassifier-{name}"] = partial(_of_estimator, gplin.RiskClassifier, **settings)
+    found["RiskRegressor-nu"] = partial(_of_estimator, gplin.RiskRegressor, nu=0.4)
     for kind in KINDS:
         for name, claims in owners(kind).items():
             if claims == ["gplin"]:
@@ -75,7 +101,8 @@ def main() -> None:
     for name, make in examples().items():
         if not (path := FOLDER / f"{name}.gplin").exists():
             model, X = make()
-            expected = {"X": X} | outputs(model, X)
+            columns = {"columns": X.columns} if hasattr(X, "columns") else {}
+            expected = {"X": X} | columns | outputs(model, X)
             text = json.dumps({key: np.asarray(value).tolist() for key, value in expected.items()})
             path.with_suffix(".json").write_text(text + "\n", "utf-8")
             gplin.save(model, path)

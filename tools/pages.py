@@ -45,7 +45,7 @@ def _relative(target: Path, page: Path) -> str:
 
 
 class Project:
-    """A folder of pages. Adding one adds whatever it links to.
+    """A folder of pages, which also gets a page for each file that they link to.
 
     Attributes
     ----------
@@ -56,14 +56,20 @@ class Project:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.downloads: dict[Path, Path] = {}
-        self._added: set[Path] = set()
+        self._added: list[Path] = []
 
     def add(self, source: Path) -> Path:
-        """Write the page of a file, unless that has been done, and return its place."""
-        page = page_of(source)
-        if source in self._added:
-            return page
-        self._added.add(source)
+        """Ask for the page of a file, and return its place."""
+        if source not in self._added:
+            self._added.append(source)
+        return page_of(source)
+
+    def finish(self) -> None:
+        """Write the pages that were asked for."""
+        for source in self._added:  # their links lengthen the list
+            self._convert(source, page_of(source))
+
+    def _convert(self, source: Path, page: Path) -> None:
         (self.folder / page).parent.mkdir(parents=True, exist_ok=True)
         if source.suffix == ".ipynb":
             self._notebook(source, page)
@@ -75,11 +81,10 @@ class Project:
         else:
             listing = f"`````{source.suffix[1:]}\n{source.read_text('utf-8')}`````"
             self.write(page, source.name, listing, source, None)
-        return page
 
     def write(self, page: Path, title: str, text: str, source: Path, base: Path | None) -> None:
         """Write a page of Markdown, whose links are relative to `base` if it has any."""
-        text = text if base is None else self._relinked(text, base, source, page)
+        text = text if base is None else self._relinked(text, base, page)
         (self.folder / page).parent.mkdir(parents=True, exist_ok=True)
         whole = f"---\ntitle: {json.dumps(title)}\n---\n\n{self._origin(source, page)}\n\n{text}\n"
         (self.folder / page).write_text(whole, "utf-8")
@@ -90,7 +95,7 @@ class Project:
         cells = processor.nb.cells
         for cell in cells:
             if cell.cell_type == "markdown":
-                cell.source = self._relinked(cell.source, source.parent, source, page)
+                cell.source = self._relinked(cell.source, source.parent, page)
         cells.insert(1, mk_cell(self._origin(source, page), "markdown"))
         write_nb(processor.nb, self.folder / page)
 
@@ -102,13 +107,13 @@ class Project:
         kind = "Notebook" if source.suffix == ".ipynb" else "File"
         return f'```{{=html}}\n<p class="origin">{kind}: {link}</p>\n```'
 
-    def _relinked(self, text: str, base: Path, source: Path, page: Path) -> str:
+    def _relinked(self, text: str, base: Path, page: Path) -> str:
         """Point links that work in the repository at the pages of the same files."""
 
         def moved(link: re.Match[str]) -> str:
             target = Path(os.path.normpath(base / link[1]))
             if not (target.is_file() and target.is_relative_to(ROOT)):
-                raise ValueError(f"{source} links to {link[1]}, which is no file of the project.")
+                return link[0]  # the check of the built site reports it
             return f"]({_relative(self.add(target), page)}"
 
         return re.sub(r"\]\(([\w./-]*[./][\w./-]+|LICENSE)(?=[#)])", moved, text)

@@ -64,6 +64,7 @@ def stage(folder: Path) -> Project:
     (folder / "sidebar.yml").write_text(
         json.dumps({"website": {"sidebar": {"contents": contents}}})
     )
+    project.finish()
     return project
 
 

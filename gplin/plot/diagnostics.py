@@ -131,8 +131,15 @@ def convergence(
     budgets = np.geomspace(1, last, 12).round() if last > 12 else np.arange(1, last + 1)
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
         for budget in np.unique(budgets.astype(int)).tolist():
-            twin = _stopped(model, budget).fit(X, y, **fit_params)
+            try:
+                twin = _stopped(model, budget).fit(X, y, **fit_params)
+            except ValueError:
+                if budget == last:
+                    raise
+                continue  # too early for an answer, as with a hard margin
             points.append((budget, np.sum(twin.residual_ if is_gp else twin.duality_gap_)))
+            if twin.converged_:  # many classes' n_iter_ is a sum, and each pair needs fewer
+                break
     ax = axes(ax)
     iterations, values = np.array(points).T
     ax.plot(iterations, values.clip(1e-16), "o-", ms=4, label=plain(name_of(method)))

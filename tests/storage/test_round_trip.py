@@ -96,7 +96,14 @@ def test_every_estimator_and_part_has_a_file_of_format_1():
 @pytest.mark.parametrize("path", sorted(FOLDER.glob("*.gplin")), ids=lambda path: path.stem)
 def test_a_file_of_format_1_still_opens(path):
     expected = json.loads(path.with_suffix(".json").read_text("utf-8"))
-    model, X = gplin.load(path), np.array(expected.pop("X"))
+    model, rows = gplin.load(path), expected.pop("X")
+    X = np.array(rows)
+    if "columns" in expected:
+        X = pd.DataFrame(rows, columns=expected.pop("columns"))
     assert expected
     for method, values in expected.items():
-        np.testing.assert_allclose(getattr(model, method)(X), values, rtol=1e-6, atol=1e-8)
+        found = np.asarray(getattr(model, method)(X))
+        if found.dtype.kind == "f":
+            np.testing.assert_allclose(found, values, rtol=1e-6, atol=1e-8)
+        else:
+            assert found.tolist() == values
