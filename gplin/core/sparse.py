@@ -76,4 +76,6 @@ def shifted(X: Inputs, centre: Array) -> Inputs:
     if not centre.any():
         return X
     ones: Any = sparse.csr_array(np.ones((X.shape[0], 1)))
-    return SparseRows(X - ones @ sparse.csr_array(centre[None]))
+    moved = SparseRows(X - ones @ sparse.csr_array(centre[None]))
+    moved.sort_indices()  # the difference comes in any order, and the solvers rely on theirs
+    return moved
