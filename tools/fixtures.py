@@ -33,6 +33,16 @@ METHODS = (
     "transform",
 )
 
+# Settings under which an estimator keeps other things than it does by default.
+VARIANTS: dict[str, dict[str, Any]] = {
+    "NoveltyDetector-ball": {"method": "ball"},
+    "NoveltyDetector-parzen": {"method": "parzen"},
+    "RiskClassifier-nu": {"nu": 0.4},
+    "RiskClassifier-hard": {"C": np.inf},
+    "RiskClassifier-linear": {"kernel": "linear", "loss": "logistic", "n_classes": 3},
+    "RiskRegressor-nu": {"nu": 0.4},
+}
+
 
 def outputs(model: Any, X: Any) -> dict[str, Any]:
     """Return everything that a model can say about X, by the name of the method."""
@@ -77,17 +87,8 @@ def examples() -> dict[str, Callable[[], tuple[Any, Any]]]:
         found[name] = partial(_of_estimator, cls)
         if getattr(cls().__sklearn_tags__().classifier_tags, "multi_class", False):
             found[f"{name}-multiclass"] = partial(_of_estimator, cls, n_classes=3)
-    for method in ("ball", "parzen"):
-        found[f"NoveltyDetector-{method}"] = partial(
-            _of_estimator, gplin.NoveltyDetector, method=method
-        )
-    for name, settings in {
-        "nu": {"nu": 0.4},
-        "hard": {"C": np.inf},
-        "linear": {"kernel": "linear", "loss": "logistic", "n_classes": 3},
-    }.items():
-        found[f"RiskClassifier-{name}"] = partial(_of_estimator, gplin.RiskClassifier, **settings)
-    found["RiskRegressor-nu"] = partial(_of_estimator, gplin.RiskRegressor, nu=0.4)
+    for name, settings in VARIANTS.items():
+        found[name] = partial(_of_estimator, estimators()[name.partition("-")[0]], **settings)
     for kind in KINDS:
         for name, claims in owners(kind).items():
             if claims == ["gplin"]:

@@ -11,6 +11,7 @@ from .base import Findings, check_common, with_inner
 from .fits import check_fits
 from .kernels import check_kernel, sample_inputs
 from .losses import check_loss
+from .machines import check_machines
 from .methods import check_backend, check_inference
 from ..core.arrays import Inputs
 from ..core.errors import PluginError
@@ -41,6 +42,8 @@ def examine(part: Any, X: Inputs = None) -> Findings:
             check_backend(findings, part)
         if not findings.faults:
             check_fits(findings, part, samples[0] if samples else None)
+        if not findings.faults:
+            check_machines(findings, part, samples[0] if samples else None)
     return findings
 
 

@@ -25,7 +25,7 @@ from ..models.risk import RiskClassifier, RiskRegressor
 from ..storage import load, save
 
 # %% auto #0
-__all__ = ['own_parts', 'seeded', 'models_with', 'loss_of', 'sample_problem', 'try_model', 'check_fits']
+__all__ = ['own_parts', 'seeded', 'models_with', 'loss_of', 'sample_problem', 'check_outputs', 'try_model', 'check_fits']
 
 # %% ../../nbs/checks/03_fits.ipynb #32954af2
 def own_parts(kind: str) -> list[Any]:
@@ -107,6 +107,24 @@ def _outputs(model: Any, X: Inputs) -> dict[str, Any]:
     return {name: getattr(model, name)(X) for name in names if hasattr(model, name)}
 
 
+def check_outputs(model: Any, X: Inputs) -> None:
+    """Raise a Fault unless a fitted model's outputs are valid, and survive saving and loading."""
+    outputs = _outputs(model, X)
+    for name, values in outputs.items():
+        if not np.isfinite(values).all():
+            raise Fault(f"{name} gave NaN or infinity")
+    if "predict_latent" in outputs and outputs["predict_latent"][1].min() < 0:
+        raise Fault("a latent variance is negative")
+    if "predict_proba" in outputs:
+        total = outputs["predict_proba"].sum(axis=1)
+        agree(total, np.ones_like(total), 1e-6, "probabilities must sum to 1")
+    with tempfile.TemporaryDirectory() as folder:
+        save(model, Path(folder, "model"))
+        again = _outputs(load(Path(folder, "model")), X)
+    for name, values in outputs.items():
+        agree(again[name], values, 1e-9, f"{name} differs after saving and loading")
+
+
 def _check_objective(model: Any, X: Inputs, y: Any) -> None:
     f = getattr(model, "decision_function", model.predict)(X)
     norm = model.dual_coef_[0] @ (f - model.intercept_[0])[model.support_]
@@ -135,26 +153,9 @@ def try_model(model: Any, X: Inputs = None) -> None:
         raise Fault(
             "the fit changed a part that it was given. Let resolve return self.replace(...)"
         )
-    outputs = _outputs(model, X)
-    for name, values in outputs.items():
-        if not np.isfinite(values).all():
-            raise Fault(f"{name} gave NaN or infinity")
-    if "predict_latent" in outputs and outputs["predict_latent"][1].min() < 0:
-        raise Fault("a latent variance is negative")
-    if "predict_proba" in outputs:
-        agree(
-            outputs["predict_proba"].sum(axis=1),
-            np.ones(len(y)),
-            1e-6,
-            "probabilities must sum to 1",
-        )
     if hasattr(model, "objective_"):
         _check_objective(model, X, y)
-    with tempfile.TemporaryDirectory() as folder:
-        save(model, Path(folder, "model"))
-        again = _outputs(load(Path(folder, "model")), X)
-    for name, values in outputs.items():
-        agree(again[name], values, 1e-9, f"{name} differs after saving and loading")
+    check_outputs(model, X)
 
 # %% ../../nbs/checks/03_fits.ipynb #abad72f0
 def _fails_without(part: Any, model: Any) -> bool:

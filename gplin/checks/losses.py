@@ -134,7 +134,40 @@ def _parameters(base: type, name: str) -> list[str]:
     parameters = list(inspect.signature(getattr(base, name)).parameters.values())[1:]
     return [p.name for p in parameters if p.default is p.empty]
 
+# %% ../../nbs/checks/02_losses.ipynb #6c3779e3
+def _check_conjugate(loss: Loss, y: Array, f: Array) -> None:
+    if (box := loss.conjugate(y)) is None:
+        return
+    if np.any((box.low > 0) | (box.high < 0) | (box.curvature < 0) | (box.epsilon < 0)):
+        raise Fault("its box must hold zero, and its curvature and epsilon must not be negative")
+    bent = box._replace(curvature=np.maximum(box.curvature, 1e-12))
+    for at in (f, 30 * f, y + f / 30):
+        found = box.tangent(bent.response(at)[0], at)
+        agree(found, loss.value(y, at), 1e-8, "conjugate describes another loss than value", 1e-3)
 
+
+def _check_bound(likelihood: Any, y: Array, f: Array) -> None:
+    var, step = np.geomspace(0.01, 4, len(y)), 1e-5
+    bound = likelihood.expected_bound(y, f, var)
+    average = likelihood.expected(y, f, var).value
+    for at in np.flatnonzero(~(bound.value <= average + 1e-6 * (1 + np.abs(average))))[:1]:
+        raise Fault(f"it is no lower bound: {bound.value[at]:.6g} against {average[at]:.6g}")
+    for name, source in [
+        ("dm", "value"),
+        ("dv", "value"),
+        ("dmm", "dm"),
+        ("dmv", "dm"),
+        ("dvv", "dv"),
+    ]:
+        shift = step * np.array([name[-1] == "m", name[-1] == "v"])
+        up, down = (
+            getattr(likelihood.expected_bound(y, f + dm, var + dv), source)
+            for dm, dv in (shift, -shift)
+        )
+        complaint = f"its gradient {name} disagrees with finite differences"
+        agree(getattr(bound, name), (up - down) / (2 * step), 1e-4, complaint, 1e-2)
+
+# %% ../../nbs/checks/02_losses.ipynb #c1ea46cf
 def check_loss(findings: Findings, loss: Any) -> None:
     """Check a loss, or a likelihood."""
     rng = np.random.default_rng(0)
@@ -149,7 +182,9 @@ def check_loss(findings: Findings, loss: Any) -> None:
         ("convexity", _check_convex, loss.convex),
         ("smoothness", _check_smooth, loss.smooth),
         ("normalisation", _check_normalised, is_likelihood),
+        ("conjugate", _check_conjugate, overrides(loss, base, "conjugate")),
         ("derivatives", _check_derivatives, overrides(loss, base, "derivatives")),
+        ("expected_bound", _check_bound, callable(getattr(loss, "expected_bound", None))),
     ]:
         if applies:
             findings.run(name, check, loss, y, f)

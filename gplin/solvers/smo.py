@@ -105,7 +105,8 @@ class _Search:
         self.groups = [slice(*self.ends[k : k + 2]) for k in range(len(self.ends) - 1)]
 
     def spread(self, per_group: Any) -> Array:
-        return np.asarray(per_group)[self.group[self.rows] if len(per_group) > 1 else 0]
+        at = self.group[self.rows] if len(per_group) > 1 else 0
+        return np.asarray(np.asarray(per_group)[at])
 
     def run(self, tol: float, limit: int) -> tuple[Array, int]:
         """Work until the violation is at most tol. Return all the weights, and the steps taken."""

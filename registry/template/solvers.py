@@ -17,7 +17,7 @@ class MyPart(gplin.solvers.Solver):
         self, loss: gplin.losses.Loss, kernel: gplin.kernels.Kernel, backend: gplin.backends.Backend
     ) -> str | None:
         """Return the reason why these parts will not do, or None."""
-        return None if loss.convex and loss.smooth else "it needs a smooth, convex loss"
+        return super().refuses(loss, kernel, backend) if loss.smooth else "it needs a smooth loss"
 
     def solve(self, problem: gplin.solvers.RiskProblem) -> gplin.solvers.Solution:
         """Descend until the duality gap is a small share of the objective."""

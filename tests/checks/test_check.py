@@ -1,5 +1,7 @@
 """`gplin.check` passes every built-in part, and names the fault in a broken one."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -20,6 +22,12 @@ def test_every_built_in_part_passes(name):
     passed = gplin.check(name)
     assert {"cloning", "saving"} <= set(passed)
     assert any(check.startswith("fit with") for check in passed)
+
+
+@pytest.mark.parametrize("name", ["rbf", "linear", "smo", "coordinate", "dense"])
+def test_the_parts_of_a_machine_meet_every_form(name):
+    forms = ["weights", "no intercept", "many classes", "sparse rows"]
+    assert {f"fit with {form}" for form in forms} <= set(gplin.check(name))
 
 
 class Indefinite(Kernel):
@@ -162,7 +170,31 @@ class Boastful(gplin.solvers.Solver):
         return gplin.solvers.Solution(zeros, 0.0, problem.losses(zeros).sum(), 0.0)
 
 
+class WrongBox(Huber):
+    def conjugate(self, y):
+        return super().conjugate(y)._replace(high=2 * self.delta)
+
+
+class DeafToWeights(gplin.solvers.SMO):
+    def solve(self, problem):
+        return super().solve(replace(problem, weights=np.ones_like(problem.weights)))
+
+
+class AlwaysAnIntercept(gplin.solvers.SMO):
+    def solve(self, problem):
+        return super().solve(replace(problem, fit_intercept=True))
+
+
+class DeafToNu(gplin.solvers.SMO):
+    def solve(self, problem):
+        return super().solve(replace(problem, base=0.0))
+
+
 FAULTS = {
+    WrongBox: "conjugate describes another loss",
+    DeafToWeights: "fit with weights: it solves another problem",
+    AlwaysAnIntercept: "fit with no intercept: it solves another problem",
+    DeafToNu: "fit with nu: it solves another problem",
     Indefinite: "not positive semidefinite",
     Triangle: "not positive semidefinite.*dimension 2",
     Lopsided: "not symmetric",
