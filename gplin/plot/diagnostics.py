@@ -112,7 +112,7 @@ def convergence(
 
     Parameters
     ----------
-    model : estimator
+    model : estimator or pipeline
         A fitted gplin model whose method has a `max_iter`.
     X, y, **fit_params
         What it was fitted with.
@@ -120,6 +120,8 @@ def convergence(
         Where to draw. Pass the same axes again to compare methods.
     """
     check_is_fitted(model)
+    if hasattr(model, "steps"):
+        model, X = model[-1], model[:-1].transform(X) if len(model) > 1 else X
     is_gp = hasattr(model, "inference_")
     method = getattr(model, "inference_" if is_gp else "solver_", None)
     if method is None or not hasattr(method, "max_iter"):

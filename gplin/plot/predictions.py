@@ -141,7 +141,7 @@ def decision_surface(
     if labels is None:
         ax.scatter(rows[:, 0], rows[:, 1], color="0.2", **style)
     else:
-        known = list(getattr(model, "classes_", ()))
+        known = list(getattr(model, "classes_", (-1, 1) if set(labels) <= {-1, 1} else ()))
         classes = [*known, *(label for label in pd.unique(labels) if label not in known)]
         for code, label in enumerate(classes):
             colour = ("#b2182b", "#2166ac")[code] if len(classes) == 2 else f"C{code % 10}"

@@ -6,14 +6,15 @@ import numpy as np
 import pandas as pd
 import pytest
 from matplotlib.figure import Figure
+from scipy import sparse
 from sklearn.exceptions import ConvergenceWarning, NotFittedError
-from sklearn.multiclass import OneVsRestClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from support import curve, two_classes
 
 import gplin
 from gplin import plot
+from tools.fixtures import examples
 
 
 @pytest.fixture
@@ -70,11 +71,38 @@ def test_the_boundary_is_where_the_prediction_turns(estimator, ax):
 def test_three_classes_get_their_regions(ax):
     X = two_classes()[0]
     y = np.digitize(X[:, 0], [-0.5, 0.5])
-    model = OneVsRestClassifier(gplin.RiskClassifier("linear", C=10)).fit(X, y)
+    model = gplin.RiskClassifier("linear", C=10).fit(X, y)
     plot.decision_surface(model, X, y, ax=ax)
     for code, point in enumerate([(-1.5, 0), (1.5, 0)]):
         assert ax.collections[2 * code].get_paths()[0].contains_point(point)
     assert labels(ax) == ["0", "1", "2"]
+
+
+@pytest.mark.parametrize("method", ["hyperplane", "ball", "parzen"])
+def test_a_detector_on_sparse_rows_is_drawn_at_its_threshold(method, ax):
+    X = sparse.csr_array(two_classes()[0])
+    model = gplin.NoveltyDetector(method=method).fit(X)
+    plot.decision_surface(model, X, model.predict(X), ax=ax)
+    boundary = ax.collections[-3].get_paths()[0].vertices
+    assert model.decision_function(boundary) == pytest.approx(0, abs=0.005)
+    assert labels(ax) == ["-1", "1"]  # in the order of the shading's two colours
+
+
+@pytest.mark.parametrize(
+    ("machine", "k"),
+    [
+        (gplin.RiskClassifier(), 3),
+        (gplin.RiskClassifier(nu=0.4), 2),
+        (gplin.RiskClassifier(C=np.inf), 2),
+        (gplin.NoveltyDetector(), 2),
+    ],
+)
+def test_convergence_of_each_machine_in_a_pipeline(machine, k, ax):
+    X = two_classes()[0]
+    y = X[:, 0].argsort().argsort() * k // len(X)
+    model = make_pipeline(StandardScaler(), machine).fit(100 * X, y)
+    values = plot.convergence(model, 100 * X, y, ax=ax).lines[0].get_ydata()
+    assert values[0] > values[-1] == pytest.approx(machine.duality_gap_, rel=1e-2, abs=1e-12)
 
 
 @pytest.mark.parametrize("name", gplin.parts("losses"))
@@ -139,4 +167,10 @@ def test_the_summary_has_parts_values_evidence_and_warnings():
         assert f">{text}<" in html
     assert "Raise its max_iter" in html and "&lt;script&gt;" in html
     assert "<script" not in html and "<i>" not in html
-    assert "duality_gap_" in gplin.RiskClassifier().fit(X, y)._repr_html_()
+
+
+@pytest.mark.parametrize("name", examples())
+def test_every_model_has_a_summary(name):
+    model, _ = examples()[name]()
+    figure = model.log_evidence_ if hasattr(model, "log_evidence_") else model.duality_gap_
+    assert f">{figure:.5g}<" in model._repr_html_()
