@@ -11,11 +11,13 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from .covariance import Covariance
 from .rows import Rows
-from ..core.arrays import Array, Inputs, take
+from ..core.arrays import Array, Inputs, blocks, matmul, take
 from ..core.hyperparameters import Gradient
 from ..core.part import Part
-from ..kernels.base import Kernel
+from ..kernels.base import Kernel, contracted_gradient
+from ..kernels.blocks import finite_block
 
 # %% auto #0
 __all__ = ['Factor', 'Expansion', 'Gram', 'Backend']
@@ -41,7 +43,7 @@ class Factor(ABC):
 
     @abstractmethod
     def solve(self, r: Array) -> Array:
-        """Return R r, where R = (K + W^-1)^-1."""
+        """Return R r, where R = (K + W^-1)^-1, for a vector or the columns of a matrix."""
 
     @abstractmethod
     def weights(self, b: Array) -> Array:
@@ -52,12 +54,21 @@ class Factor(ABC):
         """Return the diagonal of Sigma, and what each entry would be without its own W_i."""
 
     @abstractmethod
-    def gradient(self, a: Array, b: Array) -> Gradient:
-        """Return (a' dK b - d ln |I + K W|) / 2 for each free field of the kernel."""
+    def gradient(self, a: Array, b: Array, c: Array | None = None) -> Gradient:
+        """Return (a' dK b - d ln |I + K W|) / 2 + c' d diag(Sigma), by each field of the kernel."""
 
     @abstractmethod
     def predict_variance(self, X: Inputs) -> Array:
         """Return k(x, x) - k' R k, the variance of f, at each new input."""
+
+    def influence(self, X: Inputs) -> Array:
+        """Return R k as a row for each new input: the weight of each site in its mean."""
+        return self.solve(finite_block(self.gram.kernel, X, self.gram.X).T).T
+
+    def covariance(self) -> Covariance:
+        """Return Sigma, for draws and products."""
+        K = self.gram.dot(np.eye(len(self.gram)))
+        return Covariance(K - matmul(K, self.solve(K)))
 
     def release(self) -> None:  # noqa: B027 - optional
         """Free whatever prediction does not need."""
@@ -96,7 +107,7 @@ class Gram(ABC):
 
     @abstractmethod
     def dot(self, v: Array) -> Array:
-        """Return K v."""
+        """Return K v, for a vector or the columns of a matrix."""
 
     @abstractmethod
     def factor(self, W: Array, rough: bool = False) -> Factor:
@@ -104,6 +115,15 @@ class Gram(ABC):
 
         With `rough`, three or four digits will do.
         """
+
+    def diag_gradient(self, weights: Array) -> Gradient:
+        """Return the gradient of weights . diag(K) by each free field of the kernel."""
+        total: Gradient = {}
+        for rows in blocks(len(self), 64):
+            X, G = take(self.X, rows), np.diag(weights[rows])
+            for name, value in contracted_gradient(self.kernel, X, X, G).items():
+                total[name] = total.get(name, 0.0) + value
+        return total
 
     def expansion(self, alpha: Array) -> Expansion:
         """Return the function whose values at the training inputs are K alpha."""

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
-from scipy.linalg import get_blas_funcs, get_lapack_funcs, solve_triangular
+from scipy.linalg import cho_solve, get_blas_funcs, get_lapack_funcs, solve_triangular
 
 from .base import Factor, Gram
 from ..core.arrays import Array, Inputs, blocks, matmul, row_blocks, take
@@ -113,6 +113,10 @@ class Cholesky(Factor):
 
     def solve(self, r: Array) -> Array:
         """Return (K + W^-1)^-1 r."""
+        if r.ndim == 2:
+            s = self._s[:, None]
+            solved = cho_solve((self._L, True), s * r, overwrite_b=True, check_finite=False)
+            return np.asarray(s * solved - matmul(self._U, matmul(self._U.T, r)))
         return self._s * self._solve_b(self._s * r) - self._U @ (r @ self._U)
 
     def weights(self, b: Array) -> Array:
@@ -138,12 +142,25 @@ class Cholesky(Factor):
             self._variances = marginal, marginal / b
         return self._variances
 
-    def gradient(self, a: Array, b: Array) -> Gradient:
-        """Contract the kernel with (a b' - R) / 2, strip by strip."""
+    def _spelt_out(self, B_inverse: Array) -> Array:
+        """Return A = (I + W K)^-1, given the upper triangle of B's inverse."""
+        A = np.empty_like(B_inverse)
+        for rows, columns in strips(len(A)):
+            block = np.triu(B_inverse[rows, columns])
+            A[columns, rows] = block.T
+            block[:, : len(block)] += np.triu(block[:, : len(block)], 1).T
+            A[rows, columns] = block
+        A *= self._s[:, None]
+        A /= self._s
+        return A + matmul(self._U, self._KU.T) if self._U.size else A
+
+    def gradient(self, a: Array, b: Array, c: Array | None = None) -> Gradient:
+        """Contract the kernel with (a b' - R) / 2 + A diag(c) A', strip by strip."""
         inverse, self._inverse = self._inverted(), None
         B_inverse = get_lapack_funcs("lauum", [inverse])(inverse, lower=True, overwrite_c=True)[0].T
         left, right = np.column_stack([a / 2, b / 2, self._U]), np.column_stack([b, a, self._U])
         kernel, X = self._gram.kernel, self._gram.X
+        A = B_inverse if c is None else self._spelt_out(B_inverse)
         total: Gradient = {}
         for rows, columns in strips(len(a)):
             R = B_inverse[rows, columns]
@@ -151,6 +168,8 @@ class Cholesky(Factor):
             R *= self._s[columns]
             G = matmul(left[rows], right[columns].T)
             G -= R
+            if c is not None:
+                G += matmul(A[rows] * c, A[columns].T, 2.0)
             # The upper triangle stands for both, which cancels the half, except on the diagonal.
             m = len(G)
             G[:, :m] *= np.tri(m).T - np.eye(m) / 2

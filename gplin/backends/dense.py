@@ -47,7 +47,8 @@ class _DenseGram(Gram):
             for rows, columns in strips(len(self)):
                 upper[rows, columns] = self._strip(rows, columns)
             self._upper = upper
-        return np.asarray(blas.dsymv(1.0, self._upper.T, v, lower=True))
+        multiply = blas.dsymv if v.ndim == 1 else blas.dsymm
+        return np.asarray(multiply(1.0, self._upper.T, v, lower=True))
 
     def factor(self, W: Array, rough: bool = False) -> Factor:
         self.reserve()

@@ -7,13 +7,16 @@ from __future__ import annotations
 
 from abc import abstractmethod
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import Any, ClassVar
+
+import numpy as np
 
 from ..backends.base import Backend, Factor, Gram
 from ..core.arrays import Array, Inputs
 from ..core.hyperparameters import Gradient, completed, hyperparameters, prefixed
 from ..core.part import Part
 from ..likelihoods.base import Likelihood
+from ..likelihoods.expectation import Expectation
 
 # %% auto #0
 __all__ = ['GPProblem', 'Posterior', 'Inference']
@@ -27,6 +30,11 @@ class GPProblem:
     likelihood: Likelihood
     y: Array
     mean: float
+
+    def floored(self, var: Array) -> Array:
+        """Keep variances above rounding error, also where the kernel itself is zero."""
+        prior = self.gram.diag()
+        return np.maximum(var, np.where(prior > 0, 1e-15 * prior, 1e-10 * (prior.max() or 1)))
 
 
 @dataclass(frozen=True)
@@ -64,6 +72,42 @@ class Posterior:
         """Return the variance of f at new inputs."""
         return self.factor.predict_variance(X)
 
+    def components(self, X: Inputs) -> tuple[Array, Array, Array]:
+        """Return f at new inputs as a mixture of k Gaussians.
+
+        That is k weights, then means and variances with a row for each input.
+        """
+        return np.ones(1), self.mean(X)[:, None], self.variance(X)[:, None]
+
+    def expected(self) -> Expectation:
+        """Return the average of each ln p(y | f), with its derivatives."""
+        problem = self.problem
+        var = problem.floored(self.factor.variances()[0])
+        return problem.likelihood.expected(problem.y, self.latent, var)
+
+    def divergence(self) -> float:
+        """Return KL(q || prior)."""
+        trace = self.factor.precisions @ self.factor.variances()[0]
+        return (
+            float(self.alpha @ (self.latent - self.problem.mean) + self.factor.log_det - trace) / 2
+        )
+
+    def jensen_bound(self) -> float:
+        """Return the lower bound on ln Z that this posterior gives."""
+        return float(self.expected().value.sum()) - self.divergence()
+
+    def results(self) -> dict[str, Any]:
+        """Return what the estimator shows as fitted attributes, less their last underscore."""
+        return {"n_iter": self.n_iter, "residual": self.residual, "jitter": self.factor.jitter}
+
+    def doubts(self, method: Inference) -> list[str]:
+        """Return what the user should be warned of, in whole sentences."""
+        stopped = (
+            f"{method!r} stopped after {self.n_iter} iterations at a residual of "
+            f"{self.residual:.1e}. Raise its max_iter, or try another inference method."
+        )
+        return [] if self.converged else [stopped]
+
     def cavities(self) -> tuple[Array, Array]:
         """Return the mean and the variance of each f_i, leaving out its own site."""
         var = self.factor.variances()[1]
@@ -81,7 +125,8 @@ class Inference(Part):
     Attributes
     ----------
     evidence_kind : {"exact", "approximation", "lower_bound", "estimate"}
-        How its ln Z relates to the true one.
+        How its ln Z relates to the true one. An "estimate" is too noisy to maximise, so such a
+        method takes its hyperparameters from the one that "auto" picks.
     priority : int
         "auto" picks the highest among the methods that accept the likelihood.
     """

@@ -13,6 +13,7 @@ import numpy as np
 from ..core.arrays import Array
 from ..core.hyperparameters import Gradient, completed
 from ..core.quadrature import Rule, integrate
+from .expectation import Expectation, expectation
 from .observations import observation_moments
 from ..losses.base import Loss
 
@@ -45,7 +46,8 @@ class Likelihood(Loss):
     """The base class of likelihoods. A subclass must give `log_prob`.
 
     It declares `target`, `convex` (here, log-concave) and `smooth` as a `Loss` does. The other
-    methods have numerical defaults, and an override only makes them faster.
+    methods have numerical defaults, and an override only makes them faster. One that also gives
+    `expected_bound(y, mean, var)`, as the built-in ones do, can use the inference method "vb".
     """
 
     part_kind: ClassVar[str] = "likelihoods"
@@ -79,6 +81,10 @@ class Likelihood(Loss):
                 )
 
         return completed({}, self, expected)
+
+    def expected(self, y: Array, mean: Array, var: Array) -> Expectation:
+        """Return the average of ln p(y | f) over N(f | mean, var), with its derivatives."""
+        return expectation(self, y, mean, var)
 
     def predictive_moments(self, mean: Array, var: Array) -> tuple[Array, Array]:
         """Return the mean and the variance of a new target, when f is N(mean, var)."""

@@ -12,6 +12,7 @@ from scipy.special import erfcx, expit, log_expit, log_ndtr
 
 from ..core.arrays import Array
 from .base import Likelihood
+from .expectation import Expectation, from_slopes, sigmoid_averages
 
 # %% auto #0
 __all__ = ['Probit', 'Logistic']
@@ -22,6 +23,16 @@ def _probit_slopes(z: Array) -> tuple[Array, Array]:
     ratio = np.sqrt(2 / np.pi) / erfcx(-z / np.sqrt(2))
     # Far to the left z + ratio cancels, and the curvature is 1 - 1 / z^2 to rounding.
     return ratio, np.where(z < -1e3, 1 - 1 / np.maximum(z * z, 1), ratio * (z + ratio))
+
+
+def _probit_curves(z: Array) -> Array:
+    """Return ln Phi and its first four derivatives."""
+    ratio, curvature = _probit_slopes(z)
+    near = z > -30  # beyond, the last two cancel, and their leading terms will do
+    third = np.where(near, curvature * (z + 2 * ratio) - ratio, 2 / np.maximum(-z, 30) ** 3)
+    fourth = 2 * curvature * (1 - curvature) - third * (z + 2 * ratio)
+    fourth = np.where(near, fourth, 3 * third / np.maximum(-z, 30))
+    return np.array([log_ndtr(z), ratio, -curvature, third, fourth])
 
 
 class Probit(Likelihood):
@@ -46,6 +57,19 @@ class Probit(Likelihood):
         ratio, curvature = _probit_slopes(z)
         return log_ndtr(z), mean + y * var * ratio / sd, var * (1 - curvature * var / (1 + var))
 
+    def expected(self, y: Array, mean: Array, var: Array) -> Expectation:
+        """Return the average of ln Phi(y f), with its derivatives."""
+        value, first, second, third, fourth = sigmoid_averages(
+            _probit_curves, 1.9, 2.8, y * mean, var
+        )
+        return from_slopes(value, [y * first, second, y * third, fourth])
+
+    def expected_bound(self, y: Array, mean: Array, var: Array) -> Expectation:
+        """Average the parabola of curvature 1 that touches ln Phi(y f) at the mean."""
+        (ratio, curvature), zero = _probit_slopes(y * mean), np.zeros_like(mean)
+        value = log_ndtr(y * mean) - var / 2
+        return Expectation(value, y * ratio, zero - 0.5, -curvature, zero, zero)
+
 # %% ../../nbs/likelihoods/02_binary.ipynb #6ed15140
 def _logistic_mixture() -> tuple[Array, Array]:
     """Return the variances and weights of the Gaussians whose mixture is logistic noise."""
@@ -57,7 +81,14 @@ def _logistic_mixture() -> tuple[Array, Array]:
 
 _NOISE_VARIANCES, _NOISE_WEIGHTS = _logistic_mixture()
 
-# %% ../../nbs/likelihoods/02_binary.ipynb #2024e309
+# %% ../../nbs/likelihoods/02_binary.ipynb #f805939e
+def _logistic_curves(z: Array) -> Array:
+    """Return ln sigma and its first four derivatives."""
+    right, wrong = expit(z), expit(-z)
+    both = right * wrong
+    return np.array([log_expit(z), wrong, -both, both * (right - wrong), both * (6 * both - 1)])
+
+
 class Logistic(Likelihood):
     """The likelihood 1 / (1 + exp(-y f)), for labels -1 and +1."""
 
@@ -88,3 +119,21 @@ class Logistic(Likelihood):
         log_z = top[:, 0] + np.log(total) + np.where(mirror, margin + var / 2, 0)
         shift = y * var * np.where(mirror, 1 - slope, slope)
         return np.minimum(log_z, 0), mean + shift, var + var**2 * (second / total - slope**2)
+
+    def expected(self, y: Array, mean: Array, var: Array) -> Expectation:
+        """Return the average of ln sigma(y f), with its derivatives."""
+        value, first, second, third, fourth = sigmoid_averages(
+            _logistic_curves, 0.0, np.pi, y * mean, var
+        )
+        return from_slopes(value, [y * first, second, y * third, fourth])
+
+    def expected_bound(self, y: Array, mean: Array, var: Array) -> Expectation:
+        """Average Jaakkola and Jordan's parabola, which touches at +-sqrt(mean^2 + var)."""
+        xi = np.sqrt(np.maximum(mean**2 + var, 1e-100))
+        W = np.tanh(xi / 2) / (2 * xi)
+        # The second derivative of the bound by xi^2, whose formula cancels near zero.
+        bend = np.where(xi > 1e-3, (W - expit(xi) * expit(-xi)) / (4 * xi**2), 1 / 96)
+        value = log_expit(xi) + (y * mean - xi) / 2
+        return Expectation(
+            value, y / 2 - W * mean, -W / 2, 4 * mean**2 * bend - W, 2 * mean * bend, bend
+        )

@@ -13,6 +13,7 @@ from ..core.arrays import Array
 from ..core.hyperparameters import Gradient
 from ..core.part import positive
 from .base import Likelihood
+from .expectation import Expectation, from_slopes
 
 # %% auto #0
 __all__ = ['Gaussian']
@@ -66,6 +67,16 @@ class Gaussian(Likelihood):
         """Return the derivative of the summed ln normalisers by the ln of the variance."""
         total = var + self.noise()
         return {"variance": self.noise() / 2 * np.sum(((y - mean) ** 2 / total - 1) / total)}
+
+    def expected(self, y: Array, mean: Array, var: Array) -> Expectation:
+        """Return the average of the log density, with its derivatives."""
+        W, zero = 1 / self.noise(), np.zeros_like(mean)
+        value = self.log_prob(y, mean) - W * var / 2
+        return from_slopes(value, [W * (y - mean), zero - W, zero, zero])
+
+    def expected_bound(self, y: Array, mean: Array, var: Array) -> Expectation:
+        """Return the same average, since a Gaussian is its own best bound."""
+        return self.expected(y, mean, var)
 
     def predictive_moments(self, mean: Array, var: Array) -> tuple[Array, Array]:
         """Add the noise to the latent variance."""

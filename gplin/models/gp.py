@@ -5,18 +5,23 @@
 # %% ../../nbs/models/02_gp.ipynb #6ecc51a4
 from __future__ import annotations
 
+import logging
+from collections.abc import Callable
+from dataclasses import replace
 from typing import Any, ClassVar, Literal, Self, overload
 
 import numpy as np
+from scipy.special import logsumexp
 from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
 from ..backends.base import Backend
-from ..core.arrays import Array, Inputs, blocks
+from ..core.arrays import Array, Inputs, blocks, take
 from ..core.hyperparameters import Gradient, hyperparameters
 from ..core.methods import choose
 from ..core.part import is_number, require
+from ..core.registry import name_of
 from ..inference.base import Inference
 from ..inference.evidence import Evidence, GPModel, Maximum, maximize
 from ..kernels.base import Kernel
@@ -80,13 +85,27 @@ class _GP(Model):
         start = (start if learn_mean else start.replace(mean=self.mean, fixed=("mean",))).resolved(
             X, y
         )
+        self._adopt(self._learn(X, y, start))
+
+    def _learn(self, X: Inputs, y: Array, start: GPModel) -> Maximum:
+        rng = check_random_state(self.random_state)
+        if getattr(self.inference_, "random_state", 0) is None:
+            self.inference_ = self.inference_.replace(random_state=int(rng.randint(2**31)))
         evidence = Evidence(X, y, self.inference_, self.backend_)
-        if self.optimize:
-            self._adopt(
-                maximize(evidence, start, self.n_restarts, check_random_state(self.random_state))
-            )
-        else:
-            self._adopt(Maximum(start, evidence.posterior(start)))
+        self.hyperparameters_from_: str | None = None
+        if not (self.optimize and hyperparameters(start)):
+            return Maximum(start, evidence.posterior(start))
+        if self.inference_.evidence_kind != "estimate":
+            self.hyperparameters_from_ = name_of(self.inference_)
+            return maximize(evidence, start, self.n_restarts, rng)
+        guide = choose("inference", "auto", start.likelihood, self.backend_)
+        self.hyperparameters_from_ = name_of(guide)
+        logging.getLogger("gplin").info(
+            "%s takes its hyperparameters from %s", name_of(self.inference_), name_of(guide)
+        )
+        best = maximize(replace(evidence, inference=guide), start, self.n_restarts, rng)
+        best.posterior.release()
+        return replace(best, posterior=evidence.posterior(best.model))
 
     def _adopt(self, best: Maximum) -> None:
         self._model, self._posterior = model, posterior = best.model, best.posterior
@@ -99,18 +118,22 @@ class _GP(Model):
             posterior.log_evidence,
             self.inference_.evidence_kind,
         )
-        self.n_iter_, self.residual_ = posterior.n_iter, posterior.residual
-        self.converged_, self.jitter_ = (
-            posterior.converged and best.converged,
-            posterior.factor.jitter,
-        )
-        self._notes = list(best.notes)
-        if not posterior.converged:
-            self._notes.append(
-                f"{self.inference_!r} stopped after {self.n_iter_} iterations at a residual of "
-                f"{self.residual_:.1e}. Raise its max_iter, or try another inference method."
-            )
+        self.converged_ = posterior.converged and best.converged
+        for name, value in posterior.results().items():
+            setattr(self, f"{name}_", value)
+        self._notes = [*best.notes, *posterior.doubts(self.inference_)]
         posterior.release()
+
+    def jensen_bound(self) -> float:
+        """Return the lower bound on ln Z that the fitted posterior gives.
+
+        It falls short of the true ln Z by KL(q || true posterior), so at equal hyperparameters a
+        higher bound means a closer posterior. A sampler has none.
+        """
+        check_is_fitted(self)
+        bound = self._posterior.jensen_bound()
+        self._posterior.release()
+        return bound
 
     def log_evidence_gradient(self) -> Gradient:
         """Return the gradient of ln Z by every field that is not fixed, keyed as `get_params` is.
@@ -131,9 +154,19 @@ class _GP(Model):
         X = self._new_inputs(X)
         return self._posterior.mean(X), self._posterior.variance(X)
 
-    def _log_density(self, y: Array, mean: Array, var: Array) -> Array:
-        pieces = (self.likelihood_.tilted(y[r], mean[r], var[r])[0] for r in blocks(len(y), 4096))
+    def _averaged(self, X: Inputs, average: Callable[..., Array]) -> Array:
+        """Join average(rows, weights, means, variances) of f's mixture over blocks of rows."""
+        pieces = (
+            average(rows, *self._posterior.components(take(X, rows)))
+            for rows in blocks(len(X), 4096)
+        )
         return np.concatenate(list(pieces))
+
+    def _log_density(self, y: Array, weights: Array, means: Array, variances: Array) -> Array:
+        terms = [
+            self.likelihood_.tilted(y, m, v)[0] for m, v in zip(means.T, variances.T, strict=True)
+        ]
+        return np.asarray(logsumexp(terms, axis=0, b=weights[:, None]))
 
 # %% ../../nbs/models/02_gp.ipynb #f364f24d
 class GPClassifier(ClassifierMixin, _GP):  # type: ignore[misc]
@@ -150,7 +183,7 @@ class GPClassifier(ClassifierMixin, _GP):  # type: ignore[misc]
     n_restarts : int
         Further searches, from random points around the data's own scales.
     random_state : int, RandomState or None
-        The seed for those points.
+        The seed for those points, and for a sampler that has none of its own.
 
     Attributes
     ----------
@@ -158,10 +191,14 @@ class GPClassifier(ClassifierMixin, _GP):  # type: ignore[misc]
         The fitted parts and prior mean.
     log_evidence_, evidence_kind_
         ln Z, and whether it is "exact", an "approximation", a "lower_bound" or an "estimate".
+    hyperparameters_from_ : str or None
+        The method whose evidence was maximised: for a sampler, the default approximation. None
+        if nothing was learned.
     converged_ : bool
         Whether both the inference method and the search for hyperparameters converged.
     n_iter_, residual_, jitter_
         The inference method's iterations and last residual, and what it added to K's diagonal.
+        Some methods add attributes of their own, which their docstrings list.
     """
 
     def fit(self, X: Inputs, y: Any) -> Self:
@@ -175,10 +212,12 @@ class GPClassifier(ClassifierMixin, _GP):  # type: ignore[misc]
 
     def predict_log_proba(self, X: Inputs) -> Array:
         """Return the ln probability of each class, with a column for each of `classes_`."""
-        mean, var = self.predict_latent(X)
-        log_p = np.column_stack(
-            [self._log_density(np.full_like(mean, y), mean, var) for y in (-1, 1)]
-        )
+
+        def both(rows: slice, *mixture: Array) -> Array:
+            ones = np.ones(rows.stop - rows.start)
+            return np.column_stack([self._log_density(y * ones, *mixture) for y in (-1, 1)])
+
+        log_p = self._averaged(self._new_inputs(X), both)
         return log_p - np.logaddexp(log_p[:, :1], log_p[:, 1:])
 
     def predict_proba(self, X: Inputs) -> Array:
@@ -248,7 +287,7 @@ class GPRegressor(RegressorMixin, _GP):  # type: ignore[misc]
         check_is_fitted(self)
         if not return_std and callable(getattr(self.likelihood_, "noise", None)):
             return self._posterior.mean(self._new_inputs(X))
-        mean, var = self.likelihood_.predictive_moments(*self.predict_latent(X))
+        mean, var = self._averaged(self._new_inputs(X), self._moments).T
         if return_std and np.isinf(var).any():
             raise ValueError(
                 f"The tails of {self.likelihood_!r} are too heavy for a standard deviation. "
@@ -258,7 +297,13 @@ class GPRegressor(RegressorMixin, _GP):  # type: ignore[misc]
 
     def log_predictive_density(self, X: Inputs, y: Any) -> Array:
         """Return the ln predictive density of each given target."""
-        mean, var = self.predict_latent(X)
-        y = read_numbers(y, len(mean))
+        X = self._new_inputs(X)
+        y = read_numbers(y, len(X))
         check_targets(self.likelihood_, y)
-        return self._log_density(y, mean, var)
+        return self._averaged(X, lambda rows, *mixture: self._log_density(y[rows], *mixture))
+
+    def _moments(self, rows: slice, weights: Array, means: Array, variances: Array) -> Array:
+        each = map(self.likelihood_.predictive_moments, means.T, variances.T)
+        centres, spreads = np.array(list(each)).swapaxes(0, 1)
+        mean = weights @ centres
+        return np.column_stack([mean, weights @ (spreads + (centres - mean) ** 2)])

@@ -5,9 +5,9 @@ import pytest
 from support import cases, paper_gradient, paper_kernel, split
 
 import gplin
-from gplin.inference import EP, Laplace
+from gplin.inference import EP, KL, VB, Laplace
 
-METHODS = {"laplace": Laplace, "ep": EP}
+METHODS = {"laplace": Laplace, "ep": EP, "kl": KL, "vb": VB}
 EVERYDAY = {"ln_z": 2e-3, "grad": 0.02, "prob": 2e-3, "moments": 1e-2, "errors": 1}
 TIGHT = {"ln_z": 1e-6, "grad": 1e-4, "prob": 1e-6, "moments": 1e-5, "errors": 0}
 
