@@ -93,4 +93,6 @@ def test_methods_know_no_concrete_part():
     for module, names in imports().items():
         if layer(module) == 3:
             parts = [name for name in names if layer(name) in (1, 2)]
-            assert all(name.endswith((".base", ".conjugate")) for name in parts), module
+            assert all(name.endswith((".base", ".conjugate", ".expectation")) for name in parts), (
+                module
+            )

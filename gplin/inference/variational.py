@@ -13,14 +13,14 @@ from typing import Any, ClassVar, NamedTuple, TypeAlias
 
 import numpy as np
 
-from ..backends.base import Factor
+from ..backends.base import Factor, Gram
 from ..core.arrays import Array
 from ..core.errors import NumericalError
 from ..core.hyperparameters import Gradient, completed, prefixed
 from ..core.methods import Iterative, settled
 from ..core.roots import find_roots
 from .base import GPProblem, Inference, Posterior
-from .newton import newton_step
+from .newton import Step, newton_step
 from ..likelihoods.base import Likelihood
 from ..likelihoods.expectation import Expectation
 
@@ -83,12 +83,22 @@ def _newton_system(local: _Local, at: _Point) -> tuple[Array, Array, Array, Arra
     return H, E.dm - at.alpha + coupling * a, a, b
 
 
+def _step(gram: Gram, H: Array, r: Array, factor: Factor | None) -> Step:
+    step = newton_step(gram, H, r, factor, 0.1, 25)
+    left = r - step.alpha - H * step.latent
+    if factor is None or np.abs(left).max() < 10 * np.abs(r).max():
+        return step
+    # Conjugate gradients cannot see the part of alpha that a singular K hides, and let it grow.
+    change = factor.weights(left)
+    return Step(step.alpha + change, step.latent + gram.dot(change), step.n_iter)
+
+
 def _settle(local: _Local, at: _Point, factor: Factor | None) -> _Point:
     """Climb J until Newton's step is thirty times shorter than the first."""
     gram, goal = local.problem.gram, 0.0
     for _ in range(30):
         H, r, a, b = _newton_system(local, at)
-        step = newton_step(gram, H, r, factor, 0.1, 25)
+        step = _step(gram, H, r, factor)
         height = local.height(at)
         for length in 0.5 ** np.arange(20):
             widened = np.maximum(1 + length * (a + b * step.latent) / 2, 0.2) ** 2

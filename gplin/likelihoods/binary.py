@@ -108,17 +108,18 @@ class Logistic(Likelihood):
         margin = y * mean
         mirror = margin < -var / 2
         m = np.where(mirror, -margin - var, margin)
-        sd = np.sqrt(var[:, None] + _NOISE_VARIANCES)
+        v, sd = var[:, None], np.sqrt(var[:, None] + _NOISE_VARIANCES)
         z = m[:, None] / sd
-        log_phi = log_ndtr(z)
+        log_phi, (ratio, curvature) = log_ndtr(z), _probit_slopes(z)
         top = log_phi.max(axis=1, keepdims=True)
-        density = np.exp(-(z**2) / 2 - top) / (np.sqrt(2 * np.pi) * sd)
-        terms = np.array([np.exp(log_phi - top), density, -z * density / sd])  # Z, Z' and Z''
-        total, first, second = np.einsum("dnk,k->dn", terms, _NOISE_WEIGHTS)
-        slope = first / total
+        shares = np.exp(log_phi - top) * _NOISE_WEIGHTS
+        total = shares.sum(axis=1)
+        slope = np.sum(shares * ratio / sd, axis=1) / total
+        within = v * (_NOISE_VARIANCES + (1 - curvature) * v) / sd**2
+        between = (v * (ratio / sd - slope[:, None])) ** 2
         log_z = top[:, 0] + np.log(total) + np.where(mirror, margin + var / 2, 0)
         shift = y * var * np.where(mirror, 1 - slope, slope)
-        return np.minimum(log_z, 0), mean + shift, var + var**2 * (second / total - slope**2)
+        return np.minimum(log_z, 0), mean + shift, np.sum(shares * (within + between), 1) / total
 
     def expected(self, y: Array, mean: Array, var: Array) -> Expectation:
         """Return the average of ln sigma(y f), with its derivatives."""
