@@ -1,4 +1,4 @@
-"""The methods that give a lower bound, against slow and direct optimisations of their objectives."""
+"""The methods that give a lower bound, against slow, direct optimisations of their objectives."""
 
 import warnings
 
