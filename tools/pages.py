@@ -8,6 +8,7 @@ import os
 import re
 import shutil
 from pathlib import Path
+from typing import Any
 
 from fastcore.nbio import mk_cell, write_nb
 from nbdev import processors
@@ -42,6 +43,13 @@ def page_of(source: Path) -> Path:
 
 def _relative(target: Path, page: Path) -> str:
     return Path(os.path.relpath(target, page.parent)).as_posix()
+
+
+def _inline_html(cell: Any) -> None:
+    """Pass HTML outputs off as Markdown: for HTML, Quarto would fetch scripts from the network."""
+    for output in cell.get("outputs", ()):
+        if html := output.get("data", {}).pop("text/html", None):
+            output["data"] = {"text/markdown": [f"`````{{=html}}\n{''.join(html)}\n`````"]}
 
 
 class Project:
@@ -96,6 +104,7 @@ class Project:
         for cell in cells:
             if cell.cell_type == "markdown":
                 cell.source = self._relinked(cell.source, source.parent, page)
+            _inline_html(cell)
         cells.insert(1, mk_cell(self._origin(source, page), "markdown"))
         write_nb(processor.nb, self.folder / page)
 

@@ -56,7 +56,7 @@ def _members(cls: type, public: set[Any]) -> dict[str, Any]:
     """Return the public methods and properties that no documented base class has."""
     bases = [base for base in cls.__mro__[1:] if base in public]
     members = {}
-    for owner in reversed(cls.__mro__):
+    for owner in cls.__mro__:
         if owner.__module__.startswith("gplin."):
             for name in vars(owner):
                 member = getattr(cls, name, None)

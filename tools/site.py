@@ -46,7 +46,8 @@ def stage(folder: Path) -> Project:
     shutil.copytree(ROOT / "tools" / "theme", folder, dirs_exist_ok=True)
     project = Project(folder)
     names = {path.parent.name for path in NOTEBOOKS.glob("[!.]*/*.ipynb")}
-    ordered = dict.fromkeys(name for name in (*MANUAL, *KINDS, *sorted(names)) if name in names)
+    first = (*MANUAL, "models", *KINDS)
+    ordered = dict.fromkeys(name for name in (*first, *sorted(names)) if name in names)
     sections = {name: _section(project, NOTEBOOKS / name) for name in ordered}
     manual = [sections.pop(name) for name in MANUAL if name in sections]
     listed = _reference(project)

@@ -20,7 +20,9 @@ def test_every_notebook_is_a_page_in_the_sidebar_that_links_to_it(tmp_path):
     for path in notebooks:
         page = page_of(path)
         assert f'"{page.as_posix()}"' in sidebar
-        title, origin, *_ = json.loads((tmp_path / page).read_text("utf-8"))["cells"]
+        text = (tmp_path / page).read_text("utf-8")
+        assert '"text/html":' not in text, "Quarto would fetch scripts for it"
+        title, origin, *_ = json.loads(text)["cells"]
         assert "title:" in "".join(title["source"]), f"{page} must start with its title"
         assert f"download/nbs/{page.as_posix()}" in "".join(origin["source"])
 

@@ -12,6 +12,7 @@ format:
     html-math-method: {method: katex, url: "/katex/"}
     css: styles.css
     toc: true
+    from: markdown-smart  # "auto" must keep the quotes with which it is typed
     tbl-colwidths: false
     grid: {sidebar-width: 290px, body-width: 880px, margin-width: 220px}
 
