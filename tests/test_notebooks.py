@@ -2,18 +2,22 @@ import ast
 import configparser
 import graphlib
 import importlib.util
+import multiprocessing
 import re
 import shutil
 import subprocess
 import sys
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
+import nbdev.test
 import nbformat
 import pytest
 from support import ROOT
 
 SETTINGS = configparser.ConfigParser()
 SETTINGS.read(ROOT / "settings.ini")
+TIMEOUT = SETTINGS.getint("notebooks", "cell_timeout")
 NOTEBOOKS = sorted(p for p in ROOT.glob("nbs/**/*.ipynb") if ".ipynb_checkpoints" not in p.parts)
 
 
@@ -25,13 +29,33 @@ def name_of(path):
     return path.relative_to(ROOT).as_posix()
 
 
-@pytest.mark.parametrize("path", NOTEBOOKS, ids=name_of)
-def test_notebook_runs(path):
-    timeout = SETTINGS.get("notebooks", "cell_timeout")
+def is_source(path):
+    return "#| default_exp" in path.read_text("utf-8")
+
+
+@pytest.mark.parametrize("path", [p for p in NOTEBOOKS if not is_source(p)], ids=name_of)
+def test_notebook_runs_in_jupyter(path):
     run = subprocess.run(
-        [tool("jupyter-execute"), f"--timeout={timeout}", path], capture_output=True, text=True
+        [tool("jupyter-execute"), f"--timeout={TIMEOUT}", path], capture_output=True, text=True
     )
     assert run.returncode == 0, run.stderr[-3000:]
+
+
+@pytest.fixture(scope="session")
+def processes():
+    """Fresh processes with the imports done, which would take longer than most notebooks."""
+    context = multiprocessing.get_context("spawn" if sys.platform == "win32" else "forkserver")
+    context.set_forkserver_preload(
+        ["gplin", "gplin.plot", "matplotlib_inline", "nbdev.test", "numba", "sklearn.datasets"]
+    )
+    return context
+
+
+@pytest.mark.parametrize("path", list(filter(is_source, NOTEBOOKS)), ids=name_of)
+def test_source_notebook_runs(path, processes):
+    with ProcessPoolExecutor(1, processes) as process:
+        passed, _ = process.submit(nbdev.test.test_nb, path, cell_timeout=TIMEOUT).result()
+    assert passed, "its traceback is on standard error"
 
 
 def test_links_between_notebooks_lead_somewhere():
