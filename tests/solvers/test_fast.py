@@ -1,6 +1,7 @@
 """The fast solvers against the general one, a general convex solver and the KKT conditions."""
 
 import _thread
+import signal
 import threading
 import time
 import tracemalloc
@@ -221,6 +222,7 @@ def test_ctrl_c_stops_a_long_fit_and_keeps_the_model():
         _thread.interrupt_main()
 
     gplin.RiskClassifier().fit(X[:1500], y[:1500])  # compiles the loops
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
     threading.Timer(1.0, press).start()
     with pytest.raises(KeyboardInterrupt):
         model.fit(X, y)
