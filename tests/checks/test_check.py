@@ -175,6 +175,17 @@ class WrongBox(Huber):
         return super().conjugate(y)._replace(high=2 * self.delta)
 
 
+class HopefulBound(Probit):
+    def expected_bound(self, y, mean, var):
+        return super().expected_bound(y, mean, var)._replace(value=self.log_prob(y, mean))
+
+
+class WrongBoundSlope(Probit):
+    def expected_bound(self, y, mean, var):
+        bound = super().expected_bound(y, mean, var)
+        return bound._replace(dv=2 * bound.dv)
+
+
 class DeafToWeights(gplin.solvers.SMO):
     def solve(self, problem):
         return super().solve(replace(problem, weights=np.ones_like(problem.weights)))
@@ -192,6 +203,8 @@ class DeafToNu(gplin.solvers.SMO):
 
 FAULTS = {
     WrongBox: "conjugate describes another loss",
+    HopefulBound: "expected_bound: it is no lower bound",
+    WrongBoundSlope: "gradient dv disagrees",
     DeafToWeights: "fit with weights: it solves another problem",
     AlwaysAnIntercept: "fit with no intercept: it solves another problem",
     DeafToNu: "fit with nu: it solves another problem",

@@ -14,6 +14,7 @@ from support import curve, two_classes
 
 import gplin
 from gplin import plot
+from gplin.core.registry import available
 from tools.fixtures import examples
 
 
@@ -134,6 +135,16 @@ def test_convergence_ends_at_the_reported_figure(estimator, ax):
     assert iterations[-1] == np.max(model.n_iter_) and values[0] > values[-1]
     assert values[-1] == pytest.approx(final, rel=1e-2, abs=1e-12)
     assert model._repr_html_() == before
+
+
+@pytest.mark.parametrize(
+    "name", [name for name, method in available("inference").items() if hasattr(method, "max_iter")]
+)
+def test_convergence_of_each_iterative_inference_method(name, ax):
+    X, y = two_classes(20)
+    model = gplin.GPClassifier(inference=name, optimize=False)
+    values = plot.convergence(model.fit(X, y), X, y, ax=ax).lines[0].get_ydata()
+    assert values[-1] == pytest.approx(model.residual_, rel=1e-2, abs=1e-12)
 
 
 def test_mistakes_are_named_before_anything_is_drawn(ax):
