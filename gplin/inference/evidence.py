@@ -11,10 +11,10 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy.optimize import Bounds, OptimizeResult, minimize
 
 from ..backends.base import Backend
 from ..core.arrays import Array, Inputs
+from ..core.ascent import ascend
 from ..core.errors import NumericalError
 from ..core.hyperparameters import hyperparameters
 from ..core.part import Part, inner, real
@@ -98,6 +98,10 @@ class _Coordinates:
             [np.broadcast_to(*pair).ravel() for pair in zip(values, shapes, strict=True)]
         )
 
+    def remote(self, x: Any) -> bool:
+        """Say whether some field is a thousand times more or less than the data suggest."""
+        return bool(np.any(np.abs(self.natural - x)[self.log] > np.log(1e3)))
+
     def model(self, x: Array) -> GPModel:
         theta, names = self.origin + self.unit * x, np.array(self.names)
         return self.start.replace(
@@ -138,34 +142,9 @@ class _Search:
         return posterior.log_evidence, slope
 
     def climb(self, x: Array, gtol: float) -> None:
-        """Run L-BFGS from x."""
-        if (first := self.visit(x)) is None:
-            return
-        level, scale = first[0], max(float(np.linalg.norm(first[1])), 1.0)
-        heights = [0.0]
-
-        def objective(x: Array) -> tuple[float, Array]:
-            found = self.visit(x)
-            if found is None:  # a little worse than where this line began
-                return (1 - heights[-1]) / scale, np.zeros_like(x)
-            return (level - found[0]) / scale, -found[1] / scale
-
-        def stop_when_level(intermediate_result: OptimizeResult) -> None:
-            heights.append(-scale * intermediate_result.fun)
-            if heights[-1] - heights[-2] < 10 * gtol**2:
-                raise StopIteration
-
-        options = {"gtol": gtol / scale, "ftol": 0, "maxiter": 300, "maxls": 10, "maxcor": 30}
-        bounds = Bounds(self.space.low, self.space.high)
-        minimize(
-            objective,
-            x,
-            jac=True,
-            method="L-BFGS-B",
-            bounds=bounds,
-            callback=stop_when_level,
-            options=options,
-        )
+        """Go uphill from x."""
+        for _ in ascend(self.visit, x, self.space.low, self.space.high, gtol):
+            pass
 
     def blocked(self) -> Any:
         """Mark the coordinates that a bound holds back."""
@@ -193,7 +172,7 @@ def maximize(evidence: Evidence, start: GPModel, n_restarts: int, rng: Any) -> M
     search = _Search(evidence, space)
     gtol = float(np.clip(np.sqrt(getattr(evidence.inference, "tol", 1.0)), 1e-5, 1e-3))
     search.climb(search.x, gtol)
-    if np.abs(space.natural[space.log]).max(initial=0) > np.log(1e3):
+    if space.remote(0) and space.remote(search.x):
         search.climb(space.natural, gtol)  # the given start may lie on a plateau
     for _ in range(n_restarts):
         search.climb(space.natural + 1.5 * space.log * rng.normal(size=len(space.log)), gtol)
