@@ -6,6 +6,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -28,6 +29,11 @@ def strips(n: int) -> Iterator[tuple[slice, slice]]:
         yield rows, slice(rows.start, n)
 
 
+@lru_cache(maxsize=8)
+def _triangle(m: int, offset: int) -> Any:
+    return np.triu(np.ones((m, m), np.float32), offset)
+
+
 def _cholesky(
     strip: Callable[[slice, slice], Array], s: Array, diagonal: Array, rough: bool
 ) -> tuple[Any, float]:
@@ -48,7 +54,7 @@ def _cholesky(
         L, failed = get_lapack_funcs("potrf", [B])(B.T, lower=True, overwrite_a=True, clean=False)
         if not failed:
             for rows, _ in strips(n):
-                B[rows, rows] = np.triu(B[rows, rows])
+                B[rows, rows] *= _triangle(len(B[rows]), 0)
             return L, float(jitter)
     raise NumericalError(
         "The kernel matrix is not positive semidefinite, even with a jitter of 1e-6 of its "
@@ -61,7 +67,7 @@ def _squares_off_diagonal(L: Any, subscripts: str) -> Array:
     total = np.zeros(len(L))
     for rows, columns in strips(len(L)):
         block = L.T[rows, columns]
-        square = np.triu(block[:, : len(block)], 1)
+        square = block[:, : len(block)] * _triangle(len(block), 1)
         rest = block[:, len(block) :]
         total[rows] += np.einsum("ij,ij" + subscripts, square, square)
         total[rows if subscripts == "->i" else slice(rows.stop, None)] += np.einsum(

@@ -92,7 +92,7 @@ class _Search:
         self.problem, self.single, self.result = problem, single, alpha.copy()
         self.group = problem.per_row(np.arange(len(problem.totals)))
         self.rows, self.box, self.alpha, self.r = np.arange(len(r)), box, alpha, r
-        self.working = self.rows[:0]
+        self.working, self.size = self.rows[:0], _SIZE
         self.cache: Any = None
         self.keep(np.argsort(self.group, kind="stable"))
 
@@ -129,18 +129,22 @@ class _Search:
             if not (taken := self.improve(self.r - self.spread(price), goal, limit - n_steps)):
                 break
             n_steps += taken
+            if taken > 4 * self.size:  # these weights are tightly coupled, so take more at once
+                self.size = min(self.size + _SIZE // 4, 2 * _SIZE)
         self.result[self.rows] = self.alpha
         return self.result, n_steps
 
     def choose(self, up: Array, down: Array) -> None:
-        if len(up) <= _SIZE:
+        if len(up) <= self.size:
             self.working = np.arange(len(up))
             return
         old = self.working
         free = up[old] == down[old]
-        old = np.concatenate([old[free], old[~free]])[: _SIZE // 2]
+        old = np.concatenate([old[free], old[~free]])[: self.size // 2]
         up[old], down[old] = -np.inf, np.inf
-        self.working = np.concatenate([_newcomers(up, down, self.groups, _SIZE - len(old)), old])
+        self.working = np.concatenate(
+            [_newcomers(up, down, self.groups, self.size - len(old)), old]
+        )
 
     def improve(self, r: Array, goal: float, limit: int) -> int:
         """Run one round, and pass its effect on. Return its steps, or 0 if nothing moved."""
