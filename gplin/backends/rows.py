@@ -46,6 +46,11 @@ class Rows:
 
     def block(self, rows: Any) -> Any:
         """Return K[rows][:, rows], as a new array."""
+        if len(rows) == len(self._X) == len(self._store):  # then the rows are worth keeping
+            if (self._slots[rows] < 0).any():
+                self._slots[:-1] = self._owners[:] = np.arange(len(rows))
+                self._blocks.fill(self._X, self._store, self._owners)
+            return self._store[self._slots[rows]].take(rows, axis=1)
         X = take(self._X, rows)
         some = self._kernel.prepare(X, len(self._X), self.dtype == np.float32)
         K = np.empty((len(rows), len(rows)), some.dtype)

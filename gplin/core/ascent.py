@@ -34,7 +34,8 @@ def _updated(B: Array, step: Array, fall: Array, shrink: bool) -> Array:
     found = step @ fall
     factor = np.clip(found / expected, 0.5, 1) if shrink else 1
     B = factor * (B - np.outer(pushed, pushed) / expected) + np.outer(fall, fall) / found
-    return B + 1e-13 * (B.trace() + pushed @ pushed / expected) * np.eye(len(B))  # for rounding
+    rounding = 1e-13 * float(B.trace() + pushed @ pushed / expected)
+    return B + rounding * np.eye(len(B))
 
 
 def ascend(
@@ -69,7 +70,7 @@ def ascend(
         kept, fall = (there[0] - height) / promised, slope - there[1]
         if not n_trials and step @ fall > 0:
             B = step @ fall / length**2 * np.eye(len(x))
-        B = _updated(B, step, fall, shrink=kept > 0)
+        B = _updated(B, step, fall, shrink=bool(kept > 0))
         if kept < 0.1:
             radius = length / (2 if kept > -1 else 3)
         elif kept > 0.6:

@@ -64,6 +64,10 @@ def _owner(point: EntryPoint) -> str:
     return point.dist.name if point.dist else point.module
 
 
+def _origin(point: EntryPoint) -> str:
+    return f"{point.name!r} ({point.value}, from {_owner(point)})"
+
+
 def _unknown(kind: str, name: str) -> ValueError:
     known = _names(kind)
     nearest = difflib.get_close_matches(name.strip().lower(), known, n=1, cutoff=0.5)
@@ -84,15 +88,16 @@ def lookup(kind: str, name: str) -> Any:
     if rivals:
         owners = " and ".join(sorted(map(_owner, [point, *rivals])))
         raise PluginError(f"{owners} each register {name!r}. Uninstall one, or pass an instance.")
-    origin = f"{name!r} ({point.value}, from {_owner(point)})"
     try:
         cls = point.load()
     except (Exception, SystemExit) as error:
         raise PluginError(
-            f"{origin} failed to import: {error!r}. Repair or uninstall that distribution."
+            f"{_origin(point)} failed to import: {error!r}. Repair or uninstall that distribution."
         ) from error
     if not isinstance(cls, type) or getattr(cls, "part_kind", None) not in _members(kind):
-        raise PluginError(f"{origin} must name a subclass of the base class in gplin.{kind}.")
+        raise PluginError(
+            f"{_origin(point)} must name a subclass of the base class in gplin.{kind}."
+        )
     return cls
 
 

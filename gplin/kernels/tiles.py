@@ -108,7 +108,7 @@ class Tiles(Blocks):
         self._log_variance = math.log2(variance)
         single = single and abs(self._log_variance) < 20
         for self.dtype in (np.float32, np.float64) if single else (np.float64,):
-            norms, points = np.empty(len(Z), self.dtype), _aligned(*Z.shape[::-1], self.dtype)
+            norms, points = np.empty(len(Z), self.dtype), _aligned(Z.shape[1], len(Z), self.dtype)
             with np.errstate(over="ignore"):
                 for rows in blocks(len(Z), _TILE):
                     B, norms[rows] = self._scaled(Z[rows])

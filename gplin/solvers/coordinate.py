@@ -34,19 +34,26 @@ __all__ = ['Coordinate']
 @compiled
 def _sweep(
     order: Any, table: Any, box: Any, norms: Array, push: float, alpha: Array, w: Array
-) -> float:
-    """Update these rows' weights, and w, whose last entry is b. Return the largest violation."""
+) -> tuple[float, float]:
+    """Update these rows' weights, and w, whose last entry is b.
+
+    Return the largest violation, and the sum of the rows' duality gaps, each as it was met.
+    """
     starts, indices, data, stride = table
     target, low, high, curvature, epsilon = box
-    worst = 0.0
+    worst = gap = 0.0
     for i in order:
         entries = data[starts[i] : starts[i + 1]]
         columns, f = indices[stride * starts[i] :], w[-1]
         for k in range(len(entries)):
             f += entries[k] * w[np.uint64(columns[k])]
-        wanted = target[i] - f + (norms[i] + push) * alpha[i]
+        r, q = target[i] - f, curvature[i]
+        ideal = min(max((r - min(max(r, -epsilon[i]), epsilon[i])) / (q + 1e-50), low[i]), high[i])
+        gap += (ideal - alpha[i]) * (r - q * (ideal + alpha[i]) / 2)
+        gap -= epsilon[i] * (abs(ideal) - abs(alpha[i]))
+        wanted = r + (norms[i] + push) * alpha[i]
         wanted -= min(max(wanted, -epsilon[i]), epsilon[i])
-        stiffness = norms[i] + push + curvature[i]
+        stiffness = norms[i] + push + q
         new = min(max(wanted / stiffness, low[i]), high[i])
         change = new - alpha[i]
         if change != 0:
@@ -54,7 +61,7 @@ def _sweep(
             w[-1] += push * change
             for k in range(len(entries)):
                 w[np.uint64(columns[k])] += change * entries[k]
-    return worst
+    return worst, gap
 
 # %% ../../nbs/solvers/07_coordinate.ipynb #1e7906fb
 def _certified(
@@ -67,8 +74,16 @@ def _certified(
     return Point(w, g, b, alpha, distance @ distance / 2 + np.maximum(above, 0).sum())
 
 
+def _shuffled(rows: Any, rng: np.random.Generator) -> Any:
+    """Shuffle many rows in runs of eight, which memory serves much faster than single rows."""
+    if len(rows) < 4096:
+        return rng.permutation(rows)
+    places = (8 * rng.permutation(len(rows) // 8 + 1)[:, None] + rng.permutation(8)).ravel()
+    return rows[places[places < len(rows)]]
+
+
 def _sweeps(
-    problem: RiskProblem, space: FeatureSpace, box: Conjugate, budget: float
+    problem: RiskProblem, space: FeatureSpace, box: Conjugate, budget: float, tol: float
 ) -> Iterator[Point]:
     """Yield ever better points, until `budget` sweeps' worth of rows have been visited."""
     Phi, (n, d), rng = space.Phi, space.Phi.shape, np.random.default_rng(0)
@@ -84,11 +99,14 @@ def _sweeps(
     w, rows, worst = np.append(space.from_forces(alpha), 0.0), np.arange(n), np.inf
     while budget > 0:
         for n_sweeps in range(50):
-            worst = _sweep(rng.permutation(rows), table, finite, norms, push, alpha, w)
+            worst, gap = _sweep(_shuffled(rows, rng), table, finite, norms, push, alpha, w)
             w[-1] += push * alpha.sum()
             budget -= len(rows) / n + 0.01
             if not n_sweeps:
                 goal = worst / 10
+            if gap < tol * (w[:-1] @ w[:-1]):
+                tol /= 3  # in case the certificate disagrees
+                break
             if worst <= goal or budget <= 0:
                 break
         yield (point := _certified(problem, space, box, alpha, w[:-1].copy(), w[-1]))
@@ -145,7 +163,7 @@ class Coordinate(Solver):
         """Run rounds until the gap certifies the answer."""
         space = FeatureSpace(problem.gram.features(), problem.fit_intercept)
         box, gaps, best = dual_of(problem), [], None
-        for point in _rounds(problem, space, box):
+        for point in _rounds(problem, space, box, self.tol):
             found = solution_at(problem, space, point)
             if best is None or found.duality_gap < best.duality_gap:
                 best = found
@@ -157,9 +175,11 @@ class Coordinate(Solver):
         return replace(best, n_iter=len(gaps), converged=settled(gaps, self.tol))
 
 
-def _rounds(problem: RiskProblem, space: FeatureSpace, box: Conjugate) -> Iterator[Point]:
+def _rounds(
+    problem: RiskProblem, space: FeatureSpace, box: Conjugate, tol: float
+) -> Iterator[Point]:
     alpha = feasible(problem, box, problem.start)
     point = Point(np.zeros(space.size), alpha, 0.0, alpha, np.inf)
-    for point in _sweeps(problem, space, box, 0 if space.direct else 300):
+    for point in _sweeps(problem, space, box, 0 if space.direct else 300, tol):
         yield point
     yield from _multipliers(problem, space, box, point)

@@ -125,7 +125,7 @@ class _Search:
                     continue
             self.choose(up, down)
             price = np.nan_to_num((highest + lowest) / 2, posinf=0, neginf=0) * bool(self.groups)
-            goal = max(tol / 2, violation / 10)
+            goal = max(tol / 2, violation / 10 * (len(self.working) < len(up)))
             if not (taken := self.improve(self.r - self.spread(price), goal, limit - n_steps)):
                 break
             n_steps += taken
