@@ -125,7 +125,7 @@ def fit() -> None:
                 len(y),
                 lambda ours=ours: ours().log_evidence_,
                 lambda peer=peer: peer().log_marginal_likelihood_value_,
-                rounds=1,
+                rounds=3 if len(y) <= 1000 else 1,
             )
 
 

@@ -5,6 +5,7 @@
 # %% ../../nbs/core/09_compiled.ipynb #76760d92
 from __future__ import annotations
 
+import os
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache, cached_property, update_wrapper
@@ -54,17 +55,22 @@ def _blas_libraries() -> list[Any]:
     return list(ThreadpoolController().select(user_api="blas").lib_controllers)
 
 
+@cache
+def _pool(process: int) -> ThreadPoolExecutor:
+    """Return the threads of one process. A forked child does not inherit its parent's."""
+    return ThreadPoolExecutor(os.cpu_count(), thread_name_prefix=f"gplin-{process}")
+
+
 def in_parallel(work: Callable[[int, int], object], n: int, cost: float) -> None:
     """Call work(start, stop) on pieces of range(n), each element costing about `cost` ns."""
-    threads = min(n, int(n * cost / 4e5))  # starting a thread takes about 1e5 ns
+    threads = min(n, int(n * cost / 4e5))  # waking a thread takes about 1e5 ns
     if threads > 1:
         threads = min([threads, *(library.num_threads or 1 for library in _blas_libraries())])
     if threads <= 1:
         work(0, n)
         return
     first, *others = pairwise(n * k // threads for k in range(threads + 1))
-    with ThreadPoolExecutor(len(others)) as pool:
-        futures = [pool.submit(work, *piece) for piece in others]
-        work(*first)
-        for future in futures:
-            future.result()
+    futures = [_pool(os.getpid()).submit(work, *piece) for piece in others]
+    work(*first)
+    for future in futures:
+        future.result()

@@ -20,34 +20,42 @@ _HUGE = 1e30
 
 
 @compiled
-def _place(scores: Any, best: Any) -> int:
-    """Return the last position at which the scores equal `best`."""
-    place = np.int32(0)
-    for k in range(len(scores)):
-        place = max(place, np.int32(np.int32(k) * (scores[k] == best)))
+def _place(bits: Any) -> int:
+    """Return the last position of the largest float, given the floats' bits."""
+    most = least = bits[0]
+    for k in range(len(bits)):
+        most, least = max(most, bits[k]), min(least, bits[k])
+    best, place = most if most >= 0 else least, np.int32(0)
+    for k in range(len(bits)):
+        place = max(place, np.int32(np.int32(k) * (bits[k] == best)))
     return int(place)
 
 
 @compiled
-def _survey(r: Any, no_rise: Any, no_fall: Any, scores: Any) -> tuple[Any, Any]:
-    """Return the highest residual that may rise, and the lowest that may fall."""
-    highest, lowest = r[0] - no_rise[0], r[0] + no_fall[0]
+def _argmax(scores: Any) -> int:
+    return _place(scores.view(np.int32)) if scores.itemsize == 4 else _place(scores.view(np.int64))
+
+
+@compiled
+def _survey(r: Any, no_rise: Any, no_fall: Any, scores: Any) -> tuple[int, Any]:
+    """Return the weight with the highest residual that may rise, and the violation."""
     for k in range(len(r)):
         scores[k] = r[k] - no_rise[k]
-        highest, lowest = max(highest, scores[k]), min(lowest, r[k] + no_fall[k])
-    return highest, lowest
+    i = _argmax(scores)
+    highest = scores[i]
+    for k in range(len(r)):
+        scores[k] = highest - r[k] - no_fall[k]
+    return i, scores[_argmax(scores)]
 
 
 @compiled
 def _partner(i: int, row: Any, half: Any, r: Any, no_fall: Any, scores: Any, flat: Any) -> int:
     """Return the weight whose fall, against the rise of weight i, gains the most."""
-    own, top = half[i], r[i]
-    best = zero = flat - flat
+    own, top, zero = half[i], r[i], flat - flat
     for k in range(len(r)):
         slope = max(top - r[k] - no_fall[k], zero)
         scores[k] = slope * slope / max(own + half[k] - row[k], flat)
-        best = max(best, scores[k])
-    return _place(scores, best)
+    return _argmax(scores)
 
 # %% ../../nbs/solvers/03_pairs.ipynb #f8a6fecc
 @compiled
@@ -66,16 +74,15 @@ def trade(
         no_rise[k], no_fall[k] = _HUGE * (alpha[k] >= high[k]), _HUGE * (alpha[k] <= low[k])
         typed[0] = max(typed[0], half[k] * (1e-6 if r.itemsize == 4 else 1e-14), 1e-20)
     for n_steps in range(limit):
-        worst, top, start, stop = goal, typed[1], 0, 0
+        worst, i, start, stop = goal, 0, 0, 0
         for group in range(len(ends) - 1):
             a, b = ends[group], ends[group + 1]
-            highest, lowest = _survey(r[a:b], no_rise[a:b], no_fall[a:b], scores[a:b])
-            if highest - lowest > worst:
-                worst, top, start, stop = highest - lowest, highest, a, b
+            top, violation = _survey(r[a:b], no_rise[a:b], no_fall[a:b], scores[a:b])
+            if violation > worst:
+                worst, i, start, stop = violation, a + top, a, b
         if not stop:
             return n_steps, True
         own = slice(start, stop)
-        i = start + _place(scores[own], top)
         j = start + _partner(
             i - start, K[i, own], half[own], r[own], no_fall[own], scores[own], typed[0]
         )

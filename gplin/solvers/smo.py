@@ -28,7 +28,7 @@ from .pairs import trade
 __all__ = ['SMO']
 
 # %% ../../nbs/solvers/04_smo.ipynb #96b2667b
-_SIZE = 512
+_SIZE = 768
 
 
 def _largest(values: Array, above: float, most: int) -> Any:
