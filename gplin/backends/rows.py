@@ -37,7 +37,7 @@ class Rows:
     """
 
     def __init__(self, kernel: Kernel, X: Inputs, single: bool, cache_mb: float) -> None:
-        self._kernel, self._X, self._blocks = kernel, X, kernel.prepare(X, len(X), single)
+        self._X, self._blocks = X, kernel.prepare(X, len(X), single)
         n, self.dtype = len(X), np.dtype(self._blocks.dtype)
         capacity = int(np.clip(cache_mb * 2**20 / (n * self.dtype.itemsize), 1, n))
         self._store = np.empty((capacity, n), self.dtype)
@@ -51,11 +51,7 @@ class Rows:
                 self._slots[:-1] = self._owners[:] = np.arange(len(rows))
                 self._blocks.fill(self._X, self._store, self._owners)
             return self._store[self._slots[rows]].take(rows, axis=1)
-        X = take(self._X, rows)
-        some = self._kernel.prepare(X, len(self._X), self.dtype == np.float32)
-        K = np.empty((len(rows), len(rows)), some.dtype)
-        some.fill(X, K, np.arange(len(rows)))
-        return K
+        return self._blocks.among(rows)
 
     def add(self, rows: Any, weights: Array, out: Array) -> None:
         """Add weights @ K[rows] to `out`."""

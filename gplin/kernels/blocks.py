@@ -47,6 +47,14 @@ class Blocks:
         for rows in row_blocks(len(X), len(self.Z)):
             out[slots[rows]] = finite_block(self.kernel, take(X, rows), self.Z)
 
+    def among(self, rows: Any) -> Any:
+        """Return the kernel matrix of some rows of Z, as a new array."""
+        X = take(self.Z, rows)
+        some = self.kernel.prepare(X, len(self.Z), self.dtype == np.float32)
+        K = np.empty((len(X), len(X)), some.dtype)
+        some.fill(X, K, np.arange(len(X)))
+        return K
+
     def dot(self, X: Inputs, weights: Array) -> Array:
         """Return k(X, Z) @ weights, without holding the whole matrix."""
         values = np.empty((len(X), *weights.shape[1:]))

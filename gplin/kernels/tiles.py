@@ -21,7 +21,7 @@ from .blocks import Blocks
 __all__ = ['Tiles']
 
 # %% ../../nbs/kernels/08_tiles.ipynb #b9513886
-_TILE = 512
+_TILE = 1024
 _SERIES = tuple(math.log(2) ** k / math.factorial(k) for k in range(12, -1, -1))
 
 
@@ -125,16 +125,15 @@ class Tiles(Blocks):
         A = A.clip(-1e6, 1e6, out=A).astype(self.dtype, copy=False)
         return A, np.vecdot(A, A) / 2
 
-    def _left(self, X: Inputs) -> tuple[Any, ...]:
-        """Return the rows of X as `_tile_row` takes them."""
-        A, norms = self._scaled(X)
+    def _left(self, A: Any, norms: Any, points: Any) -> tuple[Any, ...]:
+        """Return scaled rows as `_tile_row` takes them."""
         (m, d), listed = A.shape, np.count_nonzero(A != 0) <= len(A) * (12 + A.shape[1] / 3)
         values, counts = np.zeros((m, listed * (d + 4)), self.dtype), np.zeros(m, np.int64)
         features, products = np.zeros(values.shape, np.uint32), values[:0]
         if listed:
             _list_features(A, features, values, counts)
         else:
-            products = get_blas_funcs("gemm", [A])(1.0, self._right[1].T, A.T).T
+            products = get_blas_funcs("gemm", [A])(1.0, points.T, A.T).T
         return norms - self.dtype(self._log_variance), features, values, counts, products
 
     def _chunks(self, n: int) -> Any:
@@ -146,8 +145,20 @@ class Tiles(Blocks):
         if not self._safe:
             return super().fill(X, out, slots)
         for rows in self._chunks(len(X)):
-            work = partial(_fill, self._left(X[rows]), self._right, out, slots[rows])
+            left = self._left(*self._scaled(X[rows]), self._right[1])
+            work = partial(_fill, left, self._right, out, slots[rows])
             in_parallel(work, rows.stop - rows.start, len(self.Z))
+
+    def among(self, rows: Any) -> Any:
+        """Return the kernel matrix of some rows of Z, which are scaled already."""
+        if not self._safe:
+            return super().among(rows)
+        m, norms, chosen = len(rows), self._right[0][rows], self._right[1].take(rows, axis=1)
+        points, K = _aligned(len(chosen), m, self.dtype), np.empty((m, m), self.dtype)
+        points[:, :m] = chosen
+        left = self._left(np.ascontiguousarray(chosen.T), norms, points)
+        in_parallel(partial(_fill, left, (norms, points), K, np.arange(m)), m, m)
+        return K
 
     def dot(self, X: Inputs, weights: Array) -> Array:
         """Return k(X, Z) @ weights."""
@@ -157,7 +168,8 @@ class Tiles(Blocks):
         for rows in self._chunks(len(X)) if weights.ndim == 1 else row_blocks(len(X), len(self.Z)):
             m = rows.stop - rows.start
             if weights.ndim == 1:
-                work = partial(_sum, self._left(X[rows]), self._right, weights, values[rows])
+                left = self._left(*self._scaled(X[rows]), self._right[1])
+                work = partial(_sum, left, self._right, weights, values[rows])
                 in_parallel(work, m, 2 * len(self.Z))
             else:
                 K = np.empty((m, len(self.Z)))
