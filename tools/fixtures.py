@@ -60,6 +60,8 @@ def _of_estimator(cls: Any, n_classes: int = 2, **settings: Any) -> tuple[Any, A
 
 def _of_part(kind: str, name: str) -> tuple[Any, Any]:
     part = assembled(kind, name)
+    if hasattr(part, "n_samples"):  # the file holds every sample
+        part = part.replace(n_chains=4, n_samples=20)
     trials = [model for _, model in models_with(part)]
     # A part goes where it leaves most behind: in a GP if it can, and under its default method.
     model = max(trials, key=lambda m: getattr(getattr(m, "inference", None), "priority", -1))

@@ -6,9 +6,10 @@
 from __future__ import annotations
 
 from functools import cached_property
+from typing import Any
 
 import numpy as np
-from scipy.linalg import eigh
+from scipy.linalg import blas, eigh
 
 from ..core.arrays import Array, matmul
 
@@ -28,13 +29,30 @@ class Covariance:
         kept = values > 1e-15 * values[-1]
         return np.ascontiguousarray((vectors[:, kept] * np.sqrt(values[kept])).T)
 
-    def draw(self, count: int, rng: np.random.Generator) -> Array:
-        """Return `count` rows, each drawn from N(0, Sigma)."""
-        return matmul(rng.standard_normal((count, len(self._root))), self._root)
+    @cached_property
+    def _single(self) -> tuple[float, Any, Any]:
+        """Return a unit for f, and in it Sigma and its root, with no slow subnormal numbers."""
+        unit = float(np.sqrt(self._matrix.diagonal().max(initial=0))) or 1.0
+        matrix, root = (
+            np.asfortranarray(np.where(np.abs(M) > 1e-20, M, 0), np.float32)
+            for M in (self._matrix / unit**2, self._root.T / unit)
+        )
+        return unit, matrix, root
 
-    def dot(self, rows: Array) -> Array:
-        """Multiply each row by Sigma."""
-        return matmul(rows, self._matrix)
+    def draw(self, count: int, rng: np.random.Generator, rough: bool = False) -> Array:
+        """Return `count` rows, each drawn from N(0, Sigma). With `rough`, six digits will do."""
+        if not (rough and len(self._root)):
+            return matmul(rng.standard_normal((count, len(self._root))), self._root)
+        unit, _, root = self._single
+        z = rng.standard_normal((count, len(self._root)), np.float32)
+        return unit * np.asarray(blas.sgemm(1, root, z.T).T, np.float64)
+
+    def dot(self, rows: Array, rough: bool = False) -> Array:
+        """Multiply each row by Sigma. With `rough`, six digits will do."""
+        if not rough:
+            return matmul(rows, self._matrix)
+        unit, matrix, _ = self._single
+        return unit * np.asarray(blas.sgemm(1, matrix, (unit * rows).T).T, np.float64)
 
     def squared_dot(self, v: Array) -> Array:
         """Return sum_j Sigma_ij^2 v_j, which is minus the gradient of v . diag(Sigma) by W."""
