@@ -62,6 +62,11 @@ def declare(command: argparse.ArgumentParser) -> None:
         help="default: hinge and logistic, or huber and epsilon_insensitive",
         **several,
     )
+    add(
+        "--reference",
+        metavar="NAME",
+        help="one gold standard, such as mcmc, to hold every approximation against",
+    )
 
     add = command.add_argument_group("reading FILE").add_argument
     add("--target", metavar="COLUMN", help="the column to predict")
@@ -133,15 +138,27 @@ def _describe(data: Dataset, folds: int) -> str:
 _FORMATS = {"log_evidence": ".2f", "errors": "d", "rmse": ".4g", "bits": ".3f", "seconds": ".2f"}
 
 
-def _as_text(table: pd.DataFrame) -> str:
-    titles = {"log_evidence": "ln Z", "loss": "likelihood/loss"}
+_ERRORS = {
+    "log_evidence_error": "ln Z",
+    "mean_error": "means",
+    "variance_error": "variances",
+    "probability_error": "probabilities",
+}
+_LEGEND = """
+Errors against {}, at its hyperparameters; +- marks its own standard errors. Means are in
+posterior standard deviations and variances are relative, as root mean squares over test rows.
+"""
+
+
+def _as_text(table: pd.DataFrame, reference: str | None = None) -> str:
+    titles = {"log_evidence": "ln Z", "loss": "likelihood/loss", **_ERRORS}
+    marks = np.where(table["method"] == reference, "+-", "")
     columns = []
     for name in table.columns:
-        spec = _FORMATS.get(name, "")
-        cells = [
-            titles.get(name, name),
-            *("-" if pd.isna(cell) else format(cell, spec) for cell in table[name]),
-        ]
+        spec = ".3f" if name in _ERRORS else _FORMATS.get(name, "")
+        cells = [titles.get(name, name)]
+        for mark, cell in zip(marks, table[name], strict=True):
+            cells.append("-" if pd.isna(cell) else mark * (name in _ERRORS) + format(cell, spec))
         width = max(map(len, cells))
         columns.append([cell.rjust(width) if spec else cell.ljust(width) for cell in cells])
     return "\n".join("  ".join(row) for row in zip(*columns, strict=True))
@@ -166,9 +183,13 @@ def run(args: argparse.Namespace) -> None:
         "likelihoods": args.likelihood,
         "inference": args.inference,
         "losses": args.loss,
+        "reference": args.reference,
     }
     table = compare(data.X, data.y, task=data.task, test=data.test, folds=args.folds, **parts)
-    print(_as_text(table), flush=True)
+    print(_as_text(table.drop(columns=list(_ERRORS), errors="ignore")), flush=True)
+    if args.reference:
+        errors = table[table["model"] == "gp"].filter(["kernel", "loss", "method", *_ERRORS])
+        print(_LEGEND.format(args.reference), _as_text(errors, args.reference), sep="\n")
     if args.plot:
         from gplin.plot.comparison import comparison_figure  # matplotlib is slow to import
 

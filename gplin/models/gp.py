@@ -6,7 +6,8 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from copy import copy
 from dataclasses import replace
 from typing import Any, ClassVar, Literal, Self, overload
 
@@ -123,6 +124,13 @@ class _GP(Model):
             setattr(self, f"{name}_", value)
         self._notes = [*best.notes, *posterior.doubts(self.inference_)]
         posterior.release()
+
+    def _replicates(self) -> Iterator[Self]:
+        """Yield this model as each independent part of a sampler's run would have it."""
+        for posterior in getattr(self._posterior, "replicates", tuple)():
+            twin = copy(self)
+            twin._posterior = posterior
+            yield twin
 
     def jensen_bound(self) -> float:
         """Return the lower bound on ln Z that the fitted posterior gives.

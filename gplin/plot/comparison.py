@@ -18,6 +18,10 @@ _TITLES = {
     "rmse": "test RMSE\n(lower is better)",
     "bits": "information, bits\n(higher is better)",
     "seconds": "seconds\n",
+    "log_evidence_error": "error in\nln Z",
+    "mean_error": "error in\nlatent means",
+    "variance_error": "error in\nlatent variances",
+    "probability_error": "error in\nprobabilities",
 }
 
 
