@@ -12,7 +12,7 @@ import io
 import re
 from collections.abc import Sequence
 from contextlib import suppress
-from itertools import islice
+from itertools import product
 from pathlib import Path
 
 import pandas as pd
@@ -26,18 +26,20 @@ def plain(text: str) -> str:
     return " ".join(text.casefold().split())
 
 
+def _record(lines: list[str], start: int, delimiter: str) -> list[str]:
+    """Return the cells of the row that starts on this line, whatever the titles above it hold."""
+    return next(csv.reader(lines[start : start + 100], delimiter=delimiter, skipinitialspace=True))
+
+
 def _header(lines: list[str], target: str) -> tuple[int, str] | None:
     """Return how many lines lie above the header, and its delimiter."""
     candidates = []
-    for delimiter in ",;\t":
-        reader, above = csv.reader(lines, delimiter=delimiter, skipinitialspace=True), 0
-        with suppress(csv.Error):  # under the wrong delimiter, a stray quote can swallow the file
-            for row in islice(reader, 1000):
-                names = [plain(cell) for cell in row if cell.strip()]
-                if len(names) > 1 and plain(target) in names:
-                    candidates.append((-len(names), above, delimiter))
-                above = reader.line_num
-    return min(candidates)[1:] if candidates else None  # the widest, since a title may name it too
+    for above, delimiter in product(range(min(len(lines), 1000)), ",;\t"):
+        with suppress(csv.Error):  # a stray quote can make a cell too long
+            names = [plain(cell) for cell in _record(lines, above, delimiter) if cell.strip()]
+            if len(names) > 1 and plain(target) in names:
+                candidates.append((-len(names), names[0].startswith("# "), above, delimiter))
+    return min(candidates)[2:] if candidates else None  # the widest, since a title may name it too
 
 
 def no_such_column(name: str, names: Sequence[str]) -> str:
@@ -93,6 +95,12 @@ def read_cells(path: Path, target: str, encoding: str = "utf-8") -> pd.DataFrame
     cells = cells.fillna("").apply(lambda column: column.str.strip())
     cells.index += 1
     filled = cells != ""
+    last = filled.loc[filled.any(axis=1)].iloc[1:, -1]
+    if len(_record(lines, above, delimiter)) == width - 1 and last.all():
+        raise ValueError(
+            f"The header in row {above + 1} is one cell shorter than every row below it. Add the "
+            "missing name: at the start if the rows begin with row names, as R writes them."
+        )
     cells = cells.loc[filled.any(axis=1), filled.any(axis=0)]
     cells.columns = pd.Index(
         [name or f"unnamed {int(str(at)) + 1}" for at, name in cells.iloc[0].items()]

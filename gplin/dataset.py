@@ -66,7 +66,9 @@ def _target(column: pd.Series[str], decimal: str, categorical: bool) -> pd.Serie
         )
     if len(counts) == 2:
         return labels
-    if not categorical and (_is_number(column, ".") | _is_number(column, ",")).mean() > 0.5:
+    numeric = (_is_number(column, ".") | _is_number(column, ",")).mean() > 0.5
+    with_units = len(counts) > 10 and column.str.contains("[0-9]").all()
+    if (numeric or with_units) and not categorical:
         classes = f"If the targets are classes, pass {_option('--categorical', column)}."
         return _numbers(column, decimal, f"Correct it, or delete the row. {classes}")
     advice = "A comparison takes two: correct the labels, or keep the rows of two."
@@ -90,6 +92,8 @@ def _features(column: pd.Series[str], decimal: str, categorical: bool) -> Any:
             column != "",
             f", but the header gives that column no name. Name it, mend that row, or pass {drop}.",
         )
+    if _is_number(column[column != ""], decimal).all():
+        _stop(column, column == "", f". Fill it in, delete the row, or pass {drop}.")
     remedy = f"Correct it, or pass {_option('--categorical', column)} for categories, or {drop}."
     return _numbers(column, decimal, remedy).to_numpy()
 

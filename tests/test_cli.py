@@ -4,6 +4,7 @@ import re
 import pytest
 from support import two_classes
 
+import gplin
 from gplin.cli import main
 
 X, Y = two_classes(40)
@@ -177,3 +178,22 @@ def test_regression_with_a_categorical_column_and_named_parts(run):
     assert [line.split()[1:3] for line in out.splitlines()[-4:]] == [
         [kernel, loss] for kernel in ("linear", "matern") for loss in ("gaussian", "huber")
     ]
+
+
+@pytest.mark.parametrize("title", ["# columns: size, weight, ill, part", '"Survey, 5 inch'])
+def test_a_title_that_looks_like_more_is_skipped(run, title):
+    assert run(f"{title}\n{text()}") == run(text())
+
+
+def test_a_header_that_omits_the_row_names_is_refused(run):
+    rows = [ROWS[0], *([str(at), *row] for at, row in enumerate(ROWS[1:]))]
+    status, _, err = run(text(rows), *OPTIONS, "--drop", "unnamed 5")
+    assert status == 1 and "one cell shorter" in err
+
+
+def test_a_reference_adds_a_table_of_errors(run, tmp_path):
+    status, out, _ = run(text(), *OPTIONS, "--reference", "mcmc", "--plot", str(tmp_path / "a.png"))
+    rows = {cells[2]: cells[3:] for cells in map(str.split, out.splitlines()[-8:])}
+    assert status == 0 and set(rows) == set(gplin.parts("inference")) - {"exact"}
+    assert all(cell.startswith("+-") for cell in rows["mcmc"])
+    assert float(rows["ep"][3]) < float(rows["label_regression"][3])

@@ -71,3 +71,35 @@ def test_labels_in_the_figure_stay_text(tmp_path):
     figure = comparison_figure(table)
     figure.savefig(tmp_path / "figure.png")
     assert r"$\nonsense$" in figure.axes[0].get_yticklabels()[0].get_text()
+
+
+def test_errors_against_a_reference_are_at_its_hyperparameters():
+    (X, y), test = two_classes(60), np.arange(60) >= 40
+    options = {"inference": ["laplace", "kl"], "losses": "hinge", "standardize": False}
+    table = gplin.compare(X, y, reference="kl", test=test, **options).set_index("method")
+    assert list(table.index) == ["kl", "laplace", "smo"]
+    kl = gplin.GPClassifier(inference="kl").fit(X[:40], y[:40])
+    other = gplin.GPClassifier(kl.kernel_, inference="laplace", mean=kl.mean_, optimize=False)
+    other.fit(X[:40], y[:40])
+    (mean, var), (true_mean, true_var) = (m.predict_latent(X[40:]) for m in (other, kl))
+    p, true_p = (m.predict_proba(X[40:])[:, 1] for m in (other, kl))
+    differences = [(mean - true_mean) / np.sqrt(true_var), var / true_var - 1, p - true_p]
+    errors = table.filter(like="_error")
+    assert list(errors.loc["laplace"]) == pytest.approx(
+        [other.log_evidence_ - kl.log_evidence_, *np.sqrt(np.mean(np.square(differences), axis=1))]
+    )
+    assert errors.loc[["kl", "smo"]].isna().all(axis=None)
+
+
+def test_the_samplers_uncertainty_is_its_spread_between_seeds():
+    (X, y), test = two_classes(50), np.arange(50) >= 12
+    kernel = RBF(lengthscale=1.0, variance=25.0, fixed=("lengthscale", "variance"))
+    options = {"kernels": kernel, "inference": [], "losses": [], "test": test, "standardize": False}
+    claimed = gplin.compare(X, y, reference="mcmc", **options).probability_error[0]
+    runs = [
+        gplin.GPClassifier(kernel, inference="mcmc", random_state=seed)
+        .fit(X[:12], y[:12])
+        .predict_proba(X[12:])[:, 1]
+        for seed in range(6)
+    ]
+    assert 0.6 < claimed / np.sqrt(np.var(runs, axis=0, ddof=1).mean()) < 1.6

@@ -40,7 +40,8 @@ def as_rows(X: Inputs) -> Array:
     """Return X as a finite matrix of doubles, a row an example."""
     rows: Array = X
     if not (type(X) is np.ndarray and X.dtype == np.float64 and X.ndim == 2 and X.size):
-        for name, dtype in dict(getattr(X, "dtypes", {})).items():
+        X = X.sparse.to_dense() if hasattr(X, "sparse") else X
+        for name, dtype in X.dtypes.items() if hasattr(X, "iloc") and X.ndim == 2 else ():
             if getattr(dtype, "kind", "f") in "OMm":
                 _require_numbers(X[name], name)
         rows = check_array(X, dtype=np.float64, ensure_all_finite=False, input_name="X")

@@ -16,7 +16,9 @@ from ..backends.base import Backend, Gram
 from ..core.arrays import Array, Inputs, take
 from ..core.methods import choose
 from ..core.part import assembled, is_number, require
+from ..core.sparse import safe_centre, shifted
 from ..kernels.base import Kernel
+from ..kernels.dot_product import Linear
 from ..losses.base import Loss
 from .base import Model
 from ..solvers.base import Solution, Solver
@@ -65,12 +67,27 @@ class Machine(Model):
         self.kernel_ = kernel.resolve(X, weights[rows])
         return self.backend_.gram(self.kernel_, X), rows
 
+    def _centred(self, gram: Gram) -> tuple[Gram, Array | None]:
+        """Move the origin of a linear kernel to the data, if they lie far from it.
+
+        Far away, the dot products are all nearly equal, and rounding hides their differences.
+        """
+        if type(gram.kernel) is Linear:
+            sample = gram.subset(np.arange(0, len(gram), len(gram) // 100 + 1))
+            total = sample.dot(np.ones(len(sample))).sum()
+            if total > 0.999 * len(sample) * sample.diag().sum():
+                centre = safe_centre(gram.X)
+                return self.backend_.gram(gram.kernel, shifted(gram.X, centre)), centre
+        return gram, None
+
     def _keep_function(self, gram: Gram, rows: Any, coefficients: Array, order: Any = None) -> None:
         """Keep the support vectors, given a column of coefficients for each of the gram's rows."""
         support = np.flatnonzero(coefficients.any(axis=0))
         if order is not None:
             support = support[np.argsort(order[support], kind="stable")]
         self.support_, self.dual_coef_ = rows[support], coefficients[:, support]
+        counted = np.zeros(len(gram), int) if order is None else order
+        self.n_support_ = np.bincount(counted[support], minlength=counted.max() + 1)
         weights = self.dual_coef_[0] if len(coefficients) == 1 else self.dual_coef_.T
         self._function = gram.subset(support).expansion(weights)
 

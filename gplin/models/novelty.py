@@ -15,6 +15,7 @@ from ..backends.base import Backend
 from ..core.arrays import Array, Inputs
 from ..core.errors import IncompatibleParts
 from ..core.part import require
+from ..core.sparse import shifted
 from ..kernels.base import Kernel
 from .machine import Machine, with_weights
 from .targets import read_weights
@@ -68,6 +69,7 @@ class NoveltyDetector(OutlierMixin, Machine):  # type: ignore[misc]
         "solver": "solvers",
         "backend": "backends",
     }
+    _origin: Array | None = None
 
     def __init__(
         self,
@@ -98,10 +100,11 @@ class NoveltyDetector(OutlierMixin, Machine):  # type: ignore[misc]
             draft._choose_methods(kernel, Edge())
             gram, rows = draft._gram(kernel, X, weights)
             C = self.C if self.nu is None else 1.0
-            problem = RiskProblem(gram, Edge(), np.ones(len(rows)), C, weights[rows])
+            near, draft._origin = draft._centred(gram) if self.method == "ball" else (gram, None)
+            problem = RiskProblem(near, Edge(), np.ones(len(rows)), C, weights[rows])
             found = draft._solve(problem)
             draft._keep_function(gram, rows, found.alpha[None])
-            draft._keep_results([with_weights(gram, found)])
+            draft._keep_results([with_weights(near, found)])
             draft._set_threshold(problem, found)
         return self
 
@@ -130,8 +133,12 @@ class NoveltyDetector(OutlierMixin, Machine):  # type: ignore[misc]
             )
 
     def score_samples(self, X: Inputs) -> Array:
-        """Return how typical each row is: f(x), less k(x, x) nu n / 2 for the ball."""
+        """Return how typical each row is: f(x), less k(x, x) nu n / 2 for the ball.
+
+        A linear ball that lies far from the origin measures x, and `coef_`, from the data's mean.
+        """
         X = self._new_inputs(X)
+        X = X if self._origin is None else shifted(X, self._origin)
         f = self._latent(X)[:, 0]
         return f - self._diagonal_weight * self.kernel_.diag(X) if self._diagonal_weight else f
 

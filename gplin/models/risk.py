@@ -6,6 +6,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import replace
 from itertools import combinations
 from typing import Any, Literal, Self
 
@@ -59,9 +60,22 @@ class _Supervised(Machine):
         return coefficients
 
     def _solve(self, problem: RiskProblem) -> Solution:
-        return (
-            hard_margin(self.solver_, problem) if self.C == np.inf else self.solver_.solve(problem)
-        )
+        """Solve the problem in the form that the settings ask for."""
+        gram, centre = self._centred(problem.gram) if self.fit_intercept else (problem.gram, None)
+        problem = replace(problem, gram=gram)
+        if self.nu is None:
+            hard = self.C == np.inf
+            found = hard_margin(self.solver_, problem) if hard else self.solver_.solve(problem)
+        elif problem.loss.target == "binary":
+            found = nu_classifier(self.solver_, problem, self.nu)
+        else:
+            found, epsilon = nu_regressor(self.solver_, problem, self.nu)
+            self.loss_: Loss = problem.loss.replace(epsilon=epsilon)
+        found = with_weights(gram, found)
+        if centre is None:
+            return found
+        shift = gram.kernel.features(centre[None]) @ found.weights
+        return replace(found, intercept=found.intercept - shift, latent=None)
 
 
 def _wall(loss: Loss) -> Loss:
@@ -167,14 +181,9 @@ class RiskClassifier(ClassifierMixin, _Supervised):  # type: ignore[misc]
             problem = RiskProblem(
                 pair, self.loss_, y, self.C, weights[own], self.fit_intercept, start
             )
-            found = (
-                self._solve(problem)
-                if self.nu is None
-                else nu_classifier(self.solver_, problem, self.nu)
-            )
+            found = self._solve(problem)
             coefficients[slot, own] = sign * found.alpha
-            solutions.append(with_weights(pair, found))
-        self.n_support_ = np.bincount(codes[coefficients.any(axis=0)], minlength=k)
+            solutions.append(found)
         self._keep_function(gram, rows, coefficients, order=codes)
         self._keep_results(solutions, sign)
 
@@ -290,13 +299,9 @@ class RiskRegressor(RegressorMixin, _Supervised):  # type: ignore[misc]
                 None if earlier is None else earlier[0, rows],
             )
             problem = RiskProblem(gram, draft.loss_, y, self.C, weights, self.fit_intercept, start)
-            if self.nu is None:
-                found = draft._solve(problem)
-            else:
-                found, epsilon = nu_regressor(draft.solver_, problem, self.nu)
-                draft.loss_ = draft.loss_.replace(epsilon=epsilon)
+            found = draft._solve(problem)
             draft._keep_function(gram, rows, found.alpha[None])
-            draft._keep_results([with_weights(gram, found)])
+            draft._keep_results([found])
         return self
 
     def predict(self, X: Inputs) -> Array:

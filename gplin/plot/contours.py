@@ -63,5 +63,5 @@ def evidence_map(
     ax.plot(best["ln_l"], best["ln_sf"], "r*", clip_on=False, in_layout=False)
     ax.plot(failed["ln_l"], failed["ln_sf"], "kx", clip_on=False, in_layout=False)
     ax.set(xlabel=r"$\ln \ell$", ylabel=r"$\ln \sigma_f$")
-    ax.set_title(f"{plain(method)}: {title}, best {best[score]:.3g}", fontsize="medium")
+    ax.set_title(f"{plain(method)}: {title}", fontsize="medium")
     return ax

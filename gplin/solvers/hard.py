@@ -54,7 +54,7 @@ def _radius(problem: RiskProblem) -> float:
 
 def hard_margin(solver: Solver, problem: RiskProblem) -> Solution:
     """Return the smallest function whose loss is zero on every row, or raise a ValueError."""
-    radius, spread, n_iter = _radius(problem), problem.spread(), 0
+    radius, spread, margin, n_iter = _radius(problem), problem.spread(), np.inf, 0
     resolution = 1e-6 if problem.gram.features() is None else 1e-8
     soft = replace(
         problem,
@@ -65,13 +65,14 @@ def hard_margin(solver: Solver, problem: RiskProblem) -> Solution:
     while True:
         found = solver.solve(soft)
         alpha, n_iter = found.alpha, n_iter + found.n_iter
-        if (largest := np.abs(alpha).max()) < 0.999 * soft.C:
+        stuck = not found.converged and found.n_iter < solver.max_iter  # on rounding error
+        if (largest := np.abs(alpha).max()) < 0.999 * soft.C and not stuck:
             if 0 < largest < soft.C / 4:  # a needlessly high C would inflate the gap
                 found = solver.solve(replace(soft, C=2 * largest, start=alpha))
             return replace(found, n_iter=n_iter)
         gain = dual_of(soft).tangent(alpha, np.zeros(len(alpha))).sum()
         squared_norm = 2 * max(gain - found.objective + found.duality_gap, 0)
-        margin = spread * np.sqrt(squared_norm) / gain if gain > 0 else np.inf
+        margin = min(margin, spread * np.sqrt(squared_norm) / gain if gain > 0 else np.inf)
         if margin < resolution * radius or not found.converged:
             raise ValueError(_inseparable(problem, margin / radius, found.converged))
         soft = replace(soft, C=20 * soft.C, start=alpha)

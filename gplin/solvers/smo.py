@@ -94,6 +94,7 @@ class _Search:
         self.rows, self.box, self.alpha, self.r = np.arange(len(r)), box, alpha, r
         self.working, self.size = self.rows[:0], _SIZE
         self.cache: Any = None
+        self.patience = 4  # how many more times a block that holds every weight may be rescued
         self.keep(np.argsort(self.group, kind="stable"))
 
     def keep(self, kept: Any) -> None:
@@ -115,7 +116,7 @@ class _Search:
             up, down = prices(self.box, self.alpha, self.r)
             highest, lowest = np.array(extremes(up, down, self.groups)).T
             violation = (highest - lowest).max()
-            if violation <= tol or n_steps >= limit:
+            if violation <= tol or n_steps >= limit or not self.patience:
                 break
             if n_rounds % 8 == 0 and len(up) > 2 * _SIZE:
                 logging.getLogger("gplin").debug("violation %.2g", violation)
@@ -156,6 +157,7 @@ class _Search:
         new, n_steps, done = _round(K, box, old, r[block], ends, goal, min(limit, 200_000))
         if not done and n_steps < limit:
             new = _rescued(self.problem, self.rows[block], old, self.r[block], new)
+            self.patience -= len(block) == len(self.rows)
         moved, change = block[new != old], (new - old)[new != old]
         self.cache.add(moved, -change, self.r)
         self.r[moved] -= self.box.curvature[moved] * change
@@ -217,15 +219,18 @@ class SMO(Solver):
         scale, norms, n_iter = problem.spread(), np.sqrt(gram.diag()), 0
         tol = self.tol * min(scale, 1.0)
         single = len(g) > 2 * _SIZE and problem.C * np.max(problem.weights * norms**2) < 1e4 * scale
+        stuck = False  # once factorising does not help, only rounding error is left to chase
         for n_checks in range(60):
             r = box.target - g - box.curvature * alpha
             violation = max(a - b for a, b in extremes(*prices(box, alpha, r), groups))
             rounding = 4e-16 * (np.abs(box.target).max() + norms.max() * (norms @ np.abs(alpha)))
-            if violation <= max(tol, rounding) or n_iter >= self.max_iter:
+            if violation <= max(tol, rounding) or n_iter >= self.max_iter or stuck:
                 break
             single = single and n_checks < 8
             goal = max(0.95 * tol, rounding / 2, violation * (1e-5 if single else 1e-11))
-            new, n_steps = _Search(problem, box, alpha, r, single).run(goal, self.max_iter - n_iter)
+            search = _Search(problem, box, alpha, r, single)
+            new, n_steps = search.run(goal, self.max_iter - n_iter)
+            stuck, single = not (search.patience or single), single and search.patience > 0
             g += gram.expansion(new - alpha)(gram.X)
             alpha, n_iter = new, n_iter + n_steps
         converged = bool(violation <= max(tol, min(rounding, 1e-5 * scale)))

@@ -5,7 +5,7 @@ import pytest
 from scipy import sparse
 from sklearn.base import clone
 from sklearn.calibration import CalibratedClassifierCV
-from sklearn.datasets import load_wine
+from sklearn.datasets import load_wine, make_moons
 from sklearn.metrics import log_loss
 from sklearn.preprocessing import scale
 from support import curve, rbf, two_classes
@@ -213,3 +213,30 @@ def test_probabilities_for_many_classes():
         np.testing.assert_allclose(p.sum(axis=1), 1)
         assert np.array_equal(p.argmax(axis=1), model.predict(X[1::2]))
         assert log_loss(y[1::2], p) < 0.3
+
+
+@pytest.mark.parametrize("shift", [1e4, 1.7e9])
+@pytest.mark.parametrize(
+    "model",
+    [
+        RiskClassifier("linear", solver="smo", tol=1e-8),
+        RiskClassifier("linear", nu=0.5, tol=1e-8),
+        RiskRegressor("linear", nu=0.5, tol=1e-8),
+        NoveltyDetector("linear", method="ball", nu=0.2, tol=1e-8),
+    ],
+    ids=repr,
+)
+def test_linear_duals_do_not_mind_the_origin(model, shift, tmp_path):
+    X, y = two_classes(100)
+    near, far = clone(model).fit(X, y), clone(model).fit(X + shift, y)
+    gplin.save(far, tmp_path / "model")
+    ask = "decision_function" if hasattr(model, "decision_function") else "predict"
+    for same in (far, gplin.load(tmp_path / "model")):
+        np.testing.assert_allclose(getattr(same, ask)(X + shift), getattr(near, ask)(X), atol=1e-3)
+    np.testing.assert_array_equal(far.support_vectors_, (X + shift)[far.support_])
+    assert far.n_support_.sum() == len(far.support_)
+
+
+def test_a_margin_too_thin_for_double_precision_is_refused():
+    with pytest.raises(ValueError, match=r"not separable.*Choose a finite C"):
+        RiskClassifier(C=np.inf).fit(*make_moons(200, noise=0.3, random_state=0))
