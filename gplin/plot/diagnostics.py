@@ -134,7 +134,8 @@ def convergence(
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
         for budget in np.unique(budgets.astype(int)).tolist():
             try:
-                twin = _stopped(model, budget).fit(X, y, **fit_params)
+                limit = budget if budget < last else method.max_iter  # a sampler plans by its limit
+                twin = _stopped(model, limit).fit(X, y, **fit_params)
             except ValueError:
                 if budget == last:
                     raise

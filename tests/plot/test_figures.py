@@ -142,7 +142,7 @@ def test_convergence_ends_at_the_reported_figure(estimator, ax):
 )
 def test_convergence_of_each_iterative_inference_method(name, ax):
     X, y = two_classes(20)
-    model = gplin.GPClassifier(inference=name, optimize=False)
+    model = gplin.GPClassifier(inference=name, optimize=False, random_state=0)
     values = plot.convergence(model.fit(X, y), X, y, ax=ax).lines[0].get_ydata()
     assert values[-1] == pytest.approx(model.residual_, rel=1e-2, abs=1e-12)
 
