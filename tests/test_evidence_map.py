@@ -69,3 +69,16 @@ def test_a_sampler_has_no_bound():
 def test_mistakes_are_named(options, message):
     with pytest.raises(ValueError, match=message):
         gplin.evidence_map(*two_classes(20), **options)
+
+
+def test_several_lengthscales_keep_their_ratio():
+    (X, y), test = two_classes(30), np.arange(30) >= 20
+    options = {"ln_l": 0, "ln_sf": 0, "test": test, "standardize": False}
+    table = gplin.evidence_map(X, y, kernel=RBF(lengthscale=[1.0, 100.0]), **options)
+    model = gplin.GPClassifier(RBF(lengthscale=[0.1, 10], variance=1.0), mean=0.0, optimize=False)
+    assert table.log_evidence[0] == pytest.approx(model.fit(X[:20], y[:20]).log_evidence_)
+
+
+def test_a_point_that_would_warn_is_marked():
+    table = gplin.evidence_map(*two_classes(30), inference="fv", ln_l=[-3, 4], ln_sf=1, folds=2)
+    assert list(table.converged) == [True, False]

@@ -120,11 +120,12 @@ class Cholesky(Factor):
 
     def solve(self, r: Array) -> Array:
         """Return (K + W^-1)^-1 r."""
+        root = np.maximum(self.precisions, 0) / self._s  # which is s, but for its floor
         if r.ndim == 2:
-            s = self._s[:, None]
-            solved = cho_solve((self._L, True), s * r, overwrite_b=True, check_finite=False)
+            s, scaled = self._s[:, None], root[:, None] * r
+            solved = cho_solve((self._L, True), scaled, overwrite_b=True, check_finite=False)
             return np.asarray(s * solved - matmul(self._U, matmul(self._U.T, r)))
-        return self._s * self._solve_b(self._s * r) - self._U @ (r @ self._U)
+        return self._s * self._solve_b(root * r) - self._U @ (r @ self._U)
 
     def weights(self, b: Array) -> Array:
         """Return (I + W K)^-1 b."""

@@ -145,7 +145,8 @@ _ERRORS = {
     "probability_error": "probabilities",
 }
 _LEGEND = """
-Errors against {}, at its hyperparameters; +- marks its own standard errors. Means are in
+Errors against {}, whose own standard errors are marked +-. All the methods share its
+hyperparameters, which a sampler takes from the default method (for classes, ep). Means are in
 posterior standard deviations and variances are relative, as root mean squares over test rows.
 """
 
@@ -187,9 +188,9 @@ def run(args: argparse.Namespace) -> None:
     }
     table = compare(data.X, data.y, task=data.task, test=data.test, folds=args.folds, **parts)
     print(_as_text(table.drop(columns=list(_ERRORS), errors="ignore")), flush=True)
-    if args.reference:
+    if reference := table.attrs.get("reference"):
         errors = table[table["model"] == "gp"].filter(["kernel", "loss", "method", *_ERRORS])
-        print(_LEGEND.format(args.reference), _as_text(errors, args.reference), sep="\n")
+        print(_LEGEND.format(reference), _as_text(errors, reference), sep="\n")
     if args.plot:
         from gplin.plot.comparison import comparison_figure  # matplotlib is slow to import
 

@@ -24,7 +24,7 @@ from ..core.errors import IncompatibleParts, NumericalError
 __all__ = ['evidence_map']
 
 # %% ../../nbs/comparison/03_evidence_map.ipynb #7b510f07
-def _visit(trial: Trial, model: Any, ln_l: float, ln_sf: float) -> dict[str, float]:
+def _visit(trial: Trial, model: Any, ln_l: Array, ln_sf: float) -> dict[str, float]:
     fixed = tuple({*model.kernel.fixed, "lengthscale", "variance"})
     kernel = model.kernel.replace(lengthscale=np.exp(ln_l), variance=np.exp(2 * ln_sf), fixed=fixed)
     model = clone(model).set_params(kernel=kernel, mean=0.0 if trial.classify else "constant")
@@ -34,7 +34,7 @@ def _visit(trial: Trial, model: Any, ln_l: float, ln_sf: float) -> dict[str, flo
         bound = np.nan if model.evidence_kind_ == "estimate" else model.jensen_bound()
     except NumericalError:
         return {"rows": len(trial.y_test), "converged": False}
-    return scores | {"jensen_bound": bound, "converged": model.converged_}
+    return scores | {"jensen_bound": bound, "converged": model.converged_ and not model._notes}
 
 
 def _axis(name: str, given: Any, default: Array) -> Array:
@@ -72,7 +72,8 @@ def evidence_map(
     ----------
     ln_l, ln_sf : list of float, optional
         The natural logarithms of the kernel's lengthscale, and of the root of its variance. None
-        gives seven values around those that the data suggest.
+        gives seven values around those that the data suggest. Several lengthscales keep their
+        ratios, and ln_l is then the mean of their logarithms.
     kernel, likelihood : name or part
         The kernel needs those two fields. The likelihood None is the probit, or Gaussian noise.
     inference : name, part or list of those
@@ -83,8 +84,8 @@ def evidence_map(
     -------
     DataFrame
         `method`, `ln_l`, `ln_sf`, `log_evidence`, `jensen_bound` (NaN for a sampler), `errors` or
-        `rmse`, `bits` and `converged`. Where a fit failed, the scores are NaN.
-        `gplin.plot.evidence_map` draws it.
+        `rmse`, `bits` and `converged`, which is False wherever a fit of its own would warn. Where
+        a fit failed, the scores are NaN. `gplin.plot.evidence_map` draws it.
     """
     X, y, classify = read_task(X, y, task)
     make = Assembler(kernel, X, y, classify)
@@ -94,21 +95,21 @@ def evidence_map(
             "a kernel such as rbf or matern."
         )
     likelihood = likelihood or ("probit" if classify else "gaussian")
-    candidates = [make.gp(likelihood, m, random_state) for m in listed(inference, ["auto"])]
+    if not (candidates := make.gps(likelihood, listed(inference, ["auto"]), random_state)):
+        raise ValueError("There is nothing to map. Name at least one inference method.")
     divisions = splits(y, classify, test, folds, random_state)
     trials = [Trial.of(X, y, split, classify, standardize) for split in divisions]
     usual = make.kernel.resolve(make.kernel.read(trials[0].X), None, 1.0)
-    ln_l = _axis(
-        "ln_l", ln_l, np.log(usual.get_params()["lengthscale"]).mean() + np.linspace(-1.5, 3, 7)
-    )
+    lengths = np.log(usual.get_params()["lengthscale"])
+    ln_l = _axis("ln_l", ln_l, lengths.mean() + np.linspace(-1.5, 3, 7))
     ln_sf = _axis(
         "ln_sf", ln_sf, np.arange(-1.0, 6) + (0 if classify else np.log(y.std() or 1) - 1)
     )
 
     points, rows = list(product(candidates, ln_l, ln_sf)), []
     visits = Parallel(n_jobs, return_as="generator")(
-        delayed(_visit)(trial, candidate.model, *at)
-        for candidate, *at in points
+        delayed(_visit)(trial, candidate.model, length + (lengths - lengths.mean()), signal)
+        for candidate, length, signal in points
         for trial in trials
     )
     with progress_bar(len(points) * len(trials), progress) as bar:

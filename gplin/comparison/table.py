@@ -43,11 +43,11 @@ def listed(given: Any, default: list[str]) -> list[Any]:
     """Return one part, or several, as a list."""
     if given is None:
         return default
-    return list(given) if isinstance(given, list | tuple) else [given]
+    return list(given) if isinstance(given, list | tuple | np.ndarray | pd.Index) else [given]
 
 
 def _label(spec: Any) -> str:
-    return spec if isinstance(spec, str) else repr(spec)
+    return str(spec) if isinstance(spec, str) else repr(spec)
 
 
 class Assembler:
@@ -76,14 +76,16 @@ class Assembler:
         part = self._loss("likelihoods", likelihood)
         return [m for m in methods if not as_part("inference", m).refuses(part, self.backend)]
 
-    def gp(self, likelihood: Any, method: Any, random_state: Any) -> Candidate:
-        """Return a Gaussian process."""
-        part = self._loss("likelihoods", likelihood)
-        chosen = choose("inference", method, part, self.backend)
-        how = name_of(chosen) if method == "auto" else _label(method)
+    def gps(self, likelihood: Any, methods: list[Any], random_state: Any) -> list[Candidate]:
+        """Return a Gaussian process for each method, leaving out repeats."""
+        part, found = self._loss("likelihoods", likelihood), dict[str, Candidate]()
         estimator = GPClassifier if self.classify else GPRegressor
-        model = estimator(self.kernel, part, chosen, random_state=random_state)
-        return Candidate(self._labels("gp", likelihood, how), model)
+        for method in methods:
+            chosen = choose("inference", method, part, self.backend)
+            how = name_of(chosen) if method == "auto" else _label(method)
+            model = estimator(self.kernel, part, chosen, random_state=random_state)
+            found.setdefault(how, Candidate(self._labels("gp", likelihood, how), model))
+        return list(found.values())
 
     def risk(self, loss: Any, standardize: bool) -> Candidate:
         """Return a regularized-risk model."""
@@ -153,8 +155,9 @@ def compare(
         epsilon_insensitive losses. An empty list leaves those models out.
     reference : name or part, optional
         A gold standard, such as "mcmc". It is fitted first, and the GPs with its kernel and
-        likelihood all take its hyperparameters. A classification then tries every built-in
-        approximation, unless `inference` names some.
+        likelihood all take its hyperparameters; a sampler has those from the default method, which
+        for classes is EP. A classification tries every built-in approximation, unless `inference`
+        names some.
     task : {"auto", "classification", "regression"}
         "auto" classifies if y has two values or is not numeric.
     test : array of bool, optional
@@ -177,6 +180,7 @@ def compare(
         A reference adds `log_evidence_error` (signed), and root mean squares over the test rows:
         `mean_error` (in posterior standard deviations), `variance_error` (relative) and
         `probability_error`. Its own row comes first, and there these are its standard errors.
+        `attrs["reference"]` is its `method`.
     """
     X, y, classify = read_task(X, y, task)
     likelihoods = listed(likelihoods, ["probit"] if classify else ["gaussian"])
@@ -187,8 +191,7 @@ def compare(
         make = Assembler(kernel, X, y, classify)
         for fit in likelihoods:
             methods = listed(inference, make.accepted(fit, defaults) if classify else ["auto"])
-            methods = standard + [method for method in methods if method not in standard]
-            groups.append(_Group([make.gp(fit, m, random_state) for m in methods], bool(standard)))
+            groups.append(_Group(make.gps(fit, standard + methods, random_state), bool(standard)))
         groups.append(_Group([make.risk(loss, standardize) for loss in losses]))
     if not (count := sum(len(group.candidates) for group in groups)):
         raise ValueError("There is nothing to compare. Name a kernel, and a likelihood or a loss.")
@@ -198,4 +201,7 @@ def compare(
         for group in groups:
             trials = (Trial.of(X, y, split, classify, standardize) for split in divisions)
             rows += group.rows([list(group.scores(trial, bar)) for trial in trials])
-    return pd.DataFrame(rows)
+    table = pd.DataFrame(rows)
+    if groups[0].refereed:
+        table.attrs["reference"] = rows[0]["method"]
+    return table

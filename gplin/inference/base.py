@@ -143,6 +143,10 @@ class Inference(Part):
         """Return the reason why this method cannot work with these parts, or None."""
         return None
 
+    def _doubts_of_maximum(self, posterior: Posterior) -> tuple[str, ...]:
+        """Return warnings that the search has climbed this method's error, and not ln Z."""
+        return ()
+
     def gradient(self, posterior: Posterior) -> Gradient:
         """Return the gradient of ln Z by "mean", "kernel__..." and "likelihood__..."."""
         problem, alpha = posterior.problem, posterior.alpha

@@ -190,7 +190,9 @@ def maximize(evidence: Evidence, start: GPModel, n_restarts: int, rng: Any) -> M
     converged = bool(search.steepness() < (0.5 if stalled else 0.02) or (stalled and blocked.any()))
     notes = _notes(search, blocked, converged)
     model = space.model(search.x)
-    return Maximum(model, search.posterior or evidence.posterior(model), converged, notes)
+    posterior = search.posterior or evidence.posterior(model)
+    notes += evidence.inference._doubts_of_maximum(posterior)
+    return Maximum(model, posterior, converged, notes)
 
 
 def _notes(search: _Search, blocked: Any, converged: bool) -> tuple[str, ...]:

@@ -109,6 +109,22 @@ class Laplace(Inference, Iterative):
         """Find the mode, and the curvature there."""
         return _find_mode(problem, self.tol, self.max_iter)
 
+    def _doubts_of_maximum(self, posterior: Posterior) -> tuple[str, ...]:
+        # Under each cavity, hold the likelihood's integral against that of its parabola.
+        problem, (mean, var) = posterior.problem, posterior.cavities()
+        if np.any(var <= 0) or not problem.likelihood.convex:
+            return ()
+        widths = np.log1p(var * posterior.factor.precisions) + var * posterior.alpha**2
+        parabolas = -problem.likelihood.value(problem.y, posterior.latent) - widths / 2
+        excess = float(np.sum(parabolas - problem.likelihood.tilted(problem.y, mean, var)[0]))
+        if not excess > max(10, abs(posterior.log_evidence) / 2):
+            return ()
+        return (
+            f"Laplace's ln Z is too high by about {excess:.0f} at the hyperparameters that it "
+            "learned, so they may predict badly. This happens with a rare class. Use "
+            "inference='ep', or fix the prior mean with mean=0.",
+        )
+
     def gradient(self, posterior: Posterior) -> Gradient:
         """Return the gradient of ln Z, with the terms that come from moving the mode."""
         problem, alpha, f = posterior.problem, posterior.alpha, posterior.latent

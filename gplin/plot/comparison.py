@@ -35,12 +35,12 @@ def comparison_figure(table: pd.DataFrame) -> Figure:
     colours = ["C0" if model == "gp" else "C1" for model in table["model"]]
     for ax, score in zip(axes, scores, strict=True):
         bars = ax.barh(range(len(table)), table[score], color=colours)
-        ax.bar_label(
-            bars,
-            ["" if pd.isna(value) else f"{value:.3g}" for value in table[score]],
-            padding=2,
-            fontsize=8,
-        )
+        own = (table["method"] == table.attrs.get("reference")) & score.endswith("_error")
+        texts = [
+            "" if pd.isna(value) else "±" * marked + f"{value:.3g}"
+            for marked, value in zip(own, table[score], strict=True)
+        ]
+        ax.bar_label(bars, texts, padding=2, fontsize=8)
         ax.set_title(_TITLES[score], fontsize=10)
         ax.margins(x=0.35)
         ax.spines[["top", "right"]].set_visible(False)

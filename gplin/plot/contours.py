@@ -33,6 +33,8 @@ def evidence_map(
     ax: Axes | None = None,
 ) -> Axes:
     """Draw one column of a table from `gplin.evidence_map`. Name the method, if it has several."""
+    if not {"method", "ln_l", "ln_sf", "converged"} <= set(getattr(table, "columns", ())):
+        raise ValueError("plot.evidence_map draws the table that gplin.evidence_map returns.")
     if score not in (scores := [name for name in _SCORES if name in table]):
         raise ValueError(f"score must be one of {', '.join(scores)}, not {score!r}.")
     methods = list(table["method"].unique())
@@ -40,6 +42,7 @@ def evidence_map(
     if method not in methods:
         raise ValueError(f"Pass method= as one of the table's: {', '.join(methods)}.")
     rows, (title, sign) = table[table["method"] == method], _SCORES[score]
+    rows = rows.drop_duplicates(["ln_l", "ln_sf"]).reset_index()  # maps may have been joined
     grid = rows.pivot(index="ln_sf", columns="ln_l", values=score)
     if min(grid.shape) < 2 or rows[score].isna().all():
         raise ValueError(f"Contours need {score} on a grid of at least two ln_l by two ln_sf.")

@@ -77,3 +77,23 @@ def test_a_wrong_gradient_is_not_reported_as_convergence():
 
     with pytest.warns(ConvergenceWarning, match="still rose"):
         assert not gplin.GPRegressor(Wrong()).fit(*curve()).converged_
+
+
+def test_a_signal_far_below_the_noise_leaves_the_noise():
+    X, faint = np.arange(5.0)[:, None], gplin.kernels.RBF(lengthscale=1.0, variance=1e-22)
+    noise, fixed = gplin.likelihoods.Gaussian(variance=1.0), {"mean": 0.0, "optimize": False}
+    model = gplin.GPRegressor(faint, noise, **fixed).fit(X, X[:, 0])
+    assert model.log_evidence_ == pytest.approx(-15 - 2.5 * np.log(2 * np.pi))
+    model = gplin.GPClassifier(faint, inference="label_regression", **fixed).fit(X, X[:, 0] > 1)
+    assert model.log_evidence_ == pytest.approx(-5 * np.log(2))
+
+
+def test_laplace_warns_of_its_false_peak_for_a_rare_class():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(200, 3))
+    y = X[:, 0] + rng.normal(size=200) > 2.4
+    with pytest.warns(ConvergenceWarning, match="too high by about") as caught:
+        model = gplin.GPClassifier(inference="laplace").fit(X, y)
+    p = model.predict_proba(X[:1] + 100)[0]  # the rows are independent, each with this prior
+    excess = model.log_evidence_ - np.log(p[y.astype(int)]).sum()
+    assert f"about {excess:.0f} " in str(caught[0].message)
