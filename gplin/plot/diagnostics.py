@@ -141,7 +141,7 @@ def convergence(
                     raise
                 continue  # too early for an answer, as with a hard margin
             points.append((budget, np.sum(twin.residual_ if is_gp else twin.duality_gap_)))
-            if twin.converged_:  # many classes' n_iter_ is a sum, and each pair needs fewer
+            if twin.converged_ and not is_gp:  # many classes' n_iter_ is a sum over the pairs
                 break
     ax = axes(ax)
     iterations, values = np.array(points).T
