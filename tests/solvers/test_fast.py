@@ -99,9 +99,9 @@ def test_agreement_with_the_general_solver(loss, kernel, solver, fit_intercept):
 @pytest.mark.parametrize("fit_intercept", [True, False])
 @pytest.mark.parametrize("loss", [loss for loss, _ in LOSSES[:-1]], ids=repr)
 def test_the_certificate_of_a_search_over_many_blocks(loss, fit_intercept):
-    estimator, X, y = task(loss, 1500)
+    estimator, X, y = task(loss, 2300)
     model = estimator(rbf(1.0), loss, solver="smo", fit_intercept=fit_intercept, tol=1e-7).fit(X, y)
-    alpha, f = weights_of(model, 1500), values(model, X)
+    alpha, f = weights_of(model, 2300), values(model, X)
     left, here, right = (loss.value(y, f + step) for step in (-1e-3, 0, 1e-3))
     assert np.all(
         ((here - left) / 1e-3 - 1e-3 <= -alpha) & (-alpha <= (right - here) / 1e-3 + 1e-3)
@@ -221,7 +221,7 @@ def test_ctrl_c_stops_a_long_fit_and_keeps_the_model():
         pressed.append(time.process_time())
         _thread.interrupt_main()
 
-    gplin.RiskClassifier().fit(X[:1500], y[:1500])  # compiles the loops
+    gplin.RiskClassifier().fit(X[:2300], y[:2300])  # compiles the loops
     signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
     threading.Timer(1.0, press).start()
     with pytest.raises(KeyboardInterrupt):
