@@ -116,6 +116,14 @@ class Gram(ABC):
         With `rough`, three or four digits will do.
         """
 
+    def averages(self) -> tuple[float, float]:
+        """Return the mean of K's diagonal and of all its entries, from at most 200 rows.
+
+        These are the examples' mean squared length in the feature space, and that of their centre.
+        """
+        sample = self.subset(np.arange(0, len(self), len(self) // 200 + 1))
+        return sample.diag().mean(), sample.dot(np.ones(len(sample))).sum() / len(sample) ** 2
+
     def diag_gradient(self, weights: Array) -> Gradient:
         """Return the gradient of weights . diag(K) by each free field of the kernel."""
         total: Gradient = {}

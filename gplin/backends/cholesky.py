@@ -84,7 +84,7 @@ class Cholesky(Factor):
     ) -> None:
         if not np.isfinite(W).all():
             raise NumericalError("The likelihood gave a curvature that is NaN or infinite.")
-        self._gram, self._W, diagonal = gram, W, gram.diag()
+        diagonal = gram.diag()
         self.gram, self.precisions = gram, W.copy()
         negative = np.flatnonzero(W * diagonal < -1e-14)
         scale = np.where(diagonal > 0, diagonal, diagonal.max() or 1)
@@ -100,9 +100,9 @@ class Cholesky(Factor):
     def _restore(self, negative: Any) -> None:
         """Put the negative precisions back."""
         E = np.zeros((len(self._s), len(negative)))
-        E[negative, np.arange(len(negative))] = np.sqrt(-self._W[negative])
+        E[negative, np.arange(len(negative))] = np.sqrt(-self.precisions[negative])
         A = np.column_stack([self.weights(column) for column in E.T])
-        KA = np.column_stack([self._gram.dot(column) for column in A.T])
+        KA = np.column_stack([self.gram.dot(column) for column in A.T])
         C, failed = get_lapack_funcs("potrf", [A])(
             np.eye(len(negative)) - matmul(E.T, KA), lower=True
         )
@@ -140,13 +140,15 @@ class Cholesky(Factor):
         """Return the marginal and the cavity variances."""
         if self._variances is None:
             self._inverse = inverse = self._inverted()  # the gradient will want it too
-            s2, prior = self._s**2, self._gram.diag() + self.jitter
+            s2, prior = self._s**2, self.gram.diag() + self.jitter
             pivots = self._L.diagonal().astype(np.float64) ** 2
             q = np.where(pivots > 2, pivots - 1, s2 * prior - _squares_off_diagonal(self._L, "->j"))
             below = _squares_off_diagonal(inverse, "->i")
             extra = np.einsum("ik,ik->i", self._KU, self._KU)
             marginal = np.maximum((q / pivots - below) / s2, 0) + extra
-            b = np.where(self._W > 0, 1 / pivots + below - s2 * extra, 1 - self._W * marginal)
+            b = np.where(
+                self.precisions > 0, 1 / pivots + below - s2 * extra, 1 - self.precisions * marginal
+            )
             self._variances = marginal, marginal / b
         return self._variances
 
@@ -167,7 +169,7 @@ class Cholesky(Factor):
         inverse, self._inverse = self._inverted(), None
         B_inverse = get_lapack_funcs("lauum", [inverse])(inverse, lower=True, overwrite_c=True)[0].T
         left, right = np.column_stack([a / 2, b / 2, self._U]), np.column_stack([b, a, self._U])
-        kernel, X = self._gram.kernel, self._gram.X
+        kernel, X = self.gram.kernel, self.gram.X
         A = B_inverse if c is None else self._spelt_out(B_inverse)
         total: Gradient = {}
         for rows, columns in strips(len(a)):
@@ -189,10 +191,10 @@ class Cholesky(Factor):
 
     def predict_variance(self, X: Inputs) -> Array:
         """Return the variance of f at new inputs, a block of rows at a time."""
-        kernel, var = self._gram.kernel, np.empty(len(X))
+        kernel, var = self.gram.kernel, np.empty(len(X))
         for rows in row_blocks(len(X), len(self._s)):
             block = take(X, rows)
-            K = finite_block(kernel, block, self._gram.X)
+            K = finite_block(kernel, block, self.gram.X)
             V = solve_triangular(
                 self._L, (K * self._s).T, lower=True, overwrite_b=True, check_finite=False
             )

@@ -83,7 +83,8 @@ def splits(
 def standardized(X: Inputs, train: Any) -> Inputs:
     """Standardise an array, or the numeric columns of a DataFrame, by the training rows."""
     if not isinstance(X, pd.DataFrame):
-        return StandardScaler().fit(as_rows(X)[train]).transform(as_rows(X))
+        rows = as_rows(X)
+        return StandardScaler().fit(rows[train]).transform(rows)
     numeric, X = X.select_dtypes(["number", "bool"]), X.copy()
     if numeric.size:
         X[numeric.columns] = standardized(numeric.to_numpy(np.float64), train)

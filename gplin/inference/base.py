@@ -19,7 +19,7 @@ from ..likelihoods.base import Likelihood
 from ..likelihoods.expectation import Expectation
 
 # %% auto #0
-__all__ = ['GPProblem', 'Posterior', 'Inference']
+__all__ = ['GPProblem', 'Posterior', 'by_field', 'cavity_gradient', 'Inference']
 
 # %% ../../nbs/inference/00_base.ipynb #f327ab46
 @dataclass(frozen=True)
@@ -119,6 +119,24 @@ class Posterior:
         self.factor.release()
 
 # %% ../../nbs/inference/00_base.ipynb #9a079a40
+def by_field(kernel: Gradient, likelihood: Gradient, mean: float) -> Gradient:
+    """Join the three pieces of a gradient, under the names that the estimator gives its fields."""
+    return prefixed("kernel", kernel) | prefixed("likelihood", likelihood) | {"mean": mean}
+
+
+def cavity_gradient(posterior: Posterior) -> Gradient:
+    """Return the gradient of the sites' ln normalisers by the likelihood, at fixed cavities."""
+    problem = posterior.problem
+    if not hyperparameters(problem.likelihood):
+        return {}
+    cavities = posterior.cavities()
+    return completed(
+        problem.likelihood.tilted_gradient(problem.y, *cavities),
+        problem.likelihood,
+        lambda likelihood: float(likelihood.tilted(problem.y, *cavities)[0].sum()),
+    )
+
+
 class Inference(Part):
     """The base class of inference methods. A subclass must give `infer`.
 
@@ -149,14 +167,5 @@ class Inference(Part):
 
     def gradient(self, posterior: Posterior) -> Gradient:
         """Return the gradient of ln Z by "mean", "kernel__..." and "likelihood__..."."""
-        problem, alpha = posterior.problem, posterior.alpha
-        noise: Gradient = {}
-        if hyperparameters(problem.likelihood):
-            cavities = posterior.cavities()
-            noise = completed(
-                problem.likelihood.tilted_gradient(problem.y, *cavities),
-                problem.likelihood,
-                lambda likelihood: float(likelihood.tilted(problem.y, *cavities)[0].sum()),
-            )
-        kernel = posterior.factor.gradient(alpha, alpha)
-        return prefixed("kernel", kernel) | prefixed("likelihood", noise) | {"mean": alpha.sum()}
+        alpha, noise = posterior.alpha, cavity_gradient(posterior)
+        return by_field(posterior.factor.gradient(alpha, alpha), noise, alpha.sum())

@@ -12,10 +12,10 @@ import numpy as np
 
 from ..backends.base import Factor, Gram
 from ..core.arrays import Array, Inputs, row_blocks, take
-from ..core.hyperparameters import Gradient, completed, prefixed
+from ..core.hyperparameters import Gradient
 from ..core.methods import Iterative
 from ..core.part import is_number, require
-from .base import GPProblem, Inference, Posterior
+from .base import GPProblem, Inference, Posterior, by_field, cavity_gradient
 from .mean_field import mean_field, resolvable
 
 # %% auto #0
@@ -117,7 +117,7 @@ class FV(Inference, Iterative):
     def gradient(self, posterior: Any) -> Gradient:
         """Return the gradient of the bound."""
         problem, alpha, factor = posterior.problem, posterior.alpha, posterior.factor
-        cavities, n = posterior.cavities(), len(alpha)
+        n = len(alpha)
         kernel = factor.gradient(alpha, alpha, factor.precisions**2 * posterior.spread / 2)
         if posterior.jitter:
             precision = 1 / (factor.variances()[1] + posterior.jitter)
@@ -125,9 +125,4 @@ class FV(Inference, Iterative):
             slope = (alpha @ alpha - precision.sum() + np.square(R).sum(0) @ posterior.spread) / 2
             scale = problem.gram.diag_gradient(np.full(n, slope * self.jitter / n))
             kernel = {name: kernel[name] + scale[name] for name in kernel}
-        noise = completed(
-            problem.likelihood.tilted_gradient(problem.y, *cavities),
-            problem.likelihood,
-            lambda likelihood: float(likelihood.tilted(problem.y, *cavities)[0].sum()),
-        )
-        return prefixed("kernel", kernel) | prefixed("likelihood", noise) | {"mean": alpha.sum()}
+        return by_field(kernel, cavity_gradient(posterior), alpha.sum())

@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ..core.arrays import Array
-from ..core.hyperparameters import Gradient, completed, prefixed
-from .base import Posterior
+from ..core.hyperparameters import Gradient, completed
+from .base import Posterior, by_field
 
 # %% auto #0
 __all__ = ['Slopes', 'jensen_slopes', 'jensen_gradient']
@@ -39,4 +39,4 @@ def jensen_gradient(posterior: Posterior, slopes: Slopes) -> Gradient:
     noise = completed(
         {}, problem.likelihood, lambda part: float(part.expected(problem.y, *marginals).value.sum())
     )
-    return prefixed("kernel", kernel) | prefixed("likelihood", noise) | {"mean": np.sum(alpha + u)}
+    return by_field(kernel, noise, np.sum(alpha + u))

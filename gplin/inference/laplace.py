@@ -12,9 +12,9 @@ import numpy as np
 from ..backends.base import Backend, Factor
 from ..core.arrays import Array
 from ..core.errors import NumericalError
-from ..core.hyperparameters import Gradient, completed, prefixed
+from ..core.hyperparameters import Gradient, completed
 from ..core.methods import Iterative, settled
-from .base import GPProblem, Inference, Posterior
+from .base import GPProblem, Inference, Posterior, by_field
 from .newton import Step, newton_step
 from ..likelihoods.base import Likelihood
 
@@ -139,6 +139,4 @@ class Laplace(Inference, Iterative):
             )
 
         noise = completed({}, problem.likelihood, explicit, step=1e-3)  # W may itself be numerical
-        return (
-            prefixed("kernel", kernel) | prefixed("likelihood", noise) | {"mean": np.sum(alpha + u)}
-        )
+        return by_field(kernel, noise, np.sum(alpha + u))

@@ -16,10 +16,10 @@ import numpy as np
 from ..backends.base import Factor, Gram
 from ..core.arrays import Array
 from ..core.errors import NumericalError
-from ..core.hyperparameters import Gradient, completed, prefixed
+from ..core.hyperparameters import Gradient, completed
 from ..core.methods import Iterative, settled
 from ..core.roots import find_roots
-from .base import GPProblem, Inference, Posterior
+from .base import GPProblem, Inference, Posterior, by_field
 from .newton import Step, newton_step
 from ..likelihoods.base import Likelihood
 from ..likelihoods.expectation import Expectation
@@ -217,4 +217,4 @@ class Variational(Inference, Iterative):
             lambda part: float(self.average(part)(problem.y, *marginals).value.sum()),
         )
         kernel = posterior.factor.gradient(alpha, alpha)
-        return prefixed("kernel", kernel) | prefixed("likelihood", noise) | {"mean": alpha.sum()}
+        return by_field(kernel, noise, alpha.sum())

@@ -73,9 +73,8 @@ class Machine(Model):
         Far away, the dot products are all nearly equal, and rounding hides their differences.
         """
         if type(gram.kernel) is Linear:
-            sample = gram.subset(np.arange(0, len(gram), len(gram) // 100 + 1))
-            total = sample.dot(np.ones(len(sample))).sum()
-            if total > 0.999 * len(sample) * sample.diag().sum():
+            diagonal, mean = gram.averages()
+            if mean > 0.999 * diagonal:
                 centre = safe_centre(gram.X)
                 return self.backend_.gram(gram.kernel, shifted(gram.X, centre)), centre
         return gram, None

@@ -13,7 +13,6 @@ from matplotlib.axes import Axes
 from scipy.stats import binomtest, norm
 from sklearn.base import clone, is_classifier
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils.validation import check_is_fitted
 
 from ..core.arrays import Array, Inputs
 from ..core.part import is_number
@@ -119,9 +118,8 @@ def convergence(
     ax : Axes, optional
         Where to draw. Pass the same axes again to compare methods.
     """
-    check_is_fitted(model)
-    if hasattr(model, "steps"):
-        model, X = model[-1], model[:-1].transform(X) if len(model) > 1 else X
+    model, inputs = opened(model, X)
+    X = inputs(X)
     is_gp = hasattr(model, "inference_")
     method = getattr(model, "inference_" if is_gp else "solver_", None)
     if method is None or not hasattr(method, "max_iter"):

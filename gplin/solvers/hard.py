@@ -46,9 +46,7 @@ class Wall(Loss):
 # %% ../../nbs/solvers/09_hard.ipynb #e5cb029c
 def _radius(problem: RiskProblem) -> float:
     """Return about how far the examples lie from each other in the feature space."""
-    sample = problem.gram.subset(np.arange(0, len(problem.y), len(problem.y) // 200 + 1))
-    diagonal = sample.diag().mean()
-    mean = sample.dot(np.ones(len(sample))).sum() / len(sample) ** 2
+    diagonal, mean = problem.gram.averages()
     return float(np.sqrt(max(diagonal - mean * problem.fit_intercept, 1e-14 * diagonal))) or 1.0
 
 

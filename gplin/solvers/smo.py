@@ -106,8 +106,7 @@ class _Search:
         self.groups = [slice(*self.ends[k : k + 2]) for k in range(len(self.ends) - 1)]
 
     def spread(self, per_group: Any) -> Array:
-        at = self.group[self.rows] if len(per_group) > 1 else 0
-        return np.asarray(np.asarray(per_group)[at])
+        return np.asarray(np.take(per_group, self.group[self.rows] if len(per_group) > 1 else 0))
 
     def run(self, tol: float, limit: int) -> tuple[Array, int]:
         """Work until the violation is at most tol. Return all the weights, and the steps taken."""
@@ -230,7 +229,8 @@ class SMO(Solver):
             goal = max(0.95 * tol, rounding / 2, violation * (1e-5 if single else 1e-11))
             search = _Search(problem, box, alpha, r, single)
             new, n_steps = search.run(goal, self.max_iter - n_iter)
-            stuck, single = not (search.patience or single), single and search.patience > 0
+            if not search.patience:  # double precision gets a turn before we give up
+                stuck, single = not single, False
             g += gram.expansion(new - alpha)(gram.X)
             alpha, n_iter = new, n_iter + n_steps
         converged = bool(violation <= max(tol, min(rounding, 1e-5 * scale)))
