@@ -110,13 +110,15 @@ class Laplace(Inference, Iterative):
         return _find_mode(problem, self.tol, self.max_iter)
 
     def _doubts_of_maximum(self, posterior: Posterior) -> tuple[str, ...]:
-        # Under each cavity, hold the likelihood's integral against that of its parabola.
+        # Hold each likelihood's integral against that of its parabola. The difference is the error
+        # in ln Z only for a row that stands alone, so that its cavity is nearly its prior.
         problem, (mean, var) = posterior.problem, posterior.cavities()
         if np.any(var <= 0) or not problem.likelihood.convex:
             return ()
         widths = np.log1p(var * posterior.factor.precisions) + var * posterior.alpha**2
         parabolas = -problem.likelihood.value(problem.y, posterior.latent) - widths / 2
-        excess = float(np.sum(parabolas - problem.likelihood.tilted(problem.y, mean, var)[0]))
+        errors = parabolas - problem.likelihood.tilted(problem.y, mean, var)[0]
+        excess = float(errors[var > 0.9 * problem.gram.diag()].sum())
         if not excess > max(10, abs(posterior.log_evidence) / 2):
             return ()
         return (

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from sklearn.datasets import make_moons
 from sklearn.exceptions import ConvergenceWarning
 from support import curve, two_classes
 
@@ -97,3 +98,12 @@ def test_laplace_warns_of_its_false_peak_for_a_rare_class():
     p = model.predict_proba(X[:1] + 100)[0]  # the rows are independent, each with this prior
     excess = model.log_evidence_ - np.log(p[y.astype(int)]).sum()
     assert f"about {excess:.0f} " in str(caught[0].message)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("likelihood", ["probit", "logistic"])
+def test_laplace_does_not_warn_where_its_evidence_is_near_eps(likelihood):
+    X, y = make_moons(200, noise=0.1, random_state=0)
+    model = gplin.GPClassifier(likelihood=likelihood, inference="laplace").fit(X, y)
+    ep = gplin.GPClassifier(model.kernel_, likelihood, mean=model.mean_, optimize=False).fit(X, y)
+    assert abs(model.log_evidence_ - ep.log_evidence_) < 2
