@@ -18,7 +18,8 @@ from .comparison import compare, evidence_map
 from .core.errors import IncompatibleParts, NumericalError, PluginError
 from .core.part import Part, positive, real
 from .core.registry import parts, register
-from .models.gp import GPClassifier, GPRegressor
+from .models.gp_classifier import GPClassifier
+from .models.gp_regressor import GPRegressor
 from .models.novelty import NoveltyDetector
 from .models.risk import RiskClassifier, RiskRegressor
 from .storage import load, save

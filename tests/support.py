@@ -69,7 +69,8 @@ def paper_gradient(model):
     """The gradient by ln l, ln sf and, if there is one, ln sn."""
     gradient = model.log_evidence_gradient()
     variances = [2 * value for name, value in gradient.items() if name.endswith("variance")]
-    return np.array([gradient["kernel__lengthscale"], *variances])
+    scales = [value for name, value in gradient.items() if name == "likelihood__scale"]
+    return np.array([gradient["kernel__lengthscale"], *variances, *scales])
 
 
 def assert_gradient_matches_differences(model, X, y, rtol=1e-5, step=1e-4):

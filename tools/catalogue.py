@@ -9,7 +9,7 @@ from itertools import product
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from gplin.core.methods import choose
+from gplin.core.methods import choose, refusal
 from gplin.core.part import assembled
 from gplin.core.registry import KINDS, owners
 from tools.markup import ROOT, literal, source_of, table
@@ -64,7 +64,7 @@ def _answers(kind: str, methods: dict[str, Entry], parts: dict[str, Entry], *con
     for name, entry in parts.items():
         row = [f"`{name}`"]
         for method, _, _ in methods.values():
-            if (reason := method.refuses(entry.part, *context)) is not None:
+            if (reason := refusal(method, entry.part, *context)) is not None:
                 row.append(f"no ({reasons.setdefault(reason, len(reasons) + 1)})")
             else:
                 picked = type(choose(kind, "auto", entry.part, *context)) is type(method)

@@ -40,6 +40,7 @@ VARIANTS: dict[str, dict[str, Any]] = {
     "RiskClassifier-nu": {"nu": 0.4},
     "RiskClassifier-hard": {"C": np.inf},
     "RiskClassifier-linear": {"kernel": "linear", "loss": "logistic", "n_classes": 3},
+    "RiskClassifier-softmax": {"loss": "softmax", "n_classes": 3},
     "RiskRegressor-nu": {"nu": 0.4},
 }
 
@@ -82,9 +83,18 @@ def _of_sparse() -> tuple[Any, Any]:
     return gplin.RiskRegressor().fit(sparse.csr_array(X), X.sum(axis=1)), X[:5]
 
 
+def _of_known_rows(likelihood: str, name: str) -> tuple[Any, Any]:
+    rng = np.random.default_rng(0)
+    X, y, known = rng.normal(size=(24, 2)), rng.poisson(3, (24, 2)), rng.uniform(0.5, 2, 24)
+    model = gplin.GPRegressor(likelihood=likelihood, optimize=False)
+    return model.fit(X, y, **{name: known}), X[:5]
+
+
 def examples() -> dict[str, Callable[[], tuple[Any, Any]]]:
     """Return, by file name, a function that gives a small fitted model and inputs to try it on."""
     found: dict[str, Callable[[], tuple[Any, Any]]] = {"table": _of_table, "sparse": _of_sparse}
+    found["columns-noise"] = partial(_of_known_rows, "gaussian", "noise")
+    found["columns-exposure"] = partial(_of_known_rows, "poisson", "exposure")
     for name, cls in estimators().items():
         found[name] = partial(_of_estimator, cls)
         if getattr(cls().__sklearn_tags__().classifier_tags, "multi_class", False):

@@ -14,7 +14,7 @@ import numpy as np
 from .covariance import Covariance
 from .rows import Rows
 from ..core.arrays import Array, Inputs, blocks, matmul, take
-from ..core.hyperparameters import Gradient
+from ..core.hyperparameters import Gradient, summed
 from ..core.part import Part
 from ..kernels.base import Kernel, contracted_gradient
 from ..kernels.blocks import finite_block
@@ -63,11 +63,24 @@ class Factor(ABC):
 
     def influence(self, X: Inputs) -> Array:
         """Return R k as a row for each new input: the weight of each site in its mean."""
-        return self.solve(finite_block(self.gram.kernel, X, self.gram.X).T).T
+        return self.solve(self.gram.cross(X).T).T
+
+    def predict_covariance(self, X: Inputs, Z: Inputs) -> Array:
+        """Return the covariance of f between two sets of new inputs. Z should be the smaller."""
+        gram = self.gram
+        return finite_block(gram.kernel, X, Z) - gram.expansion(self.influence(Z).T)(X)
+
+    def inverse(self) -> Array:
+        """Return R as a matrix."""
+        return self.solve(np.eye(len(self.gram)))
+
+    def extended(self, gram: Gram, W: Array) -> Factor:
+        """Return the factor for more rows, of which the first are this one's."""
+        return gram.factor(W)
 
     def covariance(self) -> Covariance:
         """Return Sigma, for draws and products."""
-        K = self.gram.dot(np.eye(len(self.gram)))
+        K = self.gram.matrix()
         return Covariance(K - matmul(K, self.solve(K)))
 
     def release(self) -> None:  # noqa: B027 - optional
@@ -116,6 +129,21 @@ class Gram(ABC):
         With `rough`, three or four digits will do.
         """
 
+    def matrix(self) -> Array:
+        """Return K as a new array."""
+        return self.dot(np.eye(len(self)))
+
+    def cross(self, X: Inputs) -> Array:
+        """Return the kernel between new inputs, a row each, and the training inputs."""
+        return finite_block(self.kernel, X, self.X)
+
+    def vjp(self, G: Array) -> Gradient:
+        """Return the gradient of sum(G * K) by each free field of the kernel."""
+        return summed(
+            contracted_gradient(self.kernel, take(self.X, rows), self.X, G[rows])
+            for rows in blocks(len(self), 128)
+        )
+
     def averages(self) -> tuple[float, float]:
         """Return the mean of K's diagonal and of all its entries, from at most 200 rows.
 
@@ -126,12 +154,8 @@ class Gram(ABC):
 
     def diag_gradient(self, weights: Array) -> Gradient:
         """Return the gradient of weights . diag(K) by each free field of the kernel."""
-        total: Gradient = {}
-        for rows in blocks(len(self), 64):
-            X, G = take(self.X, rows), np.diag(weights[rows])
-            for name, value in contracted_gradient(self.kernel, X, X, G).items():
-                total[name] = total.get(name, 0.0) + value
-        return total
+        pieces = ((take(self.X, rows), np.diag(weights[rows])) for rows in blocks(len(self), 64))
+        return summed(contracted_gradient(self.kernel, X, X, G) for X, G in pieces)
 
     def expansion(self, alpha: Array) -> Expansion:
         """Return the function whose values at the training inputs are K alpha."""
@@ -150,8 +174,8 @@ class Gram(ABC):
         """Return the kernel matrix of the examples at these positions."""
         return type(self)(self.kernel, take(self.X, rows))
 
-    def reserve(self) -> None:  # noqa: B027 - optional
-        """Raise now if `factor` is going to be refused for size."""
+    def reserve(self, copies: float = 1.0) -> None:  # noqa: B027 - optional
+        """Raise now if there is no room for this many factors."""
 
     def release(self) -> None:  # noqa: B027 - optional
         """Free whatever can be computed again."""

@@ -6,6 +6,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
+from copy import copy
 from functools import lru_cache
 from typing import Any
 
@@ -101,8 +102,8 @@ class Cholesky(Factor):
         """Put the negative precisions back."""
         E = np.zeros((len(self._s), len(negative)))
         E[negative, np.arange(len(negative))] = np.sqrt(-self.precisions[negative])
-        A = np.column_stack([self.weights(column) for column in E.T])
-        KA = np.column_stack([self.gram.dot(column) for column in A.T])
+        A = self._s[:, None] * cho_solve((self._L, True), E / self._s[:, None], check_finite=False)
+        KA = self.gram.dot(A)
         C, failed = get_lapack_funcs("potrf", [A])(
             np.eye(len(negative)) - matmul(E.T, KA), lower=True
         )
@@ -201,6 +202,36 @@ class Cholesky(Factor):
             var[rows] = kernel.diag(block) - np.einsum("ji,ji->i", V, V)
             var[rows] += np.square(matmul(K, self._U)).sum(axis=1)
         return np.maximum(var, 0)
+
+    def inverse(self) -> Array:
+        """Return R as a matrix, for a third of the cost of n solves."""
+        inverse, self._inverse = self._inverted(), None
+        R: Array = get_lapack_funcs("lauum", [inverse])(inverse, lower=True, overwrite_c=True)[0].T
+        for rows, columns in strips(len(R)):
+            block = R[rows, columns] * self._s[rows, None] * self._s[columns]
+            block[:, : len(block)] += np.triu(block[:, : len(block)], 1).T
+            R[rows, columns], R[columns, rows] = block, block.T
+        return R - matmul(self._U, self._U.T) if self._U.size else R
+
+    def extended(self, gram: Gram, W: Array) -> Factor:
+        """Border L with the new rows, in O(n^2) for each."""
+        n = len(self._s)
+        if W.min() <= 0:
+            return gram.factor(W)
+        s = np.concatenate([self._s, np.sqrt(W[n:])])
+        new = s[n:, None] * gram.cross(take(gram.X, slice(n, None))) * s
+        border = solve_triangular(self._L, new[:, :n].T, lower=True, check_finite=False).T
+        rest = new[:, n:] + np.diag(1 + self.jitter * W[n:]) - matmul(border, border.T)
+        corner, failed = get_lapack_funcs("potrf", [rest])(rest, lower=True)
+        if failed:
+            return gram.factor(W)
+        larger, L = copy(self), np.zeros((len(s), len(s)), order="F")
+        L[:n, :n], L[n:, :n], L[n:, n:] = self._L, border, corner
+        larger.gram, larger.precisions, larger._s, larger._L = gram, W.copy(), s, L
+        larger.log_det += 2 * float(np.log(corner.diagonal()).sum())
+        larger._U = larger._KU = np.zeros((len(s), 0))
+        larger._inverse = larger._variances = None
+        return larger
 
     def release(self) -> None:
         """Drop the triangular inverse."""

@@ -57,12 +57,19 @@ class _DenseGram(Gram):
     def subset(self, rows: Any) -> Gram:
         return _DenseGram(self.kernel, take(self.X, rows), self._memory, self.cache_mb)
 
-    def reserve(self) -> None:
-        if self._needed > self._memory:
+    def matrix(self) -> Array:
+        K = np.empty((len(self), len(self)))
+        for rows, columns in strips(len(self)):
+            K[rows, columns] = strip = self._strip(rows, columns)
+            K[columns, rows] = strip.T
+        return K
+
+    def reserve(self, copies: float = 1.0) -> None:
+        if (needed := copies * self._needed) > self._memory:
             raise ValueError(
-                f"Factorising the kernel matrix of {len(self):,} rows needs {self._needed:.4g} GB, "
+                f"Factorising the kernel matrix of {len(self):,} rows needs {needed:.4g} GB, "
                 f"and the dense back end may use {self._memory:.3g} GB. Fit on at most "
-                f"{int(len(self) * np.sqrt(self._memory / self._needed)):,} rows, or raise "
+                f"{int(len(self) * np.sqrt(self._memory / needed)):,} rows, or raise "
                 "Dense(memory_gb=...) if the machine has more."
             )
 

@@ -13,6 +13,7 @@ from .kernels import check_kernel, sample_inputs
 from .losses import check_loss
 from .machines import check_machines
 from .methods import check_backend, check_inference
+from .several import check_several
 from ..core.arrays import Inputs
 from ..core.errors import PluginError
 from ..core.part import assembled
@@ -35,7 +36,7 @@ def examine(part: Any, X: Inputs = None) -> Findings:
             if findings.run("inputs", lambda: samples.extend(sample_inputs(part, X))):
                 check_kernel(findings, part, samples)
         elif kind in ("losses", "likelihoods"):
-            check_loss(findings, part)
+            (check_loss if part.n_latent == 1 else check_several)(findings, part)
         elif kind == "inference":
             check_inference(findings, part)
         elif kind == "backends":

@@ -18,9 +18,12 @@ from .losses import sample_targets
 from ..core.arrays import Inputs, take
 from ..core.errors import NumericalError
 from ..core.hyperparameters import hyperparameters
+from ..core.methods import refusal
 from ..core.part import assembled
 from ..core.registry import available, name_of, owners
-from ..models.gp import GPClassifier, GPRegressor
+from ..losses.base import takes_labels
+from ..models.gp_classifier import GPClassifier
+from ..models.gp_regressor import GPRegressor
 from ..models.risk import RiskClassifier, RiskRegressor
 from ..storage import load, save
 
@@ -40,11 +43,16 @@ def seeded(part: Any) -> Any:
 
 
 def _model(kernel: Any, loss: Any, method: Any, backend: Any) -> Any:
-    binary = loss.target == "binary"
     if method.part_kind == "inference":
-        gp = GPClassifier if binary else GPRegressor
+        gp = GPClassifier if takes_labels(loss) else GPRegressor
+        if (
+            method.evidence_kind == "estimate"
+            and hasattr(method, "n_chains")
+            and loss.n_latent != 1
+        ):
+            method = method.replace(n_chains=8, n_samples=16, max_iter=20)  # a joint run is slow
         return gp(kernel, loss, seeded(method), backend=backend, optimize=False, random_state=0)
-    risk = RiskClassifier if binary else RiskRegressor
+    risk = RiskClassifier if takes_labels(loss) else RiskRegressor
     return risk(kernel, loss, solver=seeded(method), backend=backend)
 
 
@@ -52,8 +60,8 @@ def _accepts(method: Any, kernel: Any, loss: Any, backend: Any) -> bool:
     if backend.refuses(kernel) is not None:
         return False
     if method.part_kind == "inference":
-        return loss.part_kind == "likelihoods" and method.refuses(loss, backend) is None
-    return method.refuses(loss, kernel, backend) is None
+        return loss.part_kind == "likelihoods" and refusal(method, loss, backend) is None
+    return refusal(method, loss, kernel, backend) is None
 
 
 def models_with(part: Any) -> Iterator[tuple[str, Any]]:
@@ -68,7 +76,9 @@ def models_with(part: Any) -> Iterator[tuple[str, Any]]:
     else:
         methods = [*available("inference").items(), *available("solvers").items()]
         if kind == "kernels":  # a regression's means need nothing but the kernel's matrix
-            losses.sort(key=lambda loss: (loss.target != "real", not loss.smooth))
+            losses.sort(
+                key=lambda loss: (loss.n_latent != 1, loss.target != "real", not loss.smooth)
+            )
         trials = [(name, method, losses) for name, method in methods]
     for label, method, choices in trials:
         for loss, kernel, backend in product(choices, kernels, backends):
@@ -153,7 +163,7 @@ def try_model(model: Any, X: Inputs = None) -> None:
         raise Fault(
             "the fit changed a part that it was given. Let resolve return self.replace(...)"
         )
-    if hasattr(model, "objective_"):
+    if hasattr(model, "objective_") and model.loss_.n_latent == 1:
         _check_objective(model, X, y)
     check_outputs(model, X)
 

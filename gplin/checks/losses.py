@@ -18,7 +18,7 @@ from ..likelihoods.base import Likelihood
 from ..losses.base import Loss
 
 # %% auto #0
-__all__ = ['sample_targets', 'check_loss']
+__all__ = ['sample_targets', 'check_value', 'check_loss']
 
 # %% ../../nbs/checks/02_losses.ipynb #57caae20
 def sample_targets(target: str, f: Array) -> Array:
@@ -27,20 +27,23 @@ def sample_targets(target: str, f: Array) -> Array:
     noisy = f + 0.4 * rng.normal(size=len(f))
     if target == "binary":
         return np.where(noisy > np.median(noisy), 1.0, -1.0)
+    if target == "class":
+        return 1.0 * (noisy.argsort().argsort() * 3 // len(f))
     if target == "count":
         return rng.poisson(np.exp(noisy + 1)).astype(np.float64)
     return np.exp(noisy) if target == "positive" else noisy
 
 
-def _check_value(loss: Loss, y: Array, f: Array) -> None:
+def check_value(loss: Loss, y: Array, f: Array) -> None:
+    """Check that there is one finite number for each example, which depends on it alone."""
     given = y.copy(), f.copy()
     values = loss.value(*given)
     if np.shape(values) != y.shape:
         raise Fault(f"it must give one number an example, not shape {np.shape(values)}")
     if not np.isfinite(values).all():
         at = np.argmin(np.isfinite(values))
-        raise Fault(f"it is {values[at]} at y = {y[at]:.3g}, f = {f[at]:.3g}")
-    if not np.array_equal(given, (y, f)):
+        raise Fault(f"it is {values[at]} at y = {y[at]:.3g}, f = {np.round(f[at], 3)}")
+    if not all(map(np.array_equal, given, (y, f))):
         raise Fault("it changes its arguments")
     agree(loss.value(y[:3], f[:3]), values[:3], 1e-10, "one example's value depends on the others")
 
@@ -146,6 +149,24 @@ def _check_conjugate(loss: Loss, y: Array, f: Array) -> None:
         agree(found, loss.value(y, at), 1e-8, "conjugate describes another loss than value", 1e-3)
 
 
+def _check_gaussians(likelihood: Any, y: Array, f: Array) -> None:
+    var = np.geomspace(0.01, 4, len(y))
+    weights, centres, spreads = likelihood.gaussians(f, var)
+    density = np.exp(-((y - centres)[:, None] ** 2) / (2 * spreads)) / np.sqrt(2 * np.pi * spreads)
+    expected = np.exp(likelihood.log_predictive(y, f, var))
+    agree(density @ weights, expected, 1e-3, "gaussians describes another density than log_prob")
+
+
+def _check_additive(likelihood: Any, y: Array, f: Array) -> None:
+    mirrored = likelihood.log_prob(f - y, np.zeros_like(f))
+    agree(
+        likelihood.log_prob(y, f),
+        mirrored,
+        1e-8,
+        "it is declared additive, but depends on more than |y - f|",
+    )
+
+
 def _check_bound(likelihood: Any, y: Array, f: Array) -> None:
     var, step = np.geomspace(0.01, 4, len(y)), 1e-5
     bound = likelihood.expected_bound(y, f, var)
@@ -175,7 +196,7 @@ def check_loss(findings: Findings, loss: Any) -> None:
     y = sample_targets(loss.target, f + rng.normal(size=16))
     is_likelihood = loss.part_kind == "likelihoods"
     first = "log_prob" if is_likelihood else "value"
-    if not findings.run(first, lambda: _check_value(loss.resolve(y), y, f)):
+    if not findings.run(first, lambda: check_value(loss.resolve(y), y, f)):
         return
     loss, base = loss.resolve(y), Likelihood if is_likelihood else Loss
     for name, check, applies in [
@@ -184,6 +205,8 @@ def check_loss(findings: Findings, loss: Any) -> None:
         ("normalisation", _check_normalised, is_likelihood),
         ("conjugate", _check_conjugate, overrides(loss, base, "conjugate")),
         ("derivatives", _check_derivatives, overrides(loss, base, "derivatives")),
+        ("gaussians", _check_gaussians, is_likelihood and overrides(loss, base, "gaussians")),
+        ("additive noise", _check_additive, is_likelihood and loss.additive),
         ("expected_bound", _check_bound, callable(getattr(loss, "expected_bound", None))),
     ]:
         if applies:
@@ -193,6 +216,6 @@ def check_loss(findings: Findings, loss: Any) -> None:
     for name, _ in inspect.getmembers(base, inspect.isfunction):
         needs = set(_parameters(base, name))
         numerical = needs & {"f", "mean", "v"} and needs <= arguments.keys()
-        given = name in base.__abstractmethods__ or name == "derivatives"
+        given = name in base.__abstractmethods__ or name in ("derivatives", "gaussians", "doubts")
         if numerical and not given and overrides(loss, base, name):
             findings.run(name, _check_override, loss, base, name, arguments)

@@ -41,6 +41,7 @@ def _check_form(model: Any, X: Inputs, y: Any, weights: Any = None) -> None:
 def _machines(part: Any) -> list[Any]:
     """Return a classifier and a regressor with this part, as far as it can be in them."""
     trials = [model for _, model in models_with(part) if hasattr(model, "solver")]
+    trials = [model for model in trials if model.loss.n_latent == 1]  # as the general solver needs
     if part.part_kind == "solvers":
         trials.sort(key=lambda model: _takes_nu(model.loss))
         return list({is_classifier(model): model for model in trials}.values())

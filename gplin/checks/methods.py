@@ -24,11 +24,17 @@ __all__ = ['check_inference', 'check_backend']
 def _problem(estimator: Any, lengthscale: float) -> tuple[Evidence, GPModel]:
     X, y = sample_problem(estimator)
     kernel = assembled("kernels", "rbf").replace(lengthscale=lengthscale, variance=1.5)
-    model = GPModel(kernel=kernel, likelihood=estimator.likelihood, mean=0.2).resolved(X, y)
+    L = estimator.likelihood.n_latent or 1
+    kernels = kernel if L == 1 else (kernel,) * L
+    model = GPModel(kernel=kernels, likelihood=estimator.likelihood, mean=0.2).resolved(X, y)
+    if estimator.likelihood.target == "class":
+        model = model.replace(mean=np.array([0.2, 0.0, -0.1]))
     return Evidence(X, y, estimator.inference, estimator.backend), model
 
 
 def _check_kind(estimator: Any) -> None:
+    if estimator.likelihood.n_latent != 1:
+        return
     evidence, model = _problem(estimator, 1e-4)
     found, kind = evidence.posterior(model).log_evidence, estimator.inference.evidence_kind
     ones = np.ones_like(evidence.y)
@@ -54,7 +60,7 @@ def _check_posterior(estimator: Any) -> None:
     complaint = "the posterior's latent is not its mean at the training inputs"
     agree(posterior.latent, posterior.mean(evidence.X), 1e-3, complaint, 1.0)
     if estimator.inference.evidence_kind != "estimate":
-        evidence.posterior(model.replace(mean=-1.0))
+        evidence.posterior(model.replace(mean=model.mean - 1.2))
         again = evidence.posterior(model).log_evidence
         agree(again, posterior.log_evidence, 1e-10, "ln Z depends on an earlier call", 1.0)
 

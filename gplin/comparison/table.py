@@ -17,12 +17,13 @@ from .reference import Reference
 from .trials import Trial, pooled, progress_bar, read_task, splits
 from ..core.arrays import Array, Inputs
 from ..core.errors import IncompatibleParts
-from ..core.methods import choose
+from ..core.methods import choose, refusal
 from ..core.part import assembled
 from ..core.registry import as_part, name_of
 from ..losses.base import check_targets
 from ..models.base import loss_for
-from ..models.gp import GPClassifier, GPRegressor
+from ..models.gp_classifier import GPClassifier
+from ..models.gp_regressor import GPRegressor
 from ..models.risk import RiskClassifier, RiskRegressor
 
 # %% auto #0
@@ -65,7 +66,7 @@ class Assembler:
 
     def _loss(self, kind: str, spec: Any) -> Any:
         loss = loss_for(kind, spec, self.classify)
-        check_targets(loss, self.y)
+        check_targets(loss, self.y.clip(0) if loss.target == "class" else self.y)
         return loss
 
     def _labels(self, model: str, loss: Any, method: str) -> dict[str, str]:
@@ -74,7 +75,7 @@ class Assembler:
     def accepted(self, likelihood: Any, methods: list[str]) -> list[str]:
         """Return those methods that work with this likelihood."""
         part = self._loss("likelihoods", likelihood)
-        return [m for m in methods if not as_part("inference", m).refuses(part, self.backend)]
+        return [m for m in methods if not refusal(as_part("inference", m), part, self.backend)]
 
     def gps(self, likelihood: Any, methods: list[Any], random_state: Any) -> list[Candidate]:
         """Return a Gaussian process for each method, leaving out repeats."""

@@ -9,12 +9,14 @@ from collections.abc import Iterator
 from typing import Any, TypeAlias
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
+from scipy import sparse
 from scipy.linalg import blas
 from sklearn.utils import check_array
 
 # %% auto #0
-__all__ = ['Array', 'Inputs', 'require_finite', 'as_rows', 'take', 'blocks', 'row_blocks', 'matmul']
+__all__ = ['Array', 'Inputs', 'require_finite', 'as_rows', 'take', 'joined', 'blocks', 'row_blocks', 'matmul']
 
 # %% ../../nbs/core/01_arrays.ipynb #2f227e63
 Array: TypeAlias = NDArray[np.float64]
@@ -62,6 +64,15 @@ def _require_numbers(column: Any, name: object) -> None:
 def take(X: Inputs, rows: Any) -> Inputs:
     """Return the rows of X at the given positions, which are a slice or integers."""
     return X.iloc[rows] if hasattr(X, "iloc") else X[rows]
+
+
+def joined(X: Inputs, Z: Inputs) -> Inputs:
+    """Return the rows of X followed by those of Z."""
+    if hasattr(X, "iloc"):
+        return pd.concat([X, pd.DataFrame(Z, columns=X.columns)])
+    if sparse.issparse(X) or sparse.issparse(Z):
+        return sparse.vstack([sparse.csr_array(X), sparse.csr_array(Z)], format="csr")
+    return np.concatenate([X, Z])
 
 
 def blocks(n: int, size: int) -> Iterator[slice]:

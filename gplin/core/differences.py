@@ -6,13 +6,15 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from itertools import combinations
+from typing import Any
 
 import numpy as np
 
 from .arrays import Array
 
 # %% auto #0
-__all__ = ['differentiate']
+__all__ = ['differentiate', 'differentiate_jointly']
 
 # %% ../../nbs/core/05_differences.ipynb #654b15e2
 _OFFSETS = np.arange(-3.0, 4.0)
@@ -27,16 +29,15 @@ _STENCILS = np.array(
 )
 
 
-def differentiate(function: Callable[[Array, Array], Array], y: Array, f: Array) -> Array:
-    """Return the first three derivatives of function(y, f) by f, as the rows of an array."""
-    step = 0.1 * np.maximum(np.abs(f), np.sqrt(np.mean(np.square(y))) or 1.0)
+def _adaptive(function: Callable[[Any, Array], Array], f: Array, step: Array) -> Array:
+    """Differentiate function(rows, f[rows]), shrinking each row's step from the given one."""
     derivatives, least = np.full((3, len(f)), np.nan), np.full(len(f), np.inf)
     rows = np.arange(len(f))
     with np.errstate(all="ignore"):  # a generous step may overflow, and is then rejected
         for _ in range(24):
             h = step[rows]
             points = f[rows] + h * _OFFSETS[:, None]
-            values = function(np.tile(y[rows], 7), points.ravel()).reshape(7, -1)
+            values = function(np.tile(rows, 7), points.ravel()).reshape(7, -1)
             first, second, third, fifth, sixth = _STENCILS @ (values - values[3])
             rounding = 4e-14 * (1 + np.abs(values[3]) + np.abs(first * f[rows] / h))
             doubt = (np.abs(sixth) + 0.01 * np.abs(fifth)) / (1e-7 * np.abs(second) + rounding)
@@ -50,3 +51,32 @@ def differentiate(function: Callable[[Array, Array], Array], y: Array, f: Array)
                 break
             step /= 4
     return derivatives
+
+
+def differentiate(function: Callable[[Array, Array], Array], y: Array, f: Array) -> Array:
+    """Return the first three derivatives of function(y, f) by f, as the rows of an array."""
+    step = 0.1 * np.maximum(np.abs(f), np.sqrt(np.mean(np.square(y))) or 1.0)
+    return _adaptive(lambda rows, x: function(y[rows], x), f, step)
+
+# %% ../../nbs/core/05_differences.ipynb #f30fd43f
+def differentiate_jointly(
+    function: Callable[[Array, Array], Array], y: Array, f: Array, order: int = 2
+) -> tuple[Array, ...]:
+    """Return the gradient and, for order 2, the Hessian of function(y, f) by each row of f."""
+    n, axes = len(f), np.eye(f.shape[1])
+
+    def along(direction: Array) -> Array:
+        def shifted(rows: Any, t: Array) -> Array:
+            return function(y[rows], f[rows] + t[:, None] * direction[rows])
+
+        return _adaptive(shifted, np.zeros(n), np.ones(n))
+
+    reach = 0.1 * np.maximum(np.abs(f), np.sqrt(np.mean(np.square(y))) or 1.0)
+    first, second, _ = np.stack([along(reach * axis) for axis in axes], axis=2)
+    hessian = (second / reach**2)[:, None] * axes
+    unit = reach / np.sqrt(np.maximum(np.abs(second), 1))
+    for a, b in combinations(range(len(axes)), 2) if order > 1 else ():
+        both = along(unit * (axes[a] + axes[b]))[1]
+        both -= hessian[:, a, a] * unit[:, a] ** 2 + hessian[:, b, b] * unit[:, b] ** 2
+        hessian[:, a, b] = hessian[:, b, a] = both / (2 * unit[:, a] * unit[:, b])
+    return (first / reach, hessian)[:order]

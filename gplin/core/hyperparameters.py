@@ -5,16 +5,16 @@
 # %% ../../nbs/core/04_hyperparameters.ipynb #0b426add
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
 
 from .arrays import Array
-from .part import Part, fields, held
+from .part import Part, fields, held, inner_parts
 
 # %% auto #0
-__all__ = ['Gradient', 'Hyperparameter', 'hyperparameters', 'prefixed', 'completed']
+__all__ = ['Gradient', 'Hyperparameter', 'hyperparameters', 'prefixed', 'summed', 'completed']
 
 # %% ../../nbs/core/04_hyperparameters.ipynb #fcb99f97
 Gradient: TypeAlias = dict[str, Any]
@@ -47,9 +47,9 @@ def hyperparameters(part: Part) -> dict[str, Hyperparameter]:
         value, learned = getattr(part, field.name), field.metadata.get("learned")
         if field.name in held(part) or value is None:
             continue
-        if hasattr(value, "part_kind"):
-            found |= prefixed(field.name, hyperparameters(value))
-        elif learned == "linear" or (learned == "log" and np.all(value)):
+        for label, member in inner_parts(field.name, value).items():
+            found |= prefixed(label, hyperparameters(member))
+        if learned == "linear" or (learned == "log" and np.all(value)):
             found[field.name] = Hyperparameter(value, learned == "log", field.default)
     return found
 
@@ -59,6 +59,15 @@ def prefixed(name: str, entries: Mapping[str, Any]) -> dict[str, Any]:
     return {f"{name}__{key}": value for key, value in entries.items()}
 
 # %% ../../nbs/core/04_hyperparameters.ipynb #50135583
+def summed(gradients: Iterable[Gradient]) -> Gradient:
+    """Add gradients, field by field."""
+    total: Gradient = {}
+    for gradient in gradients:
+        for name, value in gradient.items():
+            total[name] = total.get(name, 0.0) + value
+    return total
+
+
 def completed(
     known: Gradient, part: _Part, function: Callable[[_Part], float], step: float = 1e-5
 ) -> Gradient:

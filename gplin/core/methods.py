@@ -12,14 +12,25 @@ from .part import Part, assembled, is_number, require
 from .registry import available, name_of
 
 # %% auto #0
-__all__ = ['choose', 'Iterative', 'settled']
+__all__ = ['refusal', 'choose', 'Iterative', 'settled']
 
 # %% ../../nbs/core/08_methods.ipynb #a60f3376
+def refusal(method: Any, *others: Any) -> str | None:
+    """Return a method's reason to refuse these parts, or None.
+
+    A method is asked about several latent functions only if it declares `several_latent`.
+    """
+    if getattr(others[0], "n_latent", 1) != 1 and not getattr(method, "several_latent", False):
+        return "it takes one latent function, and this has several"
+    reason: str | None = method.refuses(*others)
+    return reason
+
+
 def _willing(kind: str, others: tuple[Any, ...]) -> dict[str, Any]:
     willing = {}
     for name, method in available(kind).items():
         try:
-            if method.refuses(*others) is None:
+            if refusal(method, *others) is None:
                 willing[name] = method
         except Exception:  # a broken plugin fails only when it is asked for
             continue
@@ -36,10 +47,12 @@ def choose(kind: str, spec: Any, *others: Any) -> Any:
         willing = _willing(kind, others)
         if willing:
             return max(willing.values(), key=lambda method: _preference(method, others))
-        reasons = (f"{name}: {method.refuses(*others)}" for name, method in available(kind).items())
+        reasons = (
+            f"{name}: {refusal(method, *others)}" for name, method in available(kind).items()
+        )
         raise IncompatibleParts(f"No method can work with {others[0]!r}. {'; '.join(reasons)}.")
     method = assembled(kind, spec)
-    if (reason := method.refuses(*others)) is not None:
+    if (reason := refusal(method, *others)) is not None:
         names = ", ".join(map(repr, _willing(kind, others)))
         advice = f"These would work: {names}." if names else "No other method would either."
         raise IncompatibleParts(

@@ -10,6 +10,7 @@ import dataclasses
 import inspect
 import numbers
 from abc import ABC
+from types import SimpleNamespace
 from typing import Any, ClassVar, Self, dataclass_transform
 
 import numpy as np
@@ -17,7 +18,7 @@ import numpy as np
 from .registry import as_part
 
 # %% auto #0
-__all__ = ['positive', 'real', 'inner', 'require', 'is_number', 'assign', 'fields', 'Part', 'held', 'assembled']
+__all__ = ['positive', 'real', 'inner', 'require', 'is_number', 'inner_parts', 'assign', 'fields', 'Part', 'held', 'assembled']
 
 # %% ../../nbs/core/03_part.ipynb #09219bf3
 def positive(default: float | None, *, or_zero: bool = False, array: bool = False) -> Any:
@@ -74,9 +75,34 @@ def _check_learned(part: Part, field: dataclasses.Field[Any]) -> None:
         require(part, field.name, (values > 0).all(), "positive")
 
 # %% ../../nbs/core/03_part.ipynb #db2a3a0e
+def inner_parts(name: str, value: Any) -> dict[str, Any]:
+    """Return the parts that a setting holds, by their keys: `name`, or `name__0`, `name__1`..."""
+    listed = isinstance(value, list | tuple)
+    members = {f"{name}__{at}": item for at, item in enumerate(value)} if listed else {name: value}
+    return {key: item for key, item in members.items() if hasattr(item, "part_kind")}
+
+
+def _changed(name: str, part: Any, settings: dict[str, Any], kind: str | None) -> Any:
+    """Return a copy of a part, or of a sequence of parts, with some settings changed."""
+    if kind and isinstance(part, list | tuple):
+        members = SimpleNamespace(**{str(at): item for at, item in enumerate(part)})
+        _assign(members, dict(vars(members)), settings, dict.fromkeys(vars(members), kind))
+        return type(part)(vars(members).values())
+    if kind and part != "auto":
+        part = as_part(kind, part)
+    if not hasattr(part, "replace") or isinstance(part, str):
+        raise ValueError(f"{name}={part!r} has no settings. Set {name} to a part first.")
+    return part.replace(**settings)
+
+
 def assign(owner: Any, params: dict[str, Any], kinds: dict[str, str]) -> None:
     """Set plain and nested parameters: all of them, or none. `kinds` marks those holding parts."""
-    current = owner.get_params(deep=False)
+    _assign(owner, owner.get_params(deep=False), params, kinds)
+
+
+def _assign(
+    owner: Any, current: dict[str, Any], params: dict[str, Any], kinds: dict[str, str]
+) -> None:
     changes: dict[str, Any] = {}
     nested: dict[str, dict[str, Any]] = {}
     for key, value in params.items():
@@ -91,12 +117,7 @@ def assign(owner: Any, params: dict[str, Any], kinds: dict[str, str]) -> None:
         else:
             changes[name] = value
     for name, settings in nested.items():
-        part = changes.get(name, current[name])
-        if name in kinds and part != "auto":
-            part = as_part(kinds[name], part)
-        if not hasattr(part, "replace") or isinstance(part, str):
-            raise ValueError(f"{name}={part!r} has no settings. Set {name} to a part first.")
-        changes[name] = part.replace(**settings)
+        changes[name] = _changed(name, changes.get(name, current[name]), settings, kinds.get(name))
     for name, value in changes.items():
         setattr(owner, name, value)
 
@@ -139,8 +160,9 @@ class Part(_Fields):
         """Return the fields by name; with `deep`, those of inner parts too, as `outer__inner`."""
         params = {field.name: getattr(self, field.name) for field in fields(self)}
         for name, value in list(params.items()) if deep else ():
-            if hasattr(value, "part_kind"):
-                params |= {f"{name}__{key}": item for key, item in value.get_params().items()}
+            for label, part in inner_parts(name, value).items():
+                params[label] = part
+                params |= {f"{label}__{key}": item for key, item in part.get_params().items()}
         return params
 
     def set_params(self, **params: Any) -> Self:

@@ -11,7 +11,9 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from ..backends.base import Backend, Factor, Gram
+from ..backends.base import Backend
+from ..backends.covariance import Covariance
+from ..backends.joint import each_times
 from ..core.arrays import Array, Inputs
 from ..core.hyperparameters import Gradient, completed, hyperparameters, prefixed
 from ..core.part import Part
@@ -19,17 +21,37 @@ from ..likelihoods.base import Likelihood
 from ..likelihoods.expectation import Expectation
 
 # %% auto #0
-__all__ = ['GPProblem', 'Posterior', 'by_field', 'cavity_gradient', 'Inference']
+__all__ = ['GPProblem', 'Posterior', 'gaussian_draws', 'by_field', 'cavity_gradient', 'Inference']
 
 # %% ../../nbs/inference/00_base.ipynb #f327ab46
 @dataclass(frozen=True)
 class GPProblem:
-    """A GP at fixed hyperparameters: its kernel matrix, likelihood, targets and prior mean."""
+    """A GP at fixed hyperparameters: its kernel matrix, likelihood, targets and prior mean.
 
-    gram: Gram
+    Attributes
+    ----------
+    gram : Gram
+        With several latent functions, a joint one, whose vectors have shape (n, L).
+    mean : float or array
+        The prior mean at the training inputs. It differs by row if they have exposures.
+    level : float, array or None
+        The prior mean at new inputs, if that is not `mean`.
+    """
+
+    gram: Any
     likelihood: Likelihood
     y: Array
-    mean: float
+    mean: Any
+    level: Any = None
+
+    @property
+    def joint(self) -> bool:
+        """Whether there are several latent functions."""
+        return self.likelihood.n_latent != 1
+
+    def prior_mean(self) -> Array:
+        """Return the prior mean of every latent value, as a new array."""
+        return np.asarray(np.zeros_like(self.gram.diag()) + self.mean)
 
     def floored(self, var: Array) -> Array:
         """Keep variances above rounding error, also where the kernel itself is zero."""
@@ -58,7 +80,7 @@ class Posterior:
     problem: GPProblem
     alpha: Array
     latent: Array
-    factor: Factor
+    factor: Any
     log_evidence: float
     n_iter: int = 1
     residual: float = 0.0
@@ -66,11 +88,20 @@ class Posterior:
 
     def mean(self, X: Inputs) -> Array:
         """Return the mean of f at new inputs."""
-        return self.problem.mean + self.problem.gram.expansion(self.alpha)(X)
+        level = self.problem.mean if self.problem.level is None else self.problem.level
+        return np.asarray(level + self.problem.gram.expansion(self.alpha)(X))
 
     def variance(self, X: Inputs) -> Array:
-        """Return the variance of f at new inputs."""
-        return self.factor.predict_variance(X)
+        """Return the variance of f at new inputs: for several functions, a matrix a row."""
+        return np.asarray(self.factor.predict_variance(X))
+
+    def covariance(self, X: Inputs, Z: Inputs) -> Array:
+        """Return the covariance of f between two sets of new inputs."""
+        return np.asarray(self.factor.predict_covariance(X, Z))
+
+    def draw(self, X: Inputs, count: int, rng: np.random.Generator) -> Array:
+        """Return joint draws of f at new inputs, along the last axis."""
+        return gaussian_draws(self.mean(X)[..., None], self.covariance(X, X), count, rng)
 
     def components(self, X: Inputs) -> tuple[Array, Array, Array]:
         """Return f at new inputs as a mixture of k Gaussians.
@@ -111,7 +142,7 @@ class Posterior:
     def cavities(self) -> tuple[Array, Array]:
         """Return the mean and the variance of each f_i, leaving out its own site."""
         var = self.factor.variances()[1]
-        return self.latent - var * self.alpha, var
+        return self.latent - each_times(var, self.alpha), var
 
     def release(self) -> None:
         """Free whatever prediction does not need."""
@@ -119,6 +150,15 @@ class Posterior:
         self.factor.release()
 
 # %% ../../nbs/inference/00_base.ipynb #9a079a40
+def gaussian_draws(means: Array, cov: Array, count: int, rng: np.random.Generator) -> Array:
+    """Add `count` draws from N(0, cov) to the means, along their last axis."""
+    cov = cov.reshape(means[..., 0].size, -1)
+    sd = np.sqrt(np.maximum(cov.diagonal(), 0)).reshape(means.shape[:-1])
+    unit = (np.where(sd.any(axis=0), sd.max(axis=0), 1) + 0 * sd).ravel()  # one for each function
+    draws = Covariance(cov / unit / unit[:, None]).draw(count, rng) * unit
+    return np.asarray(means + draws.T.reshape(*sd.shape, count))
+
+
 def by_field(kernel: Gradient, likelihood: Gradient, mean: float) -> Gradient:
     """Join the three pieces of a gradient, under the names that the estimator gives its fields."""
     return prefixed("kernel", kernel) | prefixed("likelihood", likelihood) | {"mean": mean}
@@ -147,11 +187,14 @@ class Inference(Part):
         method takes its hyperparameters from the one that "auto" picks.
     priority : int
         "auto" picks the highest among the methods that accept the likelihood.
+    several_latent : bool
+        Whether it can be given a likelihood with several latent functions.
     """
 
     part_kind: ClassVar[str] = "inference"
     evidence_kind: ClassVar[str] = "approximation"
     priority: ClassVar[int] = 0
+    several_latent: ClassVar[bool] = False
 
     @abstractmethod
     def infer(self, problem: GPProblem) -> Posterior:

@@ -10,12 +10,16 @@ from typing import ClassVar, NamedTuple
 
 import numpy as np
 
-from ..backends.base import Factor
+from ..backends.base import Backend, Factor
 from ..core.arrays import Array
 from ..core.errors import NumericalError
+from ..core.hyperparameters import Gradient
 from ..core.methods import Iterative, settled
 from .base import GPProblem, Inference, Posterior
+from .joint import by_function
+from .nested import propagate_nested
 from .newton import newton_step
+from ..likelihoods.base import Likelihood
 
 # %% auto #0
 __all__ = ['EP']
@@ -143,11 +147,29 @@ class EP(Inference, Iterative):
     """
 
     priority: ClassVar[int] = 20
+    several_latent: ClassVar[bool] = True
     tol: float = 1e-4
     max_iter: int = 100
 
+    def refuses(self, likelihood: Likelihood, backend: Backend) -> str | None:
+        """Accept several latent functions if the likelihood gives `margins`, for nested EP."""
+        if likelihood.n_latent == 1 or hasattr(likelihood, "margins"):
+            return None
+        return "with several latent functions it needs probit margins, for an inner EP"
+
+    def gradient(self, posterior: Posterior) -> Gradient:
+        """Return the gradient of ln Z, in which the sites may be held."""
+        if not posterior.problem.joint:
+            return super().gradient(posterior)
+        alpha = posterior.alpha
+        return by_function(
+            posterior.problem, posterior.factor.gradient(alpha, alpha), {}, alpha.sum(0)
+        )
+
     def infer(self, problem: GPProblem) -> Posterior:
         """Iterate to the fixed point."""
+        if problem.joint:
+            return propagate_nested(problem, self.tol, self.max_iter)
         state, residuals = _propagate(problem, self.tol, self.max_iter)
         alpha, v = state.alpha, state.v
         shift = state.latent - v * alpha - problem.mean

@@ -7,60 +7,102 @@ from __future__ import annotations
 
 import logging
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from ..backends.base import Backend
-from ..core.arrays import Array, Inputs
+from ..backends.coupled import JointGram
+from ..backends.noisy import NoisyGram
+from ..core.arrays import Array, Inputs, take
 from ..core.ascent import ascend
 from ..core.errors import NumericalError
 from ..core.hyperparameters import hyperparameters
 from ..core.part import Part, inner, real
 from .base import GPProblem, Inference, Posterior
-from ..kernels.base import Kernel
 from ..likelihoods.base import Likelihood
+from ..losses.base import count_latent, takes_labels
 
 # %% auto #0
 __all__ = ['GPModel', 'Evidence', 'Maximum', 'maximize']
 
 # %% ../../nbs/inference/05_evidence.ipynb #de20ba1e
 class GPModel(Part):
-    """Everything about a GP that can be learned. None in any field means: from the data."""
+    """Everything about a GP that can be learned. None in any field means: from the data.
 
-    kernel: Kernel = inner("kernels", "rbf")
+    Classes share the kernel and have a `mean` each. Other latent functions each have an entry in a
+    tuple of kernels, and those after the first have `other_means`.
+    """
+
+    kernel: Any = inner("kernels", "rbf")
     likelihood: Likelihood = inner("likelihoods", "gaussian")
-    mean: Any = real(None)
+    mean: Any = real(None, array=True)
+    other_means: Any = real(None, array=True)
 
     def resolved(self, X: Inputs, y: Array) -> GPModel:
-        """Return this model with a value in every field."""
+        """Return this model with a value in every field that it uses."""
         centre, variance = self.likelihood.latent_scale(y)
-        if self.mean is not None and self.likelihood.target != "binary":
-            variance += (centre - self.mean) ** 2  # the kernel must bridge the difference
-        return self.replace(
-            kernel=self.kernel.resolve(X, None, variance),
-            likelihood=self.likelihood.resolve(y),
-            mean=centre if self.mean is None else self.mean,
+        model = self.replace(likelihood=self.likelihood.resolve(y))
+        if takes_labels(self.likelihood):
+            kernel = self.kernel.resolve(X, None, float(np.mean(variance)))
+            return model.replace(kernel=kernel, mean=centre if self.mean is None else self.mean)
+        (first, *others), variances = np.atleast_1d(centre), np.array(variance, ndmin=1)
+        mean = float(first) if self.mean is None else self.mean
+        variances[0] += (first - mean) ** 2  # the kernel must bridge the difference
+        if not others:
+            return model.replace(
+                kernel=self.kernel.resolve(X, None, float(variances[0])), mean=mean
+            )
+        pairs = zip(self.kernel, variances.tolist(), strict=True)
+        return model.replace(
+            kernel=tuple(kernel.resolve(kernel.read(X), None, v) for kernel, v in pairs),
+            mean=mean,
+            other_means=np.array(others) if self.other_means is None else self.other_means,
         )
+
+    def means(self) -> Any:
+        """Return the prior mean, or that of each latent function."""
+        return self.mean if self.other_means is None else np.r_[self.mean, self.other_means]
 
 
 @dataclass(frozen=True)
 class Evidence:
-    """The data and the method, which make ln Z a function of the model alone."""
+    """The data and the method, which make ln Z a function of the model alone.
+
+    Each row may have a known `noise` variance and a known `offset` in its first latent function.
+    """
 
     X: Inputs
     y: Array
     inference: Inference
     backend: Backend
+    noise: Array | None = None
+    offset: Array | None = None
+
+    def subset(self, rows: Any) -> Evidence:
+        """Return the evidence of some of the rows."""
+        noise, offset = (None if a is None else a[rows] for a in (self.noise, self.offset))
+        return replace(self, X=take(self.X, rows), y=self.y[rows], noise=noise, offset=offset)
+
+    def problem(self, model: GPModel) -> GPProblem:
+        """Return the problem that a model poses, without any work on it."""
+        kernels = model.kernel if isinstance(model.kernel, tuple) else [model.kernel]
+        grams = [self.backend.gram(k, k.read(self.X) if kernels[1:] else self.X) for k in kernels]
+        if self.noise is not None:
+            grams[0] = NoisyGram(grams[0], self.noise)
+        L, level = count_latent(model.likelihood, self.y), model.means()
+        gram = grams[0] if L == 1 else JointGram(tuple(grams * (L // len(grams))))
+        if self.offset is None:
+            return GPProblem(gram, model.likelihood, self.y, level)
+        known = self.offset if L == 1 else np.outer(self.offset, np.eye(L)[0])
+        return GPProblem(gram, model.likelihood, self.y, level + known, level)
 
     def posterior(self, model: GPModel) -> Posterior:
         """Run the inference method from scratch."""
-        gram = self.backend.gram(model.kernel, self.X)
-        gram.reserve()
-        posterior = self.inference.infer(
-            GPProblem(gram, model.likelihood, self.y, float(model.mean))
-        )
+        problem = self.problem(model)
+        problem.gram.reserve()
+        posterior = self.inference.infer(problem)
         if not np.isfinite(posterior.log_evidence):
             raise NumericalError(
                 f"ln Z is not finite for {model.kernel!r} and {model.likelihood!r}."
@@ -68,20 +110,38 @@ class Evidence:
         logging.getLogger("gplin").debug("ln Z = %.2f", posterior.log_evidence)
         return posterior
 
+    def resolved(self, model: GPModel) -> GPModel:
+        """Take a model's missing values from the data. Counts are brought to unit exposure."""
+        if self.offset is None:
+            return model.resolved(self.X, self.y)
+        typical = float(self.offset.mean())
+        mean = None if model.mean is None else model.mean + typical
+        found = model.replace(mean=mean).resolved(self.X, self.y * np.exp(typical - self.offset))
+        return found.replace(mean=found.mean - typical if mean is None else model.mean)
+
 # %% ../../nbs/inference/05_evidence.ipynb #efb21a9e
+_TIE = 0.25
+
+
 class _Coordinates:
     """A vector for the free fields of a model, which is zero at the start."""
 
-    def __init__(self, start: GPModel, X: Inputs, y: Array) -> None:
+    def __init__(self, start: GPModel, evidence: Evidence) -> None:
         self.start, self.fields = start, hyperparameters(start)
         blank = {name: None for name, field in self.fields.items() if field.default is None}
-        suggested = start.replace(**blank).resolved(X, y).get_params()
+        suggested = evidence.resolved(start.replace(**blank)).get_params()
         self.names = [name for name, field in self.fields.items() for _ in range(field.theta.size)]
         self.origin = self.stack(field.theta for field in self.fields.values())
         self.log = np.array([self.fields[name].log for name in self.names])
-        self.unit = np.where(
-            np.equal(self.names, "mean"), np.sqrt(start.likelihood.latent_scale(y)[1]), 1.0
-        )
+        first, *others = np.sqrt(np.atleast_1d(start.likelihood.latent_scale(evidence.y)[1]))
+        units = {"mean": first, "other_means": others}
+        self.unit = self.stack(units.get(name, 1.0) for name in self.fields)
+        self.tied = [
+            np.equal(self.names, name)
+            for name in self.fields
+            if name.endswith("__lengthscale")
+            and suggested.get(name.removesuffix("lengthscale") + "ard")
+        ]
         natural = self.stack(
             field._replace(value=suggested[name]).theta for name, field in self.fields.items()
         )
@@ -102,6 +162,17 @@ class _Coordinates:
         """Say whether some field is a thousand times more or less than the data suggest."""
         return bool(np.any(np.abs(self.natural - x)[self.log] > np.log(1e3)))
 
+    def log_prior(self, x: Array) -> tuple[float, Array]:
+        """Return the ln of the prior that ties each kernel's lengthscales, and its gradient."""
+        height, slope = 0.0, np.zeros_like(x)
+        for tied in self.tied:
+            apart = (x - self.natural)[tied]
+            apart -= apart.mean()
+            width = _TIE**2 + np.mean(apart**2)
+            height -= len(apart) / 2 * np.log(width / _TIE**2)
+            slope[tied] = -apart / width
+        return height, slope
+
     def model(self, x: Array) -> GPModel:
         theta, names = self.origin + self.unit * x, np.array(self.names)
         return self.start.replace(
@@ -120,7 +191,7 @@ class _Search:
         )
 
     def visit(self, x: Array) -> tuple[float, Array] | None:
-        """Return ln Z and its gradient, or None where inference fails."""
+        """Return ln Z with the prior, and its gradient, or None where inference fails."""
         if self.log_z > -np.inf and np.array_equal(x, self.x):
             return self.log_z, self.slope
         self.posterior = None
@@ -132,14 +203,11 @@ class _Search:
         slope = self.space.unit * self.space.stack(gradient[name] for name in self.space.fields)
         if not (posterior.converged or posterior.residual < 1e-2) or not np.isfinite(slope).all():
             return None
-        if posterior.log_evidence > self.log_z:
-            self.x, self.log_z, self.slope, self.posterior = (
-                x.copy(),
-                posterior.log_evidence,
-                slope,
-                posterior,
-            )
-        return posterior.log_evidence, slope
+        prior, pull = self.space.log_prior(x)
+        height, slope = posterior.log_evidence + prior, slope + pull
+        if height > self.log_z:
+            self.x, self.log_z, self.slope, self.posterior = x.copy(), height, slope, posterior
+        return height, slope
 
     def climb(self, x: Array, gtol: float) -> None:
         """Go uphill from x."""
@@ -168,7 +236,7 @@ def maximize(evidence: Evidence, start: GPModel, n_restarts: int, rng: Any) -> M
     """Maximise ln Z from a resolved model, and from `n_restarts` random points."""
     if not hyperparameters(start):
         return Maximum(start, evidence.posterior(start))
-    space = _Coordinates(start, evidence.X, evidence.y)
+    space = _Coordinates(start, evidence)
     search = _Search(evidence, space)
     gtol = float(np.clip(np.sqrt(getattr(evidence.inference, "tol", 1.0)), 1e-5, 1e-3))
     search.climb(search.x, gtol)

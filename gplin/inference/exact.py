@@ -5,11 +5,14 @@
 # %% ../../nbs/inference/01_exact.ipynb #b5301c9c
 from __future__ import annotations
 
+from collections.abc import Callable
+from functools import partial
 from typing import Any, ClassVar
 
 import numpy as np
 
-from ..backends.base import Backend
+from ..backends.base import Backend, Factor
+from ..core.arrays import Array
 from .base import GPProblem, Inference, Posterior
 from ..likelihoods.base import Likelihood
 
@@ -31,9 +34,16 @@ class Exact(Inference):
 
     def infer(self, problem: GPProblem) -> Posterior:
         """Condition the prior on the targets."""
+        return self._conditioned(problem, problem.gram.factor)
+
+    def extended(self, posterior: Posterior, problem: GPProblem) -> Posterior:
+        """Solve a problem that has more rows than this posterior's, in O(n^2) for each."""
+        return self._conditioned(problem, partial(posterior.factor.extended, problem.gram))
+
+    def _conditioned(self, problem: GPProblem, factorise: Callable[[Array], Factor]) -> Posterior:
         likelihood: Any = problem.likelihood
         noise = np.full(len(problem.y), likelihood.noise())
-        factor, r = problem.gram.factor(1 / noise), problem.y - problem.mean
+        factor, r = factorise(1 / noise), problem.y - problem.mean
         alpha = factor.solve(r)
         log_z = -(r @ alpha + factor.log_det + np.log(2 * np.pi * noise).sum()) / 2
         return Posterior(problem, alpha, problem.y - noise * alpha, factor, float(log_z))

@@ -11,7 +11,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from ..backends.base import Factor, Gram
-from ..core.arrays import Array, Inputs, row_blocks, take
+from ..core.arrays import Array, Inputs, matmul, row_blocks, take
 from ..core.hyperparameters import Gradient
 from ..core.methods import Iterative
 from ..core.part import is_number, require
@@ -51,10 +51,15 @@ class FactorialPosterior(Posterior):
 
     def variance(self, X: Inputs) -> Array:
         """Return the variance of f at new inputs."""
-        var = self.factor.predict_variance(X)
+        var = super().variance(X)
         for rows in row_blocks(len(X), len(self.alpha)):
             var[rows] += np.square(self.factor.influence(take(X, rows))) @ self.spread
         return var
+
+    def covariance(self, X: Inputs, Z: Inputs) -> Array:
+        """Return the covariance of f between two sets of new inputs."""
+        spread = matmul(self.factor.influence(X) * self.spread, self.factor.influence(Z).T)
+        return super().covariance(X, Z) + spread
 
     def cavities(self) -> tuple[Array, Array]:
         """Return the mean and the variance of each factor's Gaussian part."""

@@ -11,9 +11,10 @@ import numpy as np
 
 from ..core.arrays import Array
 from .base import Posterior
+from ..likelihoods.base import Likelihood
 
 # %% auto #0
-__all__ = ['Chains', 'Path', 'Tuning', 'move']
+__all__ = ['Chains', 'Path', 'JointPath', 'Tuning', 'move']
 
 # %% ../../nbs/inference/14_hamiltonian.ipynb #69f940d0
 _CELLS = 1024
@@ -63,9 +64,49 @@ class Path:
         left += (_CELLS + 1) * np.arange(d.shape[1])
         slope = self._slopes.take(left, mode="clip")
         slope += place * (self._slopes[1:].take(left, mode="clip") - slope)
-        return firmness * slope - self.q.alpha + self.q.factor.precisions * d
+        return np.asarray(firmness * slope - self.q.alpha + self.q.factor.precisions * d)
 
 # %% ../../nbs/inference/14_hamiltonian.ipynb #30e21bd6
+class JointPath(Path):
+    """The same for several latent functions, whose values a chain holds as one flat row."""
+
+    def __init__(self, q: Posterior) -> None:
+        self.q, self.covariance = q, q.factor.covariance()
+        self.log_scale = -float(np.vdot(q.alpha, q.latent - q.problem.mean) + q.factor.log_det) / 2
+        self._W = q.factor.precisions.blocks()
+        self._cell = 1e-3 * np.sqrt(q.problem.floored(q.factor.variances()[0].diagonal(0, 1, 2)))
+
+    def _arguments(self, d: Array) -> tuple[Array, Array]:
+        f = self.q.latent + d.reshape(len(d), *self.q.latent.shape)
+        return np.tile(self.q.problem.y, len(d)), f.reshape(-1, f.shape[2])
+
+    def _log_p(self, d: Array) -> Array:
+        return self.q.problem.likelihood.log_prob(*self._arguments(d)).reshape(len(d), -1)
+
+    def _pull(self, d: Array) -> Array:
+        """Return W d."""
+        return np.asarray(self._W @ d.T.reshape(*self.q.latent.shape, -1)).reshape(d.T.shape).T
+
+    def at(self, d: Array) -> Chains:
+        """Return chains at these rows."""
+        with np.errstate(all="ignore"):  # a value that overflows has no probability
+            log_p = self._log_p(d).sum(axis=1)
+            log_sites = np.vecdot(d, self.q.alpha.ravel() - self._pull(d) / 2)
+        return Chains(d, np.where(log_p < np.inf, log_p, -np.inf), log_sites)
+
+    def force(self, d: Array, firmness: float) -> Array:
+        """Return the slope of r, from the likelihood's own derivatives or from differences."""
+        likelihood = self.q.problem.likelihood
+        if type(likelihood).derivatives is Likelihood.derivatives:
+            steps = [(self._cell * axis).ravel() for axis in np.eye(self._cell.shape[1])]
+            rises = [self._log_p(d + step) - self._log_p(d - step) for step in steps]
+            slope = np.dstack(rises) / (2 * self._cell)
+        else:
+            slope = -likelihood.derivatives(*self._arguments(d), 1)[0]
+        slope = np.where(np.isfinite(slope), slope, 0).reshape(d.shape)
+        return np.asarray(firmness * slope - self.q.alpha.ravel() + self._pull(d))
+
+
 class Tuning(NamedTuple):
     """The length of an arc, and the share of the likelihood's slope that the kicks feel."""
 

@@ -6,8 +6,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from typing import ClassVar
 
+from ..backends.base import Backend
 from ..core.arrays import Array
+from ..core.hyperparameters import Gradient
+from .base import GPProblem, Posterior
+from .factorised import factorised_gradient, maximize_factorised
 from .variational import Variational
 from ..likelihoods.base import Likelihood
 from ..likelihoods.expectation import Expectation
@@ -28,9 +33,33 @@ class KL(Variational):
         The most sweeps, each of which takes about one factorisation.
     """
 
+    several_latent: ClassVar[bool] = True
     tol: float = 1e-4
     max_iter: int = 100
 
     def average(self, likelihood: Likelihood) -> Callable[[Array, Array, Array], Expectation]:
         """Average the log likelihood itself."""
         return likelihood.expected
+
+    def refuses(self, likelihood: Likelihood, backend: Backend) -> str | None:
+        """Accept up to three latent functions, all of whose values are possible."""
+        if likelihood.constrained:
+            return "some latent values are impossible, so the bound of every Gaussian is -inf"
+        if likelihood.n_latent not in (1, 2, 3):
+            return "its quadrature takes at most three latent functions, and not one for each class"
+        return None
+
+    def preference(self, likelihood: Likelihood, backend: Backend) -> int:
+        """Come first where EP may not converge, or cannot be used."""
+        return 0 if likelihood.convex and likelihood.n_latent == 1 else 25
+
+    def infer(self, problem: GPProblem) -> Posterior:
+        """Maximise the bound. Several latent functions each get a Gaussian of their own."""
+        if problem.joint:
+            return maximize_factorised(problem, self.tol, self.max_iter)
+        return super().infer(problem)
+
+    def gradient(self, posterior: Posterior) -> Gradient:
+        """Return the gradient of the maximised bound."""
+        joint = posterior.problem.joint
+        return factorised_gradient(posterior) if joint else super().gradient(posterior)

@@ -5,16 +5,17 @@
 # %% ../../nbs/inference/03_laplace.ipynb #aa9f2470
 from __future__ import annotations
 
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
-from ..backends.base import Backend, Factor
+from ..backends.base import Backend
 from ..core.arrays import Array
 from ..core.errors import NumericalError
 from ..core.hyperparameters import Gradient, completed
 from ..core.methods import Iterative, settled
 from .base import GPProblem, Inference, Posterior, by_field
+from .joint import JointPosterior, curvature, gradient_at_mode
 from .newton import Step, newton_step
 from ..likelihoods.base import Likelihood
 
@@ -24,7 +25,7 @@ __all__ = ['Laplace']
 # %% ../../nbs/inference/03_laplace.ipynb #229ea5bd
 def _objective(problem: GPProblem, alpha: Array, f: Array) -> float:
     with np.errstate(all="ignore"):  # a trial step may overflow, and is then rejected
-        value = alpha @ (f - problem.mean) / 2 + problem.likelihood.value(problem.y, f).sum()
+        value = np.vdot(alpha, f - problem.mean) / 2 + problem.likelihood.value(problem.y, f).sum()
     return float(value) if np.isfinite(value) else np.inf
 
 
@@ -44,16 +45,18 @@ def _step_length(problem: GPProblem, alpha: Array, f: Array, step: Step) -> floa
 # %% ../../nbs/inference/03_laplace.ipynb #0041c9e4
 def _find_mode(problem: GPProblem, tol: float, max_iter: int) -> Posterior:
     gram, y = problem.gram, problem.y
-    alpha, f = np.zeros(len(y)), np.full(len(y), problem.mean)
+    alpha, f = np.zeros_like(gram.diag()), problem.prior_mean()
+    limit = 200 if problem.joint else 15  # products are cheap beside a joint factor
     if _objective(problem, alpha, f) == np.inf:
         raise NumericalError(
             f"{problem.likelihood!r} gives some target no probability at the prior mean."
         )
-    factor: Factor | None = None
+    factor: Any = None
     residuals: list[float] = []
     close = stale = False
     for iteration in range(1, max_iter + 1):
-        slope, W = problem.likelihood.derivatives(y, f, 2)
+        slope, W = curvature(problem.likelihood, y, f)
+        concave = problem.joint or W.min() >= 0
         r, last = -slope - alpha, iteration == max_iter
         if close or last:
             del factor  # so that two are never held at once
@@ -63,25 +66,23 @@ def _find_mode(problem: GPProblem, tol: float, max_iter: int) -> Posterior:
         else:
             if stale:
                 del factor
-                factor = gram.factor(np.maximum(W, 0), rough=True)
+                factor = gram.factor(W if concave else np.maximum(W, 0), rough=True)
             rtol = np.clip(min(residuals, default=1.0), 1e-3, 0.3)
-            step = newton_step(gram, W, r, factor, rtol, 15)
-            stale = step.n_iter >= (15 if factor is None else 6)
-        residuals.append(float(np.sqrt(abs(r @ step.latent))))
+            step = newton_step(gram, W, r, factor, rtol, limit)
+            stale = step.n_iter >= (limit if factor is None else 6)
+        residuals.append(float(np.sqrt(abs(np.vdot(r, step.latent)))))
         converged = close and settled(residuals, tol)
         if converged or last:
             break
         # Near the mode the full step is right, and the gain is too small for a search to see.
-        length = (
-            1.0 if residuals[-1] < 1e-3 and W.min() >= 0 else _step_length(problem, alpha, f, step)
-        )
+        length = 1.0 if residuals[-1] < 1e-3 and concave else _step_length(problem, alpha, f, step)
         alpha, f = alpha + length * step.alpha, f + length * step.latent
         close = settled(residuals, min(100 * tol, 1e-3)) or not length
-    assert factor is not None
     log_z = -_objective(problem, alpha, f) - factor.log_det / 2
     if converged:  # only an exact step corrects the part of alpha that a singular K hides
         alpha, f = alpha + step.alpha, f + step.latent
-    return Posterior(problem, alpha, f, factor, log_z, iteration, residuals[-1], converged)
+    kind = JointPosterior if problem.joint else Posterior
+    return kind(problem, alpha, f, factor, log_z, iteration, residuals[-1], converged)
 
 # %% ../../nbs/inference/03_laplace.ipynb #02dd5906
 class Laplace(Inference, Iterative):
@@ -96,11 +97,14 @@ class Laplace(Inference, Iterative):
     """
 
     priority: ClassVar[int] = 10
+    several_latent: ClassVar[bool] = True
     tol: float = 1e-6
     max_iter: int = 200
 
     def refuses(self, likelihood: Likelihood, backend: Backend) -> str | None:
-        """Accept a smooth likelihood."""
+        """Accept a smooth likelihood. With several latent functions it must be log-concave."""
+        if likelihood.n_latent != 1 and not likelihood.convex:
+            return "with several latent functions it needs a log-concave likelihood"
         return (
             None if likelihood.smooth else "it needs a second derivative, and this one has a kink"
         )
@@ -112,7 +116,9 @@ class Laplace(Inference, Iterative):
     def _doubts_of_maximum(self, posterior: Posterior) -> tuple[str, ...]:
         # Hold each likelihood's integral against that of its parabola. The difference is the error
         # in ln Z only for a row that stands alone, so that its cavity is nearly its prior.
-        problem, (mean, var) = posterior.problem, posterior.cavities()
+        if (problem := posterior.problem).joint:
+            return ()
+        mean, var = posterior.cavities()
         if np.any(var <= 0) or not problem.likelihood.convex:
             return ()
         widths = np.log1p(var * posterior.factor.precisions) + var * posterior.alpha**2
@@ -130,6 +136,8 @@ class Laplace(Inference, Iterative):
     def gradient(self, posterior: Posterior) -> Gradient:
         """Return the gradient of ln Z, with the terms that come from moving the mode."""
         problem, alpha, f = posterior.problem, posterior.alpha, posterior.latent
+        if problem.joint:
+            return gradient_at_mode(posterior)
         var = posterior.factor.variances()[0]
         u = posterior.factor.weights(-var * problem.likelihood.derivatives(problem.y, f, 3)[2] / 2)
         kernel = posterior.factor.gradient(alpha + 2 * u, alpha)

@@ -14,16 +14,20 @@ from typing import Any, ClassVar
 import numpy as np
 from scipy.special import ndtr
 
+from ..backends.joint import Precisions
 from ..core.arrays import Array, Inputs, matmul, row_blocks, take
 from ..core.chains import mixing
+from ..core.cubature import quasi_normal
 from ..core.errors import NumericalError
 from ..core.hyperparameters import Gradient
+from ..core.methods import refusal
 from ..core.part import is_number, require
 from .annealing import Annealed, anneal
-from .base import GPProblem, Inference, Posterior
+from .base import GPProblem, Inference, Posterior, gaussian_draws
 from .ep import EP
-from .hamiltonian import Path, Tuning, move
+from .hamiltonian import JointPath, Path, Tuning, move
 from .kl import KL
+from .laplace import Laplace
 
 # %% auto #0
 __all__ = ['SampledPosterior', 'MCMC']
@@ -61,6 +65,8 @@ class SampledPosterior(Posterior):
 
     def components(self, X: Inputs) -> tuple[Array, Array, Array]:
         """Return f at new inputs as a mixture of Gaussians."""
+        if self.problem.joint:
+            return self._joint_components(X)
         deviations, pieces = self.samples.reshape(-1, len(self.alpha)) - self.latent, []
         for rows in row_blocks(len(X), max(deviations.shape)):
             block = take(X, rows)
@@ -69,13 +75,47 @@ class SampledPosterior(Posterior):
         weights, centres, variances = zip(*pieces, strict=True)
         return weights[0], np.vstack(centres), np.vstack(variances)
 
+    def _means(self, X: Inputs, chosen: Any = slice(None)) -> Array:
+        """Return the mean of f at new inputs given each chosen sample, along the last axis."""
+        deviations = self.samples.reshape(-1, *self.latent.shape)[chosen] - self.latent
+        weights = self.factor.solve(np.moveaxis(deviations, 0, -1))
+        return np.asarray(self.mean(X)[..., None] + self.problem.gram.expansion(weights)(X))
+
+    def _joint_components(self, X: Inputs) -> tuple[Array, Array, Array]:
+        """Keep an even share of the samples. For classes, each also draws its own remainder."""
+        classes, total = self.problem.gram.shared, self.samples[..., 0, 0].size
+        chosen = np.linspace(0, total - 1, min(total, 4096 if classes else 256)).astype(int)
+        means, var = self._means(X, chosen).mT, self.factor.predict_variance(X)[:, None]
+        if classes:
+            z = quasi_normal(means.shape[2], 4096)[: len(chosen)]
+            means, var = means + z * np.sqrt(var.diagonal(0, 2, 3)), 0 * var
+        shape = *means.shape, means.shape[2]
+        return np.full(len(chosen), 1 / len(chosen)), means, np.broadcast_to(var, shape)
+
     def variance(self, X: Inputs) -> Array:
         """Return the variance of f at new inputs."""
-        var = np.empty(len(X))
-        for rows in row_blocks(len(X), 128):
-            weights, means, variances = self.components(take(X, rows))
-            var[rows] = (variances + (means - (means @ weights)[:, None]) ** 2) @ weights
-        return var
+        var = self.factor.predict_variance(X)
+        for rows in row_blocks(len(X), self.samples[:, :, 0].size // 8):
+            d = self._means(take(X, rows)) - self.mean(take(X, rows))[..., None]
+            var[rows] += (d @ d.mT if self.problem.joint else np.vecdot(d, d)) / d.shape[-1]
+        return np.asarray(var)
+
+    def covariance(self, X: Inputs, Z: Inputs) -> Array:
+        """Add the covariance of the samples' means to what is left given a sample."""
+        a, b = (self._means(A) - self.mean(A)[..., None] for A in (X, Z))
+        return np.asarray(super().covariance(X, Z) + np.tensordot(a, b, (-1, -1)) / a.shape[-1])
+
+    def draw(self, X: Inputs, count: int, rng: np.random.Generator) -> Array:
+        """Pick samples at random, and draw the new values given each."""
+        means = self._means(X, rng.integers(len(self.samples) * self.samples.shape[1], size=count))
+        return gaussian_draws(means, self.factor.predict_covariance(X, X), count, rng)
+
+    def cavities(self) -> tuple[Array, Array]:
+        """Refuse, since samples have no sites to leave out."""
+        raise ValueError(
+            "Samples give no leave-one-out predictions in closed form. Use another inference "
+            "method, or scikit-learn's cross_val_predict."
+        )
 
     def replicates(self) -> Iterator[Posterior]:
         """Yield the posterior of each of up to sixteen independent groups of chains."""
@@ -131,12 +171,17 @@ def _precise(method: Inference, n: int, error: float, effective_runs: float) -> 
 
 # %% ../../nbs/inference/16_mcmc.ipynb #c3b5fada
 def _gaussian(problem: GPProblem, anneal_from: str) -> Posterior:
-    for method in (EP(), KL()) if anneal_from == "approximation" else ():
+    for method in (EP(), KL(), Laplace()) if anneal_from == "approximation" else ():
         with suppress(NumericalError):
-            if (q := method.infer(problem)).residual < 0.1:
+            willing = refusal(method, problem.likelihood, None) is None
+            if willing and (q := method.infer(problem)).residual < 0.1:
                 return q
-    zero = np.zeros(len(problem.y))
-    return Posterior(problem, zero, zero + problem.mean, problem.gram.factor(zero), 0.0)
+    zero = np.zeros_like(problem.gram.diag())
+    return Posterior(problem, zero, problem.prior_mean(), _factor(problem, zero), 0.0)
+
+
+def _factor(problem: GPProblem, W: Array) -> Any:
+    return problem.gram.factor(Precisions("diagonal", W) if problem.joint else W)
 
 
 def _sample(
@@ -155,7 +200,7 @@ def _sample(
         for draw in range(samples.shape[1]):
             for _ in range(stride):
                 chains = move(path, chains, 1.0, tuning, rng)[0]
-            samples[:, draw] = path.q.latent + chains.d
+            samples[:, draw] = path.q.latent.ravel() + chains.d
             logging.getLogger("gplin").debug("sample %d of %d", draw + 1, samples.shape[1])
         r_hats, sizes = mixing(samples)
         r_hat = float(r_hats[varies].max(initial=1.0))
@@ -191,6 +236,7 @@ class MCMC(Inference):
     """
 
     evidence_kind: ClassVar[str] = "estimate"
+    several_latent: ClassVar[bool] = True
     n_chains: int | None = None
     n_samples: int = 250
     anneal_from: str = "approximation"
@@ -214,15 +260,17 @@ class MCMC(Inference):
     def infer(self, problem: GPProblem) -> Posterior:
         """Anneal, and then sample."""
         n, rng = len(problem.y), np.random.default_rng(self.random_state)
-        n_chains = self.n_chains or int(np.clip(4096 // n, 16, 64))
-        samples = np.empty((n_chains, self.n_samples, n))
-        path = Path(q := _gaussian(problem, self.anneal_from))
-        runs = max(n_chains, int(np.clip(8192 // n, 64, 512)))
+        shape, unknowns = problem.gram.diag().shape, problem.gram.diag().size
+        n_chains = self.n_chains or int(np.clip(4096 // unknowns, 16, 64))
+        samples = np.empty((n_chains, self.n_samples, unknowns))
+        path = (JointPath if problem.joint else Path)(q := _gaussian(problem, self.anneal_from))
+        runs = max(n_chains, int(np.clip(8192 // unknowns, 64, 512)))
         annealed = anneal(path, runs, _tolerance(self, n), self.max_iter, rng)
         r_hat, size = _sample(path, annealed, samples, rng)
         log_z, error, effective_runs, n_steps, *_ = annealed
 
-        factor = problem.gram.factor(1e10 / problem.floored(problem.gram.diag()))
+        factor = _factor(problem, 1e10 / problem.floored(problem.gram.diag()))
+        samples = samples.reshape(n_chains, self.n_samples, *shape)
         latent = samples.mean(axis=(0, 1))
         alpha = q.alpha + factor.solve(latent - q.latent)
         converged = _mixed(r_hat, size) and _precise(self, n, error, effective_runs)

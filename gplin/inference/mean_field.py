@@ -42,7 +42,7 @@ def sites_at(likelihood: Likelihood, y: Array, m: Array, v: Array, u: Array) -> 
 
 def resolvable(problem: GPProblem, v: Array) -> Array:
     """Raise variances until the tilted moments differ from the cavity's by more than rounding."""
-    return np.maximum(v, 1e-9 * problem.likelihood.latent_scale(problem.y)[1])
+    return np.maximum(v, 1e-9 * float(problem.likelihood.latent_scale(problem.y)[1]))
 
 # %% ../../nbs/inference/10_mean_field.ipynb #5d2ea4fd
 class _Softened(Likelihood):

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..backends.base import Factor, Gram
+from ..backends.base import Gram
 from ..core.arrays import Array
 
 # %% auto #0
@@ -24,25 +24,23 @@ class Step(NamedTuple):
     n_iter: int
 
 
-def newton_step(
-    gram: Gram, W: Any, r: Array, factor: Factor | None, rtol: float, limit: int
-) -> Step:
+def newton_step(gram: Gram, W: Any, r: Array, factor: Any, rtol: float, limit: int) -> Step:
     """Solve (I + W K) alpha = r to a relative tolerance, in at most `limit` iterations.
 
     W is a vector of precisions, or any operator that `W * g` applies.
     """
-    alpha, latent, p, Kp = np.zeros((4, len(r)))
+    alpha, latent, p, Kp = np.zeros((4, *r.shape))
     previous, goal = np.inf, 0.0
     for iteration in range(limit):
         z = r if factor is None else factor.weights(r)
         Kz = gram.dot(z)
-        size = float(r @ Kz)
+        size = float(np.vdot(r, Kz))
         goal = goal or rtol**2 * size
         if size <= max(goal, 0):
             return Step(alpha, latent, iteration)
         p, Kp, previous = z + size / previous * p, Kz + size / previous * Kp, size
         image = p + W * Kp
-        curvature = Kp @ image
+        curvature = np.vdot(Kp, image)
         if curvature <= 0:  # negative precisions: there is no minimum along this direction
             return Step(alpha, latent, limit) if iteration else Step(p, Kp, limit)
         alpha, latent = alpha + size / curvature * p, latent + size / curvature * Kp

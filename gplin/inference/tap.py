@@ -60,7 +60,7 @@ class TAPNaive(Inference, Iterative):
             """Value the sites at these cavities, less what comes of their moving the means."""
             sites = sites_at(likelihood, problem.y, m, v, v)
             moved = (through_mean - by_weight * W) * (sites.latent - posterior.latent)
-            return by_weight * sites.alpha + by_precision * sites.precision - moved
+            return np.asarray(by_weight * sites.alpha + by_precision * sites.precision - moved)
 
         wider, narrower = (worth(problem.likelihood, v * (1 + h)) for h in (1e-4, -1e-4))
         by_diagonal = (v == problem.gram.diag()) * (wider - narrower) / (2e-4 * v)

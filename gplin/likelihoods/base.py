@@ -15,6 +15,12 @@ from ..core.hyperparameters import Gradient, completed
 from ..core.quadrature import Rule, integrate
 from .expectation import Expectation, expectation
 from .observations import observation_moments
+from gplin.likelihoods.several import (
+    averaged_over_all,
+    averaged_over_others,
+    factorised_average,
+    joint_scales,
+)
 from ..losses.base import Loss
 
 # %% auto #0
@@ -23,17 +29,24 @@ __all__ = ['Likelihood']
 # %% ../../nbs/likelihoods/00_base.ipynb #e9c0e54c
 def _latent_guess(target: str, y: Array) -> Array:
     """Guess the f at which each likelihood term peaks or bends, assuming the usual link."""
-    if target == "binary":
+    if target in ("binary", "class"):
         return np.zeros_like(y)
     return y if target == "real" else np.asarray(np.log(y + (0.5 if target == "count" else 0.0)))
 
 
-def _tilted_rule(likelihood: Likelihood, y: Array, mean: Array, var: Array) -> Rule:
-    """Return a rule for each tilted distribution, in units of standard deviations from the mean."""
+def _tilted_rule(
+    likelihood: Likelihood, y: Array, mean: Array, var: Array, others: Array | None = None
+) -> Rule:
+    """Return a rule for each tilted distribution, in units of standard deviations from the mean.
+
+    Any further latent functions are held at the values `others`.
+    """
     sd = np.sqrt(np.maximum(var, 1e-200))
 
     def log_density(rows: Any, z: Array) -> Array:
-        log_p = likelihood.log_prob(y[rows], mean[rows] + sd[rows] * z)
+        f = mean[rows] + sd[rows] * z
+        f = f if others is None else np.column_stack([f, others[rows]])
+        log_p = likelihood.log_prob(y[rows], f)
         return log_p - (z**2 + float(np.log(2 * np.pi))) / 2
 
     own = np.clip((_latent_guess(likelihood.target, y) - mean) / sd, -1e6, 1e6)
@@ -45,17 +58,30 @@ def _tilted_rule(likelihood: Likelihood, y: Array, mean: Array, var: Array) -> R
 class Likelihood(Loss):
     """The base class of likelihoods. A subclass must give `log_prob`.
 
-    It declares `target`, `convex` (here, log-concave) and `smooth` as a `Loss` does. The other
-    methods have numerical defaults, and an override only makes them faster. One that also gives
-    `expected_bound(y, mean, var)`, as the built-in ones do, can use the inference method "vb".
+    It declares `target`, `n_latent`, `convex` (here, log-concave) and `smooth` as a `Loss` does.
+    The other methods have numerical defaults, and an override only makes them faster. One that also
+    gives `expected_bound(y, mean, var)` can use the inference method "vb".
+
+    With L latent functions, a Gaussian belief has means of shape (n, L) and a covariance matrix
+    for each row, (n, L, L). Then `tilted`, `tilted_gradient` and `expected` are not used.
+
+    Attributes
+    ----------
+    additive : bool
+        Whether y is the first latent function plus noise that is symmetric about zero. That
+        allows known noise for each row, and the joint covariance of new targets.
+    constrained : bool
+        Whether some latent values are impossible. No Gaussian then gives a finite bound.
     """
 
     part_kind: ClassVar[str] = "likelihoods"
     smooth: ClassVar[bool] = True
+    additive: ClassVar[bool] = False
+    constrained: ClassVar[bool] = False
 
     @abstractmethod
     def log_prob(self, y: Array, f: Array) -> Array:
-        """Return ln p(y | f) elementwise, for vectors y and f of any one length."""
+        """Return ln p(y | f) for each example. y and f have one length, which may vary."""
 
     def value(self, y: Array, f: Array) -> Array:
         """Return the likelihood as a loss, -ln p(y | f)."""
@@ -86,12 +112,44 @@ class Likelihood(Loss):
         """Return the average of ln p(y | f) over N(f | mean, var), with its derivatives."""
         return expectation(self, y, mean, var)
 
+    def expected_jointly(self, y: Array, mean: Array, var: Array) -> tuple[Array, Array, Array]:
+        """Return the average of ln p(y | f), and its derivatives by the means and the variances.
+
+        The latent functions are independent here, so `var` has the shape of `mean`.
+        """
+        return factorised_average(self, y, mean, var)
+
+    def log_predictive(self, y: Array, mean: Array, var: Array) -> Array:
+        """Return the ln density of a new target, when f is N(mean, var)."""
+        if mean.ndim == 1:
+            return self.tilted(y, mean, var)[0]
+        if self.target == "class":
+            return averaged_over_all(self, y, mean, var)
+        return averaged_over_others(
+            lambda *given: _tilted_rule(self, *given).log_mass, y, mean, var
+        )
+
+    def gaussians(self, mean: Array, var: Array) -> tuple[Array, Array, Array] | None:
+        """Describe a new target as k Gaussians with one centre, if it is that. It speeds quantiles.
+
+        The three arrays are k weights, n centres and (n, k) variances.
+        """
+        return None
+
+    def doubts(self, mean: Array) -> list[str]:
+        """Return what the user should be warned of in predictions at these latent means."""
+        return []
+
     def predictive_moments(self, mean: Array, var: Array) -> tuple[Array, Array]:
         """Return the mean and the variance of a new target, when f is N(mean, var)."""
         return observation_moments(self, mean, var)
 
-    def latent_scale(self, y: Array) -> tuple[float, float]:
-        """Return a typical value of f and its variance, from which a GP starts its search."""
+    def latent_scale(self, y: Array) -> tuple[Any, Any]:
+        """Return a typical value of f and its variance, from which a GP starts its search.
+
+        With several latent functions, return an array of each.
+        """
         guess = _latent_guess(self.target, y)
         centre = float(guess.mean())
-        return centre, float(guess.var()) if np.ptp(guess) else centre**2 or 1.0
+        first = centre, float(guess.var()) if np.ptp(guess) else centre**2 or 1.0
+        return first if self.n_latent == 1 else joint_scales(self, y, *first)

@@ -15,10 +15,10 @@ from .base import Likelihood
 from .expectation import Expectation, from_slopes, sigmoid_averages
 
 # %% auto #0
-__all__ = ['Probit', 'Logistic']
+__all__ = ['probit_slopes', 'Probit', 'Logistic']
 
 # %% ../../nbs/likelihoods/02_binary.ipynb #1d0394db
-def _probit_slopes(z: Array) -> tuple[Array, Array]:
+def probit_slopes(z: Array) -> tuple[Array, Array]:
     """Return the first derivative of ln Phi, and minus the second."""
     ratio = np.sqrt(2 / np.pi) / erfcx(-z / np.sqrt(2))
     # Far to the left z + ratio cancels, and the curvature is 1 - 1 / z^2 to rounding.
@@ -27,7 +27,7 @@ def _probit_slopes(z: Array) -> tuple[Array, Array]:
 
 def _probit_curves(z: Array) -> Array:
     """Return ln Phi and its first four derivatives."""
-    ratio, curvature = _probit_slopes(z)
+    ratio, curvature = probit_slopes(z)
     near = z > -30  # beyond, the last two cancel, and their leading terms will do
     third = np.where(near, curvature * (z + 2 * ratio) - ratio, 2 / np.maximum(-z, 30) ** 3)
     fourth = 2 * curvature * (1 - curvature) - third * (z + 2 * ratio)
@@ -47,14 +47,14 @@ class Probit(Likelihood):
     def derivatives(self, y: Array, f: Array, order: int = 2) -> tuple[Array, ...]:
         """Return derivatives of -ln Phi(y f)."""
         z = y * f
-        ratio, curvature = _probit_slopes(z)
+        ratio, curvature = probit_slopes(z)
         return (-y * ratio, curvature, y * (ratio - curvature * (z + 2 * ratio)))[:order]
 
     def tilted(self, y: Array, mean: Array, var: Array) -> tuple[Array, Array, Array]:
         """Return the ln normaliser and the two moments, in closed form."""
         sd = np.sqrt(1 + var)
         z = y * mean / sd
-        ratio, curvature = _probit_slopes(z)
+        ratio, curvature = probit_slopes(z)
         return log_ndtr(z), mean + y * var * ratio / sd, var * (1 - curvature * var / (1 + var))
 
     def expected(self, y: Array, mean: Array, var: Array) -> Expectation:
@@ -66,7 +66,7 @@ class Probit(Likelihood):
 
     def expected_bound(self, y: Array, mean: Array, var: Array) -> Expectation:
         """Average the parabola of curvature 1 that touches ln Phi(y f) at the mean."""
-        (ratio, curvature), zero = _probit_slopes(y * mean), np.zeros_like(mean)
+        (ratio, curvature), zero = probit_slopes(y * mean), np.zeros_like(mean)
         value = log_ndtr(y * mean) - var / 2
         return Expectation(value, y * ratio, zero - 0.5, -curvature, zero, zero)
 
@@ -110,7 +110,7 @@ class Logistic(Likelihood):
         m = np.where(mirror, -margin - var, margin)
         v, sd = var[:, None], np.sqrt(var[:, None] + _NOISE_VARIANCES)
         z = m[:, None] / sd
-        log_phi, (ratio, curvature) = log_ndtr(z), _probit_slopes(z)
+        log_phi, (ratio, curvature) = log_ndtr(z), probit_slopes(z)
         top = log_phi.max(axis=1, keepdims=True)
         shares = np.exp(log_phi - top) * _NOISE_WEIGHTS
         total = shares.sum(axis=1)

@@ -5,7 +5,7 @@
 # %% ../../nbs/likelihoods/03_gaussian.ipynb #565b6e8f
 from __future__ import annotations
 
-from typing import Self
+from typing import ClassVar, Self
 
 import numpy as np
 
@@ -28,6 +28,7 @@ class Gaussian(Likelihood):
         The noise variance. None starts it at a tenth of the variance of the targets.
     """
 
+    additive: ClassVar[bool] = True
     variance: float | None = positive(None)
 
     def noise(self) -> float:
@@ -77,6 +78,10 @@ class Gaussian(Likelihood):
     def expected_bound(self, y: Array, mean: Array, var: Array) -> Expectation:
         """Return the same average, since a Gaussian is its own best bound."""
         return self.expected(y, mean, var)
+
+    def gaussians(self, mean: Array, var: Array) -> tuple[Array, Array, Array]:
+        """Return the one Gaussian that a new target follows."""
+        return np.ones(1), mean, var[:, None] + self.noise()
 
     def predictive_moments(self, mean: Array, var: Array) -> tuple[Array, Array]:
         """Add the noise to the latent variance."""

@@ -8,9 +8,10 @@ from __future__ import annotations
 from typing import Any
 
 import numpy as np
-from scipy.special import roots_hermitenorm, softmax
+from scipy.special import softmax
 
 from ..core.arrays import Array, blocks
+from ..core.cubature import cubature, placed
 from ..core.quadrature import integrate
 
 # %% auto #0
@@ -27,7 +28,7 @@ def _continuous(likelihood: Any, f: Array) -> tuple[Array, Array]:
             else likelihood.log_prob(t, f[rows])
         )
 
-    rule = integrate(log_density, [(f, np.ones_like(f))])
+    rule = integrate(log_density, [(f if f.ndim == 1 else f[:, 0], np.ones(len(f)))])
     with np.errstate(all="ignore"):  # nodes that overflow have no weight
         y = np.exp(rule.nodes) if logarithmic else rule.nodes
         mean = rule.average(y)
@@ -50,7 +51,9 @@ def _counted(likelihood: Any, f: Array) -> tuple[Array, Array]:
     for size in (64, 512, 2048, len(_COUNTS)):
         y = _COUNTS[:size]
         with np.errstate(all="ignore"):
-            log_p = likelihood.log_prob(np.tile(y, len(f)), np.repeat(f, size)).reshape(-1, size)
+            log_p = likelihood.log_prob(np.tile(y, len(f)), f.repeat(size, axis=0)).reshape(
+                -1, size
+            )
         p = softmax(
             np.nan_to_num(log_p, nan=-1e300, neginf=-1e300) + np.log(np.gradient(y)), axis=1
         )
@@ -63,17 +66,14 @@ def _counted(likelihood: Any, f: Array) -> tuple[Array, Array]:
 def observation_moments(likelihood: Any, mean: Array, var: Array) -> tuple[Array, Array]:
     """Return the mean and the variance of a new target, from `log_prob` alone."""
     if likelihood.target == "binary":
-        centre = 2 * np.exp(likelihood.tilted(np.ones_like(mean), mean, var)[0]) - 1
+        centre = 2 * np.exp(likelihood.log_predictive(np.ones(len(mean)), mean, var)) - 1
         return centre, 1 - centre**2
     conditional = _counted if likelihood.target == "count" else _continuous
-    nodes, weights = roots_hermitenorm(16)
-    weights /= weights.sum()
+    nodes, weights = cubature(1 if mean.ndim == 1 else mean.shape[1], 16, most=256)
     centre, spread = np.empty((2, len(mean)))
-    for rows in blocks(len(mean), 32):
-        f = mean[rows, None] + np.sqrt(var[rows, None]) * nodes
-        means, variances = (
-            moment.reshape(f.shape) for moment in conditional(likelihood, f.ravel())
-        )
+    for rows in blocks(len(mean), max(512 // len(weights), 1)):
+        f = placed(nodes, mean[rows], var[rows]).reshape(-1, *mean.shape[1:])
+        means, variances = np.reshape(conditional(likelihood, f), (2, -1, len(weights)))
         centre[rows] = means @ weights
         spread[rows] = (variances + (means - centre[rows, None]) ** 2) @ weights
     if not np.isfinite(centre).all():

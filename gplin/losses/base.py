@@ -12,13 +12,13 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from ..core.arrays import Array
-from ..core.differences import differentiate
-from ..core.part import Part, require
+from ..core.differences import differentiate, differentiate_jointly
+from ..core.part import Part, is_number, require
 from ..core.search import minimize_each
 from .conjugate import Conjugate
 
 # %% auto #0
-__all__ = ['check_targets', 'Loss']
+__all__ = ['takes_labels', 'count_latent', 'check_targets', 'Loss']
 
 # %% ../../nbs/losses/00_base.ipynb #1e0133ed
 _TARGETS: dict[str, tuple[str, Callable[[Array], Any]]] = {
@@ -26,7 +26,18 @@ _TARGETS: dict[str, tuple[str, Callable[[Array], Any]]] = {
     "binary": ("-1 or +1", lambda y: np.abs(y) == 1),
     "positive": ("positive numbers", lambda y: y > 0),
     "count": ("whole numbers from 0 up", lambda y: (y >= 0) & (y % 1 == 0)),
+    "class": ("the class numbers 0, 1, 2, ...", lambda y: (y >= 0) & (y % 1 == 0)),
 }
+
+
+def takes_labels(loss: Loss) -> bool:
+    """Say whether a loss is one for classifiers."""
+    return loss.target in ("binary", "class")
+
+
+def count_latent(loss: Loss, y: Array) -> int:
+    """Return how many latent functions a loss needs for these training targets."""
+    return loss.n_latent or int(y.max()) + 1
 
 
 def check_targets(loss: Loss, y: Array) -> None:
@@ -44,8 +55,11 @@ class Loss(Part):
 
     Attributes
     ----------
-    target : {"real", "binary", "positive", "count"}
-        The targets that it takes. Binary targets are -1 and +1.
+    target : {"real", "binary", "positive", "count", "class"}
+        The targets that it takes. Binary targets are -1 and +1, and classes count from 0.
+    n_latent : int or None
+        How many latent functions it reads. With several, f has a column for each. The target
+        "class" makes this None, which means one for each class.
     convex : bool
         Whether it is convex in f. The risk solver needs this.
     smooth : bool
@@ -54,16 +68,22 @@ class Loss(Part):
 
     part_kind: ClassVar[str] = "losses"
     target: ClassVar[str] = "real"
+    n_latent: ClassVar[int | None] = 1
     convex: ClassVar[bool] = True
     smooth: ClassVar[bool] = False
     _adaptive_margin: ClassVar[bool] = False  # set by the nu trick, which few solvers can do
 
     @abstractmethod
     def value(self, y: Array, f: Array) -> Array:
-        """Return the loss of each example. y and f are vectors of one length, which may vary."""
+        """Return the loss of each example. y and f have one length, which may vary."""
 
     def derivatives(self, y: Array, f: Array, order: int = 2) -> tuple[Array, ...]:
-        """Return the first `order` derivatives of `value` by f, up to three."""
+        """Return the first `order` derivatives of `value` by f, up to three.
+
+        With L latent functions there are two, of shapes (n, L) and (n, L, L).
+        """
+        if f.ndim == 2:
+            return differentiate_jointly(self.value, y, f, order)
         if (box := self.conjugate(y)) is not None and np.all(box.curvature):
             force, stiffness = box.response(f)
             return (-force, stiffness, np.zeros_like(f))[:order]
@@ -96,9 +116,13 @@ class Loss(Part):
         """Also check the declared target."""
         super().validate()
         require(self, "target", self.target in _TARGETS, f"one of {', '.join(_TARGETS)}")
+        counted = self.target == "class" or is_number(self.n_latent, 1, whole=True)
+        require(self, "n_latent", counted, "a whole number from 1 up")
 
     def __init_subclass__(cls) -> None:
         """Drop an inherited conjugate when a subclass changes the loss that it stands for."""
+        if cls.target == "class":
+            cls.n_latent = None
         if "value" in vars(cls) and "conjugate" not in vars(cls):
             cls.conjugate = Loss.conjugate  # type: ignore[method-assign]
         super().__init_subclass__()

@@ -21,17 +21,26 @@ from ..core.part import assembled, assign
 from ..core.registry import available
 from ..kernels.base import Kernel
 from ..kernels.precomputed import training_rows
+from ..losses.base import takes_labels
 from .summary import summary_html
 
 # %% auto #0
 __all__ = ['Model', 'loss_for']
 
 # %% ../../nbs/models/01_base.ipynb #b792adb3
+def _as_one(spec: Any) -> Kernel:
+    """Assemble a kernel. For a list of them take the sum, which reads what they all do."""
+    if isinstance(spec, list | tuple) and spec:
+        return sum(map(_as_one, spec[1:]), _as_one(spec[0]))
+    kernel: Kernel = assembled("kernels", spec)
+    return kernel
+
+
 class Model(BaseEstimator):  # type: ignore[misc]
     """The base of gplin's estimators."""
 
     _part_kinds: ClassVar[dict[str, str]]
-    kernel: Kernel | str
+    kernel: Any
     kernel_: Kernel
     _notes: list[str]
 
@@ -41,11 +50,14 @@ class Model(BaseEstimator):  # type: ignore[misc]
         return self
 
     @contextmanager
-    def _draft(self) -> Iterator[Self]:
-        """Give a blank copy to fit, become it if all goes well, and warn once of its notes."""
+    def _draft(self, fitted: bool = False) -> Iterator[Self]:
+        """Give a copy to fit, become it if all goes well, and warn once of its notes.
+
+        The copy is blank, unless it is to go on from the `fitted` state.
+        """
         draft = type(self).__new__(type(self))
         draft.__dict__ = {
-            name: value for name, value in vars(self).items() if not name.endswith("_")
+            name: value for name, value in vars(self).items() if fitted or not name.endswith("_")
         }
         draft._notes = []
         yield draft
@@ -55,19 +67,23 @@ class Model(BaseEstimator):  # type: ignore[misc]
 
     def _training_inputs(self, X: Inputs) -> tuple[Kernel, Inputs]:
         """Return the assembled kernel, and a private copy of the inputs as it reads them."""
-        kernel: Kernel = assembled("kernels", self.kernel)
+        kernel = _as_one(self.kernel)
         inputs = kernel.read(training_rows(X) if kernel.pairwise else X)
         if not len(inputs):
             raise ValueError("X has no rows. Give at least one training example.")
         validate_data(self, X, skip_check_array=True)
         return kernel, copy.deepcopy(inputs)
 
+    def _reader(self) -> Kernel:
+        """Return the fitted kernel, or one that reads inputs for all of them."""
+        return _as_one(self.kernel_) if isinstance(self.kernel_, tuple) else self.kernel_
+
     def _new_inputs(self, X: Inputs) -> Inputs:
         """Check new inputs against the training ones, and return them as the kernel reads them."""
         check_is_fitted(self)
         if hasattr(X, "columns"):  # wrong names are the likelier cause of anything else
-            return self.kernel_.read(validate_data(self, X, skip_check_array=True, reset=False))
-        inputs = self.kernel_.read(X)
+            return self._reader().read(validate_data(self, X, skip_check_array=True, reset=False))
+        inputs = self._reader().read(X)
         validate_data(self, X, skip_check_array=True, reset=False)
         return inputs
 
@@ -81,7 +97,7 @@ class Model(BaseEstimator):  # type: ignore[misc]
         """Tell cross-validation when the inputs are a kernel matrix, and if they may be sparse."""
         tags = super().__sklearn_tags__()
         with suppress(ValueError):  # a bad kernel is reported by fit
-            kernel = assembled("kernels", self.kernel)
+            kernel = _as_one(self.kernel)
             tags.input_tags.pairwise, tags.input_tags.sparse = (
                 kernel.pairwise,
                 kernel.accepts_sparse,
@@ -89,18 +105,22 @@ class Model(BaseEstimator):  # type: ignore[misc]
         return tags
 
 # %% ../../nbs/models/01_base.ipynb #47e86ce9
-def loss_for(kind: str, spec: Any, binary: bool) -> Any:
-    """Assemble a loss or a likelihood, and check that it suits the task."""
+def loss_for(kind: str, spec: Any, classify: bool, joint: bool = False) -> Any:
+    """Assemble a loss or a likelihood, and check that it suits the task.
+
+    With `joint`, it must take many classes at once.
+    """
+
+    def suits(loss: Any) -> bool:
+        return bool(loss.target == "class") if joint else takes_labels(loss) == classify
+
     loss = assembled(kind, spec)
-    if (loss.target == "binary") != binary:
-        suitable = [
-            name for name, other in available(kind).items() if (other.target == "binary") == binary
-        ]
-        hint = (
-            ' A part of your own for two classes must declare target = "binary".' if binary else ""
-        )
+    if not suits(loss):
+        suitable = ", ".join(repr(name) for name, other in available(kind).items() if suits(other))
+        task = f"A classifier{' of many classes' * joint}" if classify else "A regressor"
+        hint = f' A part of your own must declare target = "{"class" if joint else "binary"}".'
         raise IncompatibleParts(
-            f"A {'classifier' if binary else 'regressor'} cannot work with {loss!r}, which takes "
-            f"{loss.target} targets. These would work: {', '.join(map(repr, suitable))}.{hint}"
+            f"{task} cannot work with {loss!r}, which takes {loss.target} targets. "
+            f"These would work: {suitable}.{hint * classify}"
         )
     return loss

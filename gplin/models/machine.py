@@ -113,7 +113,7 @@ class Machine(Model):
         return self._expanded(X)
 
     def _expanded(self, X: Inputs) -> Array:
-        return self._function(X)[:, None]
+        return self._function(X).reshape(len(X), -1)
 
     @property
     def support_vectors_(self) -> Inputs:

@@ -5,12 +5,14 @@
 # %% ../../nbs/models/03_risk.ipynb #581a8067
 from __future__ import annotations
 
+import warnings
 from collections.abc import Callable
 from dataclasses import replace
 from itertools import combinations
 from typing import Any, Literal, Self
 
 import numpy as np
+from scipy.special import log_softmax
 from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.utils.metaestimators import available_if
 
@@ -37,9 +39,11 @@ class _Supervised(Machine):
     fit_intercept: bool
     warm_start: bool
 
-    def _assemble(self, kernel: Kernel, binary: bool) -> Loss:
+    def _assemble(self, kernel: Kernel, classify: bool) -> Loss:
         """Return the loss, having found a solver for the form that the problem takes."""
-        loss: Loss = loss_for("losses", self.loss, binary)
+        loss: Loss = loss_for("losses", self.loss, classify)
+        if loss.n_latent != 1 and (self.nu is not None or self.C == np.inf):
+            raise IncompatibleParts(f"{loss!r} has no margin. Give a finite C, and no nu.")
         if self.nu is None:
             self._choose_methods(kernel, _wall(loss) if self.C == np.inf else loss)
             return loss
@@ -74,8 +78,21 @@ class _Supervised(Machine):
         found = with_weights(gram, found)
         if centre is None:
             return found
-        shift = gram.kernel.features(centre[None]) @ found.weights
+        shift = np.ravel(gram.kernel.features(centre[None]) @ found.weights)
         return replace(found, intercept=found.intercept - shift, latent=None)
+
+    def _fit_whole(
+        self, kernel: Kernel, X: Inputs, y: Array, loss: Loss, weights: Array, earlier: Array | None
+    ) -> None:
+        """Fit one machine to all the rows that have any weight."""
+        gram, rows = self._gram(kernel, X, weights)
+        y, weights, start = y[rows], weights[rows], None if earlier is None else earlier[0, rows]
+        self.loss_ = loss.resolve(y, weights)
+        found = self._solve(
+            RiskProblem(gram, self.loss_, y, self.C, weights, self.fit_intercept, start)
+        )
+        self._keep_function(gram, rows, np.atleast_2d(found.alpha.T))
+        self._keep_results([found])
 
 
 def _wall(loss: Loss) -> Loss:
@@ -87,7 +104,8 @@ def _wall(loss: Loss) -> Loss:
 class RiskClassifier(ClassifierMixin, _Supervised):  # type: ignore[misc]
     """A kernel classifier that minimises |f|^2 / 2 + C * sum(w * loss(y, f(x) + b)).
 
-    With the defaults it is the support vector classifier. Many classes go one against one.
+    With the defaults it is the support vector classifier. Many classes go one against one, except
+    under a loss such as "softmax", which has a function, and a row of `coef_`, for each class.
 
     Parameters
     ----------
@@ -156,11 +174,14 @@ class RiskClassifier(ClassifierMixin, _Supervised):  # type: ignore[misc]
             kernel, X = draft._training_inputs(X)
             labels, weights = read_labels(y, len(X)), read_weights(sample_weight, len(X))
             draft.classes_, codes, weights = class_weighted(*labels, weights, self.class_weight)
-            loss = draft._assemble(kernel, binary=True)
+            loss = draft._assemble(kernel, classify=True)
             if self.nu is not None:
                 require_feasible(self.nu, np.bincount(codes, weights))
-            draft.loss_ = loss.resolve(np.where(codes, 1.0, -1.0), weights)
-            draft._fit_pairs(kernel, X, codes, weights, self._earlier(len(X)))
+            if loss.target == "class":
+                draft._fit_whole(kernel, X, 1.0 * codes, loss, weights, None)
+            else:
+                draft.loss_ = loss.resolve(np.where(codes, 1.0, -1.0), weights)
+                draft._fit_pairs(kernel, X, codes, weights, self._earlier(len(X)))
         return self
 
     def _fit_pairs(
@@ -190,7 +211,7 @@ class RiskClassifier(ClassifierMixin, _Supervised):  # type: ignore[misc]
     def _expanded(self, X: Inputs) -> Array:
         return (
             super()._expanded(X)
-            if len(self.classes_) == 2
+            if len(self.classes_) == 2 or self.loss_.target == "class"
             else pair_values(self._function, self.n_support_, X)
         )
 
@@ -204,6 +225,9 @@ class RiskClassifier(ClassifierMixin, _Supervised):  # type: ignore[misc]
 
     def _log_probabilities(self, values: Array) -> Array:
         k = len(self.classes_)
+        if self.loss_.target == "class":
+            each = [-self.loss_.value(np.full(len(values), float(y)), values) for y in range(k)]
+            return np.asarray(log_softmax(np.column_stack(each), axis=1))
         f = values.ravel() if k == 2 else -values.ravel()
         first, second = (-self.loss_.value(np.full_like(f, y), f) for y in (-1, 1))
         return (
@@ -216,12 +240,16 @@ class RiskClassifier(ClassifierMixin, _Supervised):  # type: ignore[misc]
         return (
             self._log_probabilities(values)
             if hasattr(self.loss_, "log_prob")
+            else values
+            if self.loss_.target == "class"
             else votes(values, len(self.classes_))
         )
 
     def _winners(self, values: Array) -> Any:
         if hasattr(self.loss_, "log_prob"):
             return self._log_probabilities(values).argmax(axis=1)
+        if self.loss_.target == "class":
+            return values.argmax(axis=1)
         if len(self.classes_) == 2:
             return (values[:, 0] > 0).astype(int)
         scores = self._scores(values)
@@ -231,10 +259,12 @@ class RiskClassifier(ClassifierMixin, _Supervised):  # type: ignore[misc]
         """Return f(x) + b, which is positive for the second of two classes.
 
         For many classes, return each one's votes as scikit-learn does, or its log probability if
-        the loss is a likelihood.
+        the loss is a likelihood. A loss with a function for each class gives their values.
         """
 
         def shaped(values: Array) -> Array:
+            if self.loss_.target == "class":
+                return values[:, 1] - values[:, 0] if len(self.classes_) == 2 else values
             if len(self.classes_) == 2:
                 return values[:, 0]
             return values if self.decision_function_shape == "ovo" else self._scores(values)
@@ -290,20 +320,21 @@ class RiskRegressor(RegressorMixin, _Supervised):  # type: ignore[misc]
         with self._draft() as draft:
             kernel, X = draft._training_inputs(X)
             y, weights = read_numbers(y, len(X)), read_weights(sample_weight, len(X))
-            loss = draft._assemble(kernel, binary=False)
+            loss = draft._assemble(kernel, classify=False)
             check_targets(loss, y)
-            gram, rows = draft._gram(kernel, X, weights)
-            y, weights, earlier = y[rows], weights[rows], self._earlier(len(X))
-            draft.loss_, start = (
-                loss.resolve(y, weights),
-                None if earlier is None else earlier[0, rows],
-            )
-            problem = RiskProblem(gram, draft.loss_, y, self.C, weights, self.fit_intercept, start)
-            found = draft._solve(problem)
-            draft._keep_function(gram, rows, found.alpha[None])
-            draft._keep_results([found])
+            draft._fit_whole(kernel, X, y, loss, weights, self._earlier(len(X)))
         return self
 
     def predict(self, X: Inputs) -> Array:
-        """Return f(x) + b."""
-        return np.asarray(self._latent(self._new_inputs(X))[:, 0] + self.intercept_[0])
+        """Return f(x) + b. Of several functions, return a likelihood's mean, or else the first."""
+        f, loss = self.latent_values(X), self.loss_
+        if f.ndim == 2 and hasattr(loss, "predictive_moments") and hasattr(loss, "doubts"):
+            for doubt in loss.doubts(f):
+                warnings.warn(doubt, stacklevel=2)
+            return np.asarray(loss.predictive_moments(f, np.zeros((*f.shape, f.shape[1])))[0])
+        return f if f.ndim == 1 else f[:, 0]
+
+    def latent_values(self, X: Inputs) -> Array:
+        """Return f(x) + b, with a column for each function if the loss has several."""
+        f = self._latent(self._new_inputs(X)) + self.intercept_
+        return np.asarray(f[:, 0] if self.loss_.n_latent == 1 else f)

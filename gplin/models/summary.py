@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from ..core.part import fields, held
+from ..core.part import fields, held, inner_parts
 from ..core.registry import name_of
 
 # %% auto #0
@@ -53,8 +53,9 @@ def summary(model: Any) -> dict[str, list[tuple[str, str]]]:
     parts: list[tuple[str, str]] = []
     results = []
     for name, value in fitted.items():
-        if hasattr(value, "part_kind"):
-            parts += _part_rows(name, value)
+        if members := inner_parts(name, value):
+            for at, part in enumerate(members.values()):
+                parts += _part_rows(name if part is value else f"{name}[{at}]", part)
         elif name == "support_":
             results.append(("len(support_)", _shown(len(value))))
         elif np.isscalar(value) or (isinstance(value, np.ndarray) and value.ndim == 1):

@@ -17,7 +17,7 @@ from ..core.arrays import Array, require_finite
 from ..core.part import is_number
 
 # %% auto #0
-__all__ = ['read_numbers', 'read_labels', 'require_binary', 'known_labels', 'read_weights', 'class_weighted']
+__all__ = ['read_numbers', 'read_labels', 'read_per_row', 'known_labels', 'read_weights', 'class_weighted']
 
 # %% ../../nbs/models/00_targets.ipynb #9fe5b83b
 def _column(y: Any, n: int) -> Any:
@@ -60,13 +60,19 @@ def read_labels(y: Any, n: int) -> tuple[Any, Any]:
     return classes, codes
 
 
-def require_binary(classes: Any) -> None:
-    """Raise a ValueError if there are more than two classes."""
-    if len(classes) > 2:
+def read_per_row(values: Any, n: int, name: str, or_zero: bool = False) -> Array:
+    """Return a positive number for each of n rows, given those or one for all."""
+    numbers = np.array(values, dtype=np.float64)
+    if numbers.shape not in [(), (n,), (n, 1)]:
+        raise ValueError(f"{name} has shape {numbers.shape}. Give a number for each of {n} rows.")
+    numbers = numbers.ravel() + np.zeros(n)
+    require_finite(numbers, name)
+    for row in np.flatnonzero(numbers < 0 if or_zero else numbers <= 0)[:1]:
         raise ValueError(
-            f"Only binary classification is supported. y has {len(classes)} classes: keep two, or "
-            "wrap this estimator in sklearn.multiclass.OneVsRestClassifier."
+            f"{name} is {numbers[row]:g} at row {row} (counting from 0), and must be "
+            f"{'zero or ' * or_zero}positive. Correct that row, or drop it."
         )
+    return numbers
 
 
 def known_labels(y: Any, n: int, classes: Any) -> Any:

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from scipy.stats import binomtest, norm
+from scipy.stats import binomtest
 from sklearn.base import clone, is_classifier
 from sklearn.exceptions import ConvergenceWarning
 
@@ -35,11 +35,13 @@ def _classes(model: Any, X: Inputs, y: Any, bins: int) -> list[tuple[float, Arra
 
 
 def _intervals(model: Any, X: Inputs, y: Any, bins: int) -> list[tuple[float, Array]]:
-    """Return the level of each central normal interval, and which targets it holds."""
-    mean, sd = model.predict(X, return_std=True)
-    error = np.abs(read_numbers(y, len(mean)) - mean)
-    levels = (np.arange(bins) + 0.5) / bins
-    return [(level, error <= sd * norm.ppf((1 + level) / 2)) for level in levels]
+    """Return the level of each central interval, and which targets it holds."""
+    (gp, inputs), levels = opened(model, X), (np.arange(bins) + 0.5) / bins
+    low, high = gp.predict_quantiles(inputs, [(1 - levels) / 2, (1 + levels) / 2]).transpose(
+        1, 2, 0
+    )
+    y = read_numbers(y, low.shape[1])
+    return list(zip(levels, (low <= y) & (y <= high), strict=True))
 
 
 def calibration(

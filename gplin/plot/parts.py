@@ -87,6 +87,8 @@ def losses(
     targets = np.full_like(f, target)
     for loss in found:
         check_targets(loss, targets)
+        if loss.n_latent != 1:
+            raise ValueError(f"{loss!r} has several latent functions, so it is no single curve.")
     ax = axes(ax)
     for loss in found:
         resolved = loss.resolve(targets)

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from scipy.special import erf
 from sklearn.base import is_classifier, is_regressor
 
 from ..core.arrays import Array, Inputs
@@ -31,12 +32,12 @@ def _bands(model: Any, inputs: Inputs, mean: Array, z: float) -> list[tuple[str,
     if not hasattr(model, "predict_latent"):
         epsilon = getattr(getattr(model, "loss_", None), "epsilon", 0)
         return [("tube", mean, np.full_like(mean, epsilon))] if epsilon else []
-    latent, var = model.predict_latent(inputs)
-    centre, spread = model.likelihood_.predictive_moments(latent, var)
-    bands = [(f"new observation ± {z:g} sd", centre, z * np.sqrt(spread))]
-    if model.likelihood_.target == "real" and latent.ndim == 1:
+    (low, high), coverage = model.predict_interval(inputs, erf(z / 2**0.5)), erf(z / 2**0.5)
+    bands = [(f"{100 * coverage:.3g}% of new observations", (low + high) / 2, (high - low) / 2)]
+    if model.likelihood_.additive:
+        latent, var = (a.reshape(len(a), -1)[:, 0] for a in model.predict_latent(inputs))
         bands.append((f"function ± {z:g} sd", latent, z * np.sqrt(var)))
-    return [band for band in bands if np.isfinite(band[2]).all()]
+    return bands
 
 
 def regression(

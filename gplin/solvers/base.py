@@ -104,10 +104,12 @@ class Solver(Iterative):
     """The base class of risk solvers. A subclass must give `solve`.
 
     "auto" picks, among the solvers that accept the parts, the one with the highest `preference`.
+    Only one that declares `several_latent` is offered a loss of several latent functions.
     """
 
     part_kind: ClassVar[str] = "solvers"
     priority: ClassVar[int] = 0
+    several_latent: ClassVar[bool] = False
     _adaptive_margin: ClassVar[bool] = False  # whether it honours `base` and `totals`
 
     @abstractmethod

@@ -8,7 +8,7 @@ from __future__ import annotations
 import logging
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from typing import Literal, NamedTuple, TypeAlias
+from typing import ClassVar, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -20,6 +20,7 @@ from ..core.part import require
 from ..kernels.base import Kernel
 from ..losses.base import Loss
 from .base import RiskProblem, Solution, Solver, require_convex
+from .joint import joint_path
 from .spaces import FeatureSpace, RowSpace, Space
 
 # %% auto #0
@@ -118,13 +119,15 @@ class Newton(Solver):
     method : {"auto", "direct", "woodbury", "cg"}
         How each step is solved: by factorising the n x n system, by factorising the d x d one on
         the kernel's features, or by conjugate gradients. "auto" factorises whichever is smaller,
-        up to 1,000 features or 4,000 rows, and otherwise iterates.
+        up to 1,000 features or 4,000 rows, and otherwise iterates. Several latent functions
+        always iterate.
     tol : float
         Stop when the duality gap is this fraction of the objective.
     max_iter : int
         The most Newton steps.
     """
 
+    several_latent: ClassVar[bool] = True
     method: Literal["auto", "direct", "woodbury", "cg"] = "auto"
     tol: float = 1e-8
     max_iter: int = 200
@@ -140,6 +143,8 @@ class Newton(Solver):
         box = loss.conjugate(np.ones(1))
         if not (loss.smooth if box is None else np.all(box.curvature)):
             return "it needs a smooth loss"
+        if loss.n_latent != 1 and self.method not in ("auto", "cg"):
+            return "for several latent functions its only method is 'cg'"
         if self.method == "woodbury" and not kernel.has_features:
             return "Woodbury's identity needs a kernel with explicit features"
         return super().refuses(loss, kernel, backend)
@@ -149,8 +154,9 @@ class Newton(Solver):
         assumed = hasattr(loss, "log_prob") and type(loss).derivatives is Loss.derivatives
         return 40 if loss.smooth and not assumed else 5
 
-    def solve(self, problem: RiskProblem) -> Solution:
-        """Follow the path until the gap certifies the answer."""
+    def _path(self, problem: RiskProblem) -> Iterator[Solution]:
+        if problem.loss.n_latent != 1:
+            return joint_path(problem, self._space(problem))
         require_convex(problem)
         space, c = self._space(problem), problem.C * problem.weights
 
@@ -159,9 +165,13 @@ class Newton(Solver):
             return -c * slope, c * np.maximum(curvature, 0)
 
         start = np.zeros(len(c)) if problem.start is None else problem.start
+        points = newton_path(problem, space, response, _warm(problem, space, start), 0.0)
+        return (solution_at(problem, space, point) for point in points)
+
+    def solve(self, problem: RiskProblem) -> Solution:
+        """Follow the path until the gap certifies the answer."""
         gaps: list[float] = []
-        for point in newton_path(problem, space, response, _warm(problem, space, start), 0.0):
-            found = solution_at(problem, space, point)
+        for found in self._path(problem):
             gaps.append(found.duality_gap / (abs(found.objective) or 1.0))
             logging.getLogger("gplin").debug("gap %.2g", gaps[-1])
             if settled(gaps, self.tol) or len(gaps) > self.max_iter:

@@ -56,7 +56,7 @@ class RowSpace:
 
     def inner(self, u: Array, v: Array, v_values: Array | None = None) -> float:
         """Return u' K v."""
-        return float(u @ (self.values(v) if v_values is None else v_values))
+        return float(np.vdot(u, self.values(v) if v_values is None else v_values))
 
     def step(self, W: Array, mean: Array, r: Array, rtol: float) -> tuple[Array, Array]:
         """Solve (I + W K) u = r, with the intercept eliminated."""
@@ -118,7 +118,7 @@ class FeatureSpace:
 
     def inner(self, u: Array, v: Array, v_values: Array | None = None) -> float:
         """Return the dot product."""
-        return float(u @ v)
+        return float(np.vdot(u, v))
 
     def step(self, W: Array, mean: Array, r: Array, rtol: float) -> tuple[Array, Array]:
         """Solve (I + Phi' W Phi) w = r, with the intercept eliminated."""

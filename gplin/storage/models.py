@@ -13,6 +13,9 @@ from importlib import import_module
 from typing import Any
 
 from ..backends.base import Expansion, Factor, Gram
+from ..backends.coupled import JointGram
+from ..backends.joint import JointFactor, Precisions
+from ..backends.noisy import NoisyGram
 from ..core.errors import PluginError
 from ..core.registry import lookup, parts, registration
 from ..inference.base import GPProblem, Posterior
@@ -30,7 +33,10 @@ _RECORDS: dict[str, type] = {
     "expansion": Expansion,
     "gp_model": GPModel,
     "gp_problem": GPProblem,
+    "joint_gram": JointGram,
     "kernel_rows": KernelRows,
+    "noisy_gram": NoisyGram,
+    "precisions": Precisions,
     "posterior": Posterior,
 }
 
@@ -79,7 +85,7 @@ class ModelWriter(Writer):
         """Return the JSON for a value. `place` says where it is, should it be refused."""
         if isinstance(value, Model):
             return self._estimator(value, place)
-        if isinstance(value, Gram | Factor):
+        if isinstance(value, Gram | Factor | JointFactor) and not dataclasses.is_dataclass(value):
             return self._linear_algebra(value, place)
         if hasattr(value, "part_kind") and not isinstance(value, type):
             return self._part(value, place)

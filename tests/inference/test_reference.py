@@ -59,6 +59,21 @@ def test_regression(case, method):
     assert_agrees(model.fit(*split(**case)[:2]), case, np.reshape(case["x_star"], (5, 1)), TIGHT)
 
 
+@pytest.mark.parametrize("tight", [False, True], ids=["default", "tight"])
+@pytest.mark.parametrize("case", cases("gp_regression.json", method=METHODS))
+def test_other_noise(case, tight):
+    scale, parts = np.exp(case["ln_sn"] or 0), gplin.likelihoods
+    noise = {
+        "student_t": parts.StudentT(df=case["nu"], scale=scale, fixed=("df",)),
+        "laplace": parts.Laplace(scale=scale / np.sqrt(2)),
+        "poisson": parts.Poisson(),
+    }[case["likelihood"]]
+    method = METHODS[case["method"]](tol=1e-9) if tight else case["method"]
+    model = gplin.GPRegressor(paper_kernel(**case), noise, method, mean=0.0, optimize=False)
+    new = np.reshape(case["x_star"], (5, 1))
+    assert_agrees(model.fit(*split(**case)[:2]), case, new, TIGHT if tight else EVERYDAY)
+
+
 @pytest.mark.parametrize("start", ["given", "data"])
 @pytest.mark.parametrize("case", cases("gp_ml2.json"))
 def test_evidence_maxima(case, start):

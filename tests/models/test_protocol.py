@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.datasets import load_breast_cancer, load_diabetes
+from sklearn.datasets import load_breast_cancer, load_diabetes, load_wine, make_friedman1
 from sklearn.model_selection import GridSearchCV, KFold, StratifiedKFold, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -61,20 +61,22 @@ def test_data_frames_and_string_labels(estimator, dtype):
     assert list(predicted) == list(np.where(estimator().fit(X, y).predict(X) > 0, "yes", "no"))
 
 
-def test_default_gps_are_as_good_as_linear_models():
-    def score(model, data, folds, scoring):
-        folds = folds(3, shuffle=True, random_state=0)
-        return cross_val_score(
-            make_pipeline(StandardScaler(), model), *data, cv=folds, scoring=scoring
-        ).mean()
-
-    assert (
-        score(
-            gplin.GPClassifier(),
-            load_breast_cancer(return_X_y=True),
-            StratifiedKFold,
-            "neg_log_loss",
-        )
-        > -0.085
+@pytest.mark.parametrize("ard", [False, True])
+@pytest.mark.parametrize(
+    ("load", "least"), [(load_breast_cancer, -0.085), (load_wine, -0.09), (load_diabetes, 0.48)]
+)
+def test_default_gps_are_as_good_as_linear_models(load, least, ard):
+    gp, folds, scoring = (
+        (gplin.GPRegressor, KFold, "r2")
+        if least > 0
+        else (gplin.GPClassifier, StratifiedKFold, "neg_log_loss")
     )
-    assert score(gplin.GPRegressor(), load_diabetes(return_X_y=True), KFold, "r2") > 0.48
+    model = make_pipeline(StandardScaler(), gp(gplin.kernels.RBF(ard=ard)))
+    folds = folds(3, shuffle=True, random_state=0)
+    assert cross_val_score(model, *load(return_X_y=True), cv=folds, scoring=scoring).mean() > least
+
+
+def test_tied_lengthscales_still_find_the_features_that_matter():
+    X, y = make_friedman1(100, 20, noise=1, random_state=0)
+    lengthscales = gplin.GPRegressor(gplin.kernels.RBF(ard=True)).fit(X, y).kernel_.lengthscale
+    assert set(lengthscales.argsort()[:5]) == set(range(5))
