@@ -28,7 +28,7 @@ def sample_targets(target: str, f: Array) -> Array:
     if target == "binary":
         return np.where(noisy > np.median(noisy), 1.0, -1.0)
     if target == "class":
-        return 1.0 * (noisy.argsort().argsort() * 3 // len(f))
+        return np.asarray(noisy.argsort().argsort() * 3 // len(f), dtype=np.float64)
     if target == "count":
         return rng.poisson(np.exp(noisy + 1)).astype(np.float64)
     return np.exp(noisy) if target == "positive" else noisy

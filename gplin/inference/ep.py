@@ -6,7 +6,8 @@
 from __future__ import annotations
 
 from contextlib import suppress
-from typing import ClassVar, NamedTuple
+from dataclasses import replace
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
@@ -114,11 +115,15 @@ def _advance(
     return _update(problem, old if old.any() else new, alpha, latent, rough)
 
 
-def _propagate(problem: GPProblem, tol: float, max_iter: int) -> tuple[_State, list[float]]:
+def _propagate(
+    problem: GPProblem, tol: float, max_iter: int, start: _State | None = None
+) -> tuple[_State, list[float]]:
     n, prior = len(problem.y), problem.gram.diag()
     sites, alpha, latent = np.zeros((2, n)), np.zeros(n), np.full(n, problem.mean)
     v, factor = _floored(prior, prior), None
-    match, damping = _match(problem, latent, v), 1.0
+    if start is not None:
+        sites, factor, alpha, latent, v, *_ = start
+    match, damping = _match(problem, latent - v * alpha, v), 1.0 if start is None else 0.5
     residuals: list[float] = []
     while True:
         proposal, alpha, latent = _settle_means(problem, alpha, latent, v, match, factor)
@@ -130,8 +135,57 @@ def _propagate(problem: GPProblem, tol: float, max_iter: int) -> tuple[_State, l
         if residuals:
             damping = max(damping / 2, 0.1) if mismatch > residuals[-1] else min(1.2 * damping, 1.0)
         residuals.append(mismatch)
-        if last or (not rough and settled(residuals, tol)):
+        lost = start is not None and mismatch > 1e3 * max(residuals[0], 1)
+        if last or lost or (not rough and settled(residuals, tol)):
             return state, residuals
+
+# %% ../../nbs/inference/04_ep.ipynb #a53582cf
+class _Restricted(Likelihood):
+    """A likelihood that never widens a belief."""
+
+    likelihood: Likelihood
+
+    def log_prob(self, y: Array, f: Array) -> Array:
+        return self.likelihood.log_prob(y, f)
+
+    def tilted(self, y: Array, mean: Array, var: Array) -> tuple[Array, Array, Array]:
+        log_z, centre, spread = self.likelihood.tilted(y, mean, var)
+        return log_z, centre, np.minimum(spread, var)
+
+    def __repr__(self) -> str:
+        return repr(self.likelihood)
+
+
+class _RestrictedPosterior(Posterior):
+    saved_as: ClassVar[str] = "restricted_ep"
+
+    def doubts(self, method: Inference) -> list[str]:
+        return [
+            f"{method!r} found no fixed point, as when the posterior has several peaks. Its "
+            "negative sites were held at zero, so the variances near outliers are too small and "
+            "ln Z is rough. Use inference='kl' or 'vb'."
+        ]
+
+
+def _posterior(problem: GPProblem, state: _State, *report: Any, kind: Any = Posterior) -> Posterior:
+    alpha, v = state.alpha, state.v
+    shift = state.latent - v * alpha - problem.mean
+    terms = state.match.log_z + (np.log1p(state.sites[0] * v) - alpha * shift) / 2
+    log_z = float(terms.sum() - state.factor.log_det / 2)
+    posterior: Posterior = kind(problem, alpha, state.latent, state.factor, log_z, *report)
+    return posterior
+
+
+def _propagate_with_care(problem: GPProblem, tol: float, max_iter: int) -> Posterior:
+    restricted = replace(problem, likelihood=_Restricted(likelihood=problem.likelihood))
+    start, first = _propagate(restricted, 0.01, max_iter)
+    with suppress(NumericalError):
+        state, residuals = _propagate(problem, tol, max_iter, start)
+        if state.mismatch < 0.1:
+            report = len(residuals), state.mismatch, settled(residuals, tol)
+            return _posterior(problem, state, *report)
+    left = _update(problem, start.sites, start.alpha, start.latent, rough=False)
+    return _posterior(problem, left, len(first), left.mismatch, False, kind=_RestrictedPosterior)
 
 # %% ../../nbs/inference/04_ep.ipynb #dbe31e1c
 class EP(Inference, Iterative):
@@ -170,10 +224,9 @@ class EP(Inference, Iterative):
         """Iterate to the fixed point."""
         if problem.joint:
             return propagate_nested(problem, self.tol, self.max_iter)
+        if not problem.likelihood.convex:
+            return _propagate_with_care(problem, self.tol, self.max_iter)
         state, residuals = _propagate(problem, self.tol, self.max_iter)
-        alpha, v = state.alpha, state.v
-        shift = state.latent - v * alpha - problem.mean
-        terms = state.match.log_z + (np.log1p(state.sites[0] * v) - alpha * shift) / 2
-        log_z = float(terms.sum() - state.factor.log_det / 2)
-        report = len(residuals), state.mismatch, settled(residuals, self.tol)
-        return Posterior(problem, alpha, state.latent, state.factor, log_z, *report)
+        return _posterior(
+            problem, state, len(residuals), state.mismatch, settled(residuals, self.tol)
+        )

@@ -232,13 +232,22 @@ class Maximum:
     notes: tuple[str, ...] = ()
 
 
-def maximize(evidence: Evidence, start: GPModel, n_restarts: int, rng: Any) -> Maximum:
-    """Maximise ln Z from a resolved model, and from `n_restarts` random points."""
+def maximize(
+    evidence: Evidence, start: GPModel, n_restarts: int, rng: Any, rough: bool = False
+) -> Maximum:
+    """Maximise ln Z from a resolved model, and from `n_restarts` random points.
+
+    With `rough`, the last hundredths of a nat are not worth having, as on a sample of the rows.
+    """
     if not hyperparameters(start):
         return Maximum(start, evidence.posterior(start))
     space = _Coordinates(start, evidence)
     search = _Search(evidence, space)
-    gtol = float(np.clip(np.sqrt(getattr(evidence.inference, "tol", 1.0)), 1e-5, 1e-3))
+    gtol = (
+        0.02
+        if rough
+        else float(np.clip(np.sqrt(getattr(evidence.inference, "tol", 1.0)), 1e-5, 1e-3))
+    )
     search.climb(search.x, gtol)
     if space.remote(0) and space.remote(search.x):
         search.climb(space.natural, gtol)  # the given start may lie on a plateau

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..backends.coupled import JointGram
 from ..backends.joint import Precisions, SeparateFactors
 from ..core.arrays import Array
 from ..core.errors import NumericalError
@@ -17,9 +18,10 @@ from ..core.hyperparameters import Gradient, completed
 from ..core.methods import settled
 from .base import GPProblem, Posterior
 from .joint import JointPosterior, by_function
+from ..likelihoods.base import Likelihood
 
 # %% auto #0
-__all__ = ['maximize_factorised', 'factorised_gradient']
+__all__ = ['maximize_factorised', 'factorised_gradient', 'maximize_steadily']
 
 # %% ../../nbs/inference/19_factorised.ipynb #590a0240
 class _Function(NamedTuple):
@@ -142,3 +144,31 @@ def factorised_gradient(posterior: Posterior) -> Gradient:
         lambda part: float(part.expected_jointly(problem.y, *marginals)[0].sum()),
     )
     return by_function(problem, posterior.factor.gradient(alpha, alpha), noise, alpha.sum(axis=0))
+
+# %% ../../nbs/inference/19_factorised.ipynb #27a41377
+class _ProductOfOne(Likelihood):
+    likelihood: Likelihood
+
+    def log_prob(self, y: Array, f: Array) -> Array:
+        return self.likelihood.log_prob(y, f[:, 0])
+
+    def latent_scale(self, y: Array) -> tuple[Array, Array]:
+        centre, variance = self.likelihood.latent_scale(y)
+        return np.array([centre]), np.array([variance])
+
+    def expected_jointly(self, y: Array, mean: Array, var: Array) -> tuple[Array, Array, Array]:
+        E = self.likelihood.expected(y, mean[:, 0], var[:, 0])
+        return E.value, E.dm[:, None], E.dv[:, None]
+
+    def __repr__(self) -> str:
+        return repr(self.likelihood)
+
+
+def maximize_steadily(problem: GPProblem, tol: float, max_iter: int) -> Posterior:
+    """Maximise Jensen's bound for one latent function, by steps that only raise it."""
+    likelihood, mean = _ProductOfOne(likelihood=problem.likelihood), problem.prior_mean()[:, None]
+    q = maximize_factorised(
+        GPProblem(JointGram((problem.gram,)), likelihood, problem.y, mean), tol, max_iter
+    )
+    report = q.log_evidence, q.n_iter, q.residual, q.converged
+    return Posterior(problem, q.alpha[:, 0], q.latent[:, 0], q.factor.factors[0], *report)

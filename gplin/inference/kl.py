@@ -12,7 +12,7 @@ from ..backends.base import Backend
 from ..core.arrays import Array
 from ..core.hyperparameters import Gradient
 from .base import GPProblem, Posterior
-from .factorised import factorised_gradient, maximize_factorised
+from .factorised import factorised_gradient, maximize_factorised, maximize_steadily
 from .variational import Variational
 from ..likelihoods.base import Likelihood
 from ..likelihoods.expectation import Expectation
@@ -57,6 +57,8 @@ class KL(Variational):
         """Maximise the bound. Several latent functions each get a Gaussian of their own."""
         if problem.joint:
             return maximize_factorised(problem, self.tol, self.max_iter)
+        if not problem.likelihood.convex:
+            return maximize_steadily(problem, self.tol, self.max_iter)
         return super().infer(problem)
 
     def gradient(self, posterior: Posterior) -> Gradient:

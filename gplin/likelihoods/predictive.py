@@ -83,7 +83,7 @@ def _count_quantiles(row: Predictive, levels: Array) -> Array:
         middle = np.ceil((low + high) / 2)
         enough = mass(middle) >= levels * mass(k[-1])
         low, high = np.where(enough, low, middle), np.where(enough, middle, high)
-    return np.abs(high)  # never -0
+    return np.asarray(high + 0.0)  # never -0
 
 # %% ../../nbs/likelihoods/07_predictive.ipynb #3a7ce7c7
 @dataclass(frozen=True)

@@ -74,6 +74,21 @@ class StudentT(_Scaled):
         third = 2 * pull * r / total * (r**2 - 3 * width) / total
         return (pull * r, pull * (width - r**2) / total, third)[:order]
 
+    def expected(self, y: Array, mean: Array, var: Array) -> Expectation:
+        """Return the average of the log density, with its derivatives."""
+        r, width = mean - y, self.df * self._width() ** 2
+        reach = np.log1p(np.nan_to_num((r**2 + var).max() / width))
+        t = np.exp(np.arange(3.6, -21 - min(reach, 60), -0.45))
+        weights, a = 0.45 * np.exp(-t) * (self.df + 1) / 2, t / width
+        p = 2 * a / (1 + 2 * a * var[:, None])
+        z2 = p * r[:, None] ** 2
+        fall = np.expm1(-(z2 + np.log1p(2 * a * var[:, None])) / 2)
+        once = p * (1 + fall)
+        slopes = [-once, once * (z2 - 1), p * once * (3 - z2), p * once * (z2 * (z2 - 6) + 3)]
+        first, second, third, fourth = (slope @ weights for slope in slopes)
+        value = self._of_square(0 * r) + fall @ weights
+        return from_slopes(value, [r * first, second, r * third, fourth])
+
     def expected_bound(self, y: Array, mean: Array, var: Array) -> Expectation:
         """Average the best parabola below the log density."""
         s = (y - mean) ** 2 + var

@@ -22,8 +22,14 @@ __all__ = ['joint_scales', 'averaged_over_others', 'log_probs_at_nodes', 'averag
 def joint_scales(likelihood: Any, y: Array, centre: float, variance: float) -> tuple[Array, Array]:
     """Return a typical value and a variance for each latent function, given the first one's."""
     if likelihood.target == "class":
-        log_counts = np.log(np.bincount(y.astype(int)) + 0.5)
-        return log_counts - log_counts.mean(), np.ones(len(log_counts))
+        log_shares = np.log((np.bincount(y.astype(int)) + 0.5) / len(y))
+        labels, scores = np.arange(len(log_shares), dtype=np.float64), np.zeros(len(log_shares))
+        for _ in range(30):
+            scores += (
+                log_shares - likelihood.log_prob(labels, np.tile(scores, (len(labels), 1)))
+            ) / 3
+            scores -= scores.mean()
+        return scores, np.ones(len(scores))
     centres, variances = np.ones((2, likelihood.n_latent))
     centres[0], variances[0] = centre, variance
     for at in [*range(1, len(centres))] * 2:

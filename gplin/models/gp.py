@@ -111,6 +111,8 @@ class GaussianProcess(Model):
         counted = is_number(self.search_rows, 2, whole=True) or self.search_rows in ("auto", "all")
         require(self, "search_rows", counted, '"auto", "all" or a whole number from 2 up')
         start = GPModel(kernel=_kernel_for_each(self.kernel, likelihood), likelihood=likelihood)
+        if learn_mean and likelihood.target == "class":
+            return start.replace(fixed=("mean",))
         return start if learn_mean else start.replace(mean=float(self.mean), fixed=("mean",))
 
     def _fit(
@@ -152,7 +154,7 @@ class GaussianProcess(Model):
                 name_of(guide.inference),
             )
         self.hyperparameters_from_, self.n_search_rows_ = name_of(guide.inference), len(guide.y)
-        best = maximize(guide, start, self.n_restarts, rng)
+        best = maximize(guide, start, self.n_restarts, rng, rough=len(guide.y) < len(evidence.y))
         if guide is evidence:
             return best
         best.posterior.release()

@@ -39,7 +39,8 @@ class GPClassifier(ClassifierMixin, GaussianProcess):  # type: ignore[misc]
         By default, two classes get the probit and more the multinomial probit, both by EP. With
         many classes and inference="laplace", the likelihood "auto" is the softmax.
     mean : "constant" or float
-        The prior mean of f: a learned constant, one for each of many classes, or this number.
+        The prior mean of f: a learned constant, or this number. With a latent function for each
+        class, "constant" holds each where the prior alone gives the classes' frequencies.
     optimize : bool
         Maximise the evidence, starting from the given values. If False, use them as they are.
     n_restarts : int

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from scipy import stats
+from sklearn.exceptions import ConvergenceWarning
 from support import assert_gradient_matches_differences
 
 import gplin
@@ -19,7 +20,7 @@ def contaminated(n=40, seed=0):
     )
 
 
-@pytest.mark.parametrize("method", ["laplace", "ep", "vb", "kl"])
+@pytest.mark.parametrize("method", ["laplace", "vb", "kl"])
 @pytest.mark.parametrize("df", [1.0, 4.0])
 def test_a_grid_of_hyperparameters_converges(method, df):
     x, y = contaminated()
@@ -38,6 +39,17 @@ def test_gradients_by_the_scale_and_the_degrees_of_freedom(method):
     x, y = contaminated(24)
     model = gplin.GPRegressor(RBF(lengthscale=0.8), StudentT(scale=0.2), method, optimize=False)
     assert_gradient_matches_differences(model.fit(x, y), x, y, rtol=1e-4, step=1e-3)
+
+
+@pytest.mark.parametrize("lengthscale", [0.5, 2.0])
+def test_ep_without_a_fixed_point_says_so_and_stays_near_the_bound(lengthscale):
+    x, y = contaminated()
+    parts = RBF(lengthscale=lengthscale, variance=1.0), StudentT(scale=0.02)
+    with pytest.warns(ConvergenceWarning, match="no fixed point"):
+        ep = gplin.GPRegressor(*parts, "ep", optimize=False).fit(x, y)
+    kl = gplin.GPRegressor(*parts, "kl", optimize=False).fit(x, y)
+    assert not ep.converged_
+    assert ep.log_evidence_ == pytest.approx(kl.log_evidence_, rel=0.1)
 
 
 def test_ep_is_near_the_evidence_by_brute_force():
