@@ -85,6 +85,7 @@ LAYERS = [
     {"kernels", "losses", "likelihoods"},
     {"backends"},
     {"inference", "solvers"},
+    {"embeddings"},
     {"models"},
 ]
 
@@ -114,9 +115,9 @@ def test_imports_point_downwards_without_cycles():
 
 
 def test_methods_know_no_concrete_part():
+    # The last four hold what is built on top of any back end.
+    shared = (".base", ".conjugate", ".expectation", ".covariance", ".joint", ".coupled", ".noisy")
     for module, names in imports().items():
         if layer(module) == 3:
             parts = [name for name in names if layer(name) in (1, 2)]
-            assert all(name.endswith((".base", ".conjugate", ".expectation")) for name in parts), (
-                module
-            )
+            assert all(name.endswith(shared) for name in parts), module

@@ -63,6 +63,8 @@ def _require_numbers(column: Any, name: object) -> None:
 # %% ../../nbs/core/01_arrays.ipynb #c8cae105
 def take(X: Inputs, rows: Any) -> Inputs:
     """Return the rows of X at the given positions, which are a slice or integers."""
+    if isinstance(X, list | tuple):
+        return X[rows] if isinstance(rows, slice) else [X[row] for row in rows]
     return X.iloc[rows] if hasattr(X, "iloc") else X[rows]
 
 

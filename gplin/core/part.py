@@ -192,7 +192,7 @@ class Part(_Fields):
         changed = (
             f"{field.name}={_show(getattr(self, field.name))}"
             for field in fields(self)
-            if repr(getattr(self, field.name)) != repr(field.default)
+            if field.repr and repr(getattr(self, field.name)) != repr(field.default)
         )
         return f"{type(self).__name__}({', '.join(changed)})"
 

@@ -204,6 +204,12 @@ class Inference(Part):
         """Return the reason why this method cannot work with these parts, or None."""
         return None
 
+    def __init_subclass__(cls) -> None:
+        """Drop an inherited `several_latent` when a subclass changes the method."""
+        if {"infer", "gradient"} & set(vars(cls)) and "several_latent" not in vars(cls):
+            cls.several_latent = False
+        super().__init_subclass__()
+
     def _doubts_of_maximum(self, posterior: Posterior) -> tuple[str, ...]:
         """Return warnings that the search has climbed this method's error, and not ln Z."""
         return ()

@@ -120,9 +120,6 @@ class Evidence:
         return found.replace(mean=found.mean - typical if mean is None else model.mean)
 
 # %% ../../nbs/inference/05_evidence.ipynb #efb21a9e
-_TIE = 0.25
-
-
 class _Coordinates:
     """A vector for the free fields of a model, which is zero at the start."""
 
@@ -168,8 +165,9 @@ class _Coordinates:
         for tied in self.tied:
             apart = (x - self.natural)[tied]
             apart -= apart.mean()
-            width = _TIE**2 + np.mean(apart**2)
-            height -= len(apart) / 2 * np.log(width / _TIE**2)
+            slack = max(0.25, 4 / len(apart)) ** 2
+            width = slack + np.mean(apart**2)
+            height -= len(apart) / 2 * np.log(width / slack)
             slope[tied] = -apart / width
         return height, slope
 

@@ -4,18 +4,27 @@
 
 # %% auto #0
 __all__ = ['Kernel', 'Radial', 'Blocks', 'RBF', 'Matern', 'Laplacian', 'RationalQuadratic', 'Periodic', 'Linear', 'Polynomial',
-           'Constant', 'Precomputed', 'Sum', 'Product', 'Scaled', 'Columns']
+           'Constant', 'Brownian', 'BSpline', 'ConditionalExpectation', 'SetIntersection', 'Spectrum', 'WeightedDegree',
+           'Subsequence', 'WeisfeilerLehman', 'ShortestPath', 'Normalized', 'Precomputed', 'Sum', 'Product', 'Scaled',
+           'Columns']
 
 # %% ../../nbs/kernels/index.ipynb #f6203cc6
 from .algebra import Product, Scaled, Sum
 from .base import Kernel
 from .blocks import Blocks
 from .columns import Columns
+from .conditional import ConditionalExpectation
+from .counting import SetIntersection
 from .dot_product import Constant, Linear, Polynomial
+from .graphs import ShortestPath, WeisfeilerLehman
+from .normalized import Normalized
 from .periodic import Periodic, RationalQuadratic
 from .precomputed import Precomputed
 from .radial import Radial
+from .splines import Brownian, BSpline
 from .stationary import RBF, Laplacian, Matern
+from .strings import Spectrum, WeightedDegree
+from .subsequence import Subsequence
 
 # %% ../../nbs/kernels/index.ipynb #fb70b7d6
 _all_ = [
@@ -30,6 +39,16 @@ _all_ = [
     "Linear",
     "Polynomial",
     "Constant",
+    "Brownian",
+    "BSpline",
+    "ConditionalExpectation",
+    "SetIntersection",
+    "Spectrum",
+    "WeightedDegree",
+    "Subsequence",
+    "WeisfeilerLehman",
+    "ShortestPath",
+    "Normalized",
     "Precomputed",
     "Sum",
     "Product",

@@ -13,6 +13,7 @@ import numpy as np
 
 from ..core.arrays import Array, Inputs, as_rows, blocks, take
 from ..core.hyperparameters import Gradient, completed, hyperparameters
+from ..core.objects import as_objects, holds_objects
 from ..core.part import Part, assembled
 from ..core.registry import lookup
 from ..core.sparse import as_table
@@ -48,8 +49,13 @@ class Kernel(Part):
         return _by_differences({}, self, X, Z, G)
 
     def read(self, X: Inputs) -> Inputs:
-        """Check inputs and return them as `matrix` takes them: by default, rows of numbers."""
-        return as_table(X) if self.accepts_sparse else as_rows(X)
+        """Check inputs and return them as `matrix` takes them.
+
+        By default that is a matrix of numbers, or an array of objects such as strings.
+        """
+        if self.accepts_sparse:
+            return as_table(X)
+        return as_objects(X) if holds_objects(X) else as_rows(X)
 
     def features(self, X: Inputs) -> Any:
         """Return a dense or sparse matrix whose rows have the kernel as their dot product.
@@ -101,6 +107,10 @@ class Kernel(Part):
         """Return this kernel on some columns alone, given by position or by DataFrame name."""
         chosen = columns[0] if len(columns) == 1 and np.ndim(columns[0]) else columns
         return _build("columns", kernel=self, columns=tuple(chosen))
+
+    def normalized(self) -> Kernel:
+        """Return this kernel as a cosine, which is the same for every x with itself."""
+        return _build("normalized", kernel=self)
 
     def __call__(self, X: Inputs, Z: Inputs = None) -> Array:
         """Check the fields and the inputs, and return the kernel matrix."""

@@ -12,6 +12,7 @@ from scipy import sparse
 
 from ..core.arrays import Array, Inputs
 from ..core.hyperparameters import Gradient
+from ..core.objects import as_objects, holds_objects
 from ..core.part import is_number, positive, require
 from ..core.sparse import as_table, dot_products, squared_norms
 from .base import Kernel, amplitude, with_variance
@@ -51,6 +52,8 @@ class Constant(Proportional):
 
     def read(self, X: Inputs) -> Inputs:
         """Accept anything, since only the number of examples matters."""
+        if holds_objects(X):
+            return as_objects(X)
         return as_table(X) if sparse.issparse(X) else X
 
 

@@ -11,7 +11,7 @@ from typing import Self
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from ..core.arrays import Array
+from ..core.arrays import Array, Inputs, as_rows
 from ..core.hyperparameters import Gradient
 from ..core.part import positive, require
 from .base import Kernel, amplitude, with_variance
@@ -46,6 +46,10 @@ class Periodic(Kernel):
         period = 2 * float(np.ptp(X, axis=0).max()) or 1.0 if self.period is None else self.period
         resolved: Self = with_variance(self.replace(period=period), X, weights, variance)
         return resolved
+
+    def read(self, X: Inputs) -> Array:
+        """Take dense rows of numbers."""
+        return as_rows(X)
 
     def _angles(self, X: Array, Z: Array) -> Iterator[Array]:
         require(self, "period", self.period is not None, "given, or taken from the data by a fit")

@@ -28,7 +28,7 @@ from gplin.core.sparse import (
 from .base import Kernel, amplitude, with_variance
 
 # %% auto #0
-__all__ = ['Radial']
+__all__ = ['default_lengthscale', 'Radial']
 
 # %% ../../nbs/kernels/01_radial.ipynb #c6703d54
 def _squared_distances(A: Inputs, B: Inputs) -> Array:
@@ -57,7 +57,8 @@ def _column_variances(X: Inputs, weights: Array | None) -> Array:
     return np.asarray(np.einsum("i,ik,ik->k", share, X, X))
 
 
-def _default_lengthscale(X: Inputs, weights: Array | None, ard: bool) -> float | Array:
+def default_lengthscale(X: Inputs, weights: Array | None, ard: bool) -> float | Array:
+    """Return the lengthscale that the data suggest: one in all, or one a feature."""
     variances = _column_variances(X, weights)
     shared = float(np.sqrt(variances.sum() / 2)) or 1.0
     if not ard:
@@ -98,7 +99,7 @@ class Radial(Kernel):
         """Take a missing lengthscale and variance from the data."""
         lengthscale = self.lengthscale
         if lengthscale is None:
-            lengthscale = _default_lengthscale(as_table(X), weights, self.ard)
+            lengthscale = default_lengthscale(as_table(X), weights, self.ard)
         elif self.ard and not np.ndim(lengthscale):
             lengthscale = np.full(np.shape(X)[1], lengthscale, dtype=np.float64)
         resolved: Self = with_variance(self.replace(lengthscale=lengthscale), X, weights, variance)

@@ -71,7 +71,8 @@ class Model(BaseEstimator):  # type: ignore[misc]
         inputs = kernel.read(training_rows(X) if kernel.pairwise else X)
         if not len(inputs):
             raise ValueError("X has no rows. Give at least one training example.")
-        validate_data(self, X, skip_check_array=True)
+        if hasattr(X, "columns") or getattr(inputs, "ndim", 2) != 1:  # a string has no features
+            validate_data(self, X, skip_check_array=True)
         return kernel, copy.deepcopy(inputs)
 
     def _reader(self) -> Kernel:
@@ -84,7 +85,10 @@ class Model(BaseEstimator):  # type: ignore[misc]
         if hasattr(X, "columns"):  # wrong names are the likelier cause of anything else
             return self._reader().read(validate_data(self, X, skip_check_array=True, reset=False))
         inputs = self._reader().read(X)
-        validate_data(self, X, skip_check_array=True, reset=False)
+        if not len(inputs):
+            raise ValueError("X has no rows. Give at least one example.")
+        if getattr(inputs, "ndim", 2) != 1:
+            validate_data(self, X, skip_check_array=True, reset=False)
         return inputs
 
     def _repr_html_(self) -> str:

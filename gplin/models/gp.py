@@ -21,6 +21,7 @@ from ..core.errors import IncompatibleParts
 from ..core.hyperparameters import Gradient, hyperparameters
 from ..core.methods import choose
 from ..core.part import assembled, inner_parts, is_number, require
+from ..core.random import generator
 from ..core.registry import name_of
 from ..inference.base import Inference, gaussian_draws
 from ..inference.evidence import Evidence, GPModel, Maximum, maximize
@@ -258,7 +259,7 @@ class GaussianProcess(Model):
     def sample_posterior(self, X: Inputs, n_samples: int = 1, random_state: Any = None) -> Array:
         """Draw latent functions from the posterior, with a row an input and the draws last."""
         X = self._joint_inputs(X)
-        return self._posterior.draw(X, _count(n_samples), _generator(random_state))
+        return self._posterior.draw(X, _count(n_samples), generator(random_state))
 
     @for_each_column
     def sample_prior(self, X: Inputs, n_samples: int = 1, random_state: Any = None) -> Array:
@@ -267,7 +268,7 @@ class GaussianProcess(Model):
         A fitted model uses what it learned. Before a fit, one function is drawn for each kernel
         given, with anything that is None taken from X, and a learned mean at zero.
         """
-        count, rng = _count(n_samples), _generator(random_state)
+        count, rng = _count(n_samples), generator(random_state)
         if hasattr(self, "kernel_"):
             self._joint_inputs(X)
             gram, means = self._posterior.problem.gram, self.mean_
@@ -285,9 +286,3 @@ def _count(n_samples: int) -> int:
     if not is_number(n_samples, 1, whole=True):
         raise ValueError(f"n_samples must be a whole number from 1 up, not {n_samples!r}.")
     return n_samples
-
-
-def _generator(random_state: Any) -> np.random.Generator:
-    if isinstance(random_state, np.random.Generator):
-        return random_state
-    return np.random.default_rng(check_random_state(random_state).randint(2**31, size=4))

@@ -38,7 +38,7 @@ def _part_rows(label: str, part: Any) -> Iterator[tuple[str, str]]:
             yield from _part_rows(name, value)
         elif "learned" in field.metadata:
             yield name, _shown(value) + " (fixed)" * (field.name in held(part))
-        elif field.name != "fixed" and repr(value) != repr(field.default):
+        elif field.name != "fixed" and field.repr and repr(value) != repr(field.default):
             yield name, _shown(value)
 
 

@@ -36,7 +36,8 @@ def _classes(model: Any, X: Inputs, y: Any, bins: int) -> list[tuple[float, Arra
 
 def _intervals(model: Any, X: Inputs, y: Any, bins: int) -> list[tuple[float, Array]]:
     """Return the level of each central interval, and which targets it holds."""
-    (gp, inputs), levels = opened(model, X), (np.arange(bins) + 0.5) / bins
+    gp, levels = opened(model, X)[0], (np.arange(bins) + 0.5) / bins
+    inputs = model[:-1].transform(X) if len(getattr(model, "steps", ())) > 1 else X
     low, high = gp.predict_quantiles(inputs, [(1 - levels) / 2, (1 + levels) / 2]).transpose(
         1, 2, 0
     )

@@ -20,6 +20,7 @@ from ..core.errors import PluginError
 from ..core.registry import lookup, parts, registration
 from ..inference.base import GPProblem, Posterior
 from ..inference.evidence import GPModel
+from ..kernels.graphs import Graph
 from ..kernels.precomputed import KernelRows
 from ..models.base import Model
 from .archive import Refused
@@ -33,6 +34,7 @@ _RECORDS: dict[str, type] = {
     "expansion": Expansion,
     "gp_model": GPModel,
     "gp_problem": GPProblem,
+    "graph": Graph,
     "joint_gram": JointGram,
     "kernel_rows": KernelRows,
     "noisy_gram": NoisyGram,

@@ -9,6 +9,7 @@ import datetime
 import math
 from collections.abc import Callable
 from decimal import Decimal
+from importlib import import_module
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -198,7 +199,20 @@ _PANDAS = {
 }
 
 # %% ../../nbs/storage/01_values.ipynb #9f486253
-_CODECS = _PYTHON | _NUMPY | _PANDAS
+def _split_graph(graph: Any) -> dict[str, Any]:
+    form = {"directed": graph.is_directed(), "repeats": graph.is_multigraph()}
+    return form | {"nodes": list(graph.nodes(data=True)), "edges": list(graph.edges(data=True))}
+
+
+def _join_graph(directed: bool, repeats: bool, nodes: list[Any], edges: list[Any]) -> Any:
+    graph = getattr(import_module("networkx"), f"{'Multi' * repeats}{'Di' * directed}Graph")()
+    graph.add_nodes_from(nodes)
+    graph.add_edges_from(edges)
+    return graph
+
+
+_NETWORKX = Codec(lambda value: hasattr(type(value), "is_multigraph"), _split_graph, _join_graph)
+_CODECS = _PYTHON | _NUMPY | _PANDAS | {"networkx": _NETWORKX}
 
 
 class Writer:

@@ -64,7 +64,10 @@ def test_other_columns_at_prediction(estimator):
 @pytest.mark.parametrize(
     ("model", "message"),
     [
-        (gplin.GPClassifier(likelihood="gaussian"), "would work: 'logistic', 'probit'"),
+        (
+            gplin.GPClassifier(likelihood="gaussian"),
+            "would work: 'logistic', 'multinomial_probit', 'probit'",
+        ),
         (gplin.GPClassifier(likelihood="hinge"), "not among the registered likelihoods"),
         (gplin.GPRegressor(likelihood="probit"), "would work: 'gaussian'"),
         (gplin.GPClassifier(inference="exact"), "would work: 'ep'"),

@@ -22,6 +22,13 @@ VARIANTS = [
     gplin.RiskClassifier("linear", "logistic", tol=1e-14),
     gplin.RiskClassifier("linear", tol=1e-12),
     gplin.RiskRegressor(nu=0.5, tol=1e-10),
+    gplin.RiskClassifier(loss="softmax", tol=1e-18),
+    gplin.KernelPCA(),
+    gplin.KernelCCA(),
+    gplin.KernelFeatures(significance="separation"),
+    gplin.KernelFeatures(significance="dependence"),
+    gplin.MeanClassifier(),
+    gplin.NadarayaWatson(),
     gplin.NoveltyDetector(tol=1e-10),
     gplin.NoveltyDetector(method="parzen"),
 ]

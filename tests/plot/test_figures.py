@@ -14,7 +14,7 @@ from support import curve, two_classes
 
 import gplin
 from gplin import plot
-from gplin.core.registry import available
+from gplin.core.registry import available, lookup
 from tools.fixtures import examples
 
 
@@ -108,7 +108,22 @@ def test_convergence_of_each_machine_in_a_pipeline(machine, k, ax):
 
 @pytest.mark.parametrize("name", gplin.parts("losses"))
 def test_every_loss_can_be_drawn(name, ax):
-    assert np.isfinite(plot.losses(name, ax=ax).lines[0].get_ydata()).all()
+    if lookup("losses", name).n_latent == 1:
+        assert np.isfinite(plot.losses(name, ax=ax).lines[0].get_ydata()).all()
+    else:
+        with pytest.raises(ValueError, match="no single curve"):
+            plot.losses(name, ax=ax)
+
+
+@pytest.mark.parametrize(
+    "name", ["student_t", "poisson", "heteroscedastic", "heteroscedastic_natural"]
+)
+def test_the_band_of_new_observations_holds_most_targets(name, ax):
+    x = np.linspace(0, 3, 40)[:, None]
+    y = np.random.default_rng(0).poisson(3 + 2 * x[:, 0])
+    plot.regression(gplin.GPRegressor(likelihood=name).fit(x, y), x, y, span=(0, 3), ax=ax)
+    band = next(c for c in ax.collections if "new observations" in c.get_label()).get_paths()[0]
+    assert band.contains_points(np.c_[x, y][1:-1]).mean() > 0.8
 
 
 def test_samples_of_a_linear_kernel_are_lines_and_follow_the_seed(ax):

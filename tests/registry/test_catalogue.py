@@ -8,6 +8,7 @@ import gplin
 from gplin.checks.fits import sample_problem
 from gplin.core.part import assembled
 from gplin.core.registry import KINDS, owners
+from gplin.losses.base import takes_labels
 from tools.catalogue import PATH, catalogue
 
 
@@ -32,7 +33,7 @@ def test_the_table_of_inference_methods_is_what_fit_does():
     seen = set()
     for name, *answers in (row for row in rows if row[0] in gplin.parts("likelihoods")):
         likelihood = assembled("likelihoods", name)
-        estimator = gplin.GPClassifier if likelihood.target == "binary" else gplin.GPRegressor
+        estimator = gplin.GPClassifier if takes_labels(likelihood) else gplin.GPRegressor
         model = estimator(gplin.kernels.RBF(), likelihood, optimize=False)
         X, y = sample_problem(model)
         for method, answer in zip(header[1:], answers, strict=True):
