@@ -21,7 +21,7 @@ from gplin.checks.kernels import sample_inputs
 from gplin.core.part import assembled
 from gplin.core.registry import KINDS, owners
 from gplin.kernels import RBF, Linear
-from gplin.storage.models import estimators
+from gplin.storage.models import ModelWriter, estimators
 
 FOLDER = Path(__file__).parents[1] / "tests" / "storage" / "format_1"
 METHODS = (
@@ -108,15 +108,24 @@ def examples() -> dict[str, Callable[[], tuple[Any, Any]]]:
     return found
 
 
+def _described(X: Any) -> dict[str, Any]:
+    """Return inputs as JSON: rows of numbers plainly, and other things as a model's file would."""
+    if isinstance(X, list) or X.ndim == 1:
+        objects = (writer := ModelWriter()).write(list(X), "X")
+        arrays = {name: [a.tolist(), a.dtype.str] for name, a in writer.arrays.items()}
+        return {"objects": objects, "arrays": arrays}
+    columns = {"columns": list(X.columns)} if hasattr(X, "columns") else {}
+    return {"X": np.asarray(X).tolist()} | columns
+
+
 def main() -> None:
     """Write the missing files."""
     FOLDER.mkdir(exist_ok=True)
     for name, make in examples().items():
         if not (path := FOLDER / f"{name}.gplin").exists():
             model, X = make()
-            columns = {"columns": X.columns} if hasattr(X, "columns") else {}
-            expected = {"X": X} | columns | outputs(model, X)
-            text = json.dumps({key: np.asarray(value).tolist() for key, value in expected.items()})
+            expected = {key: np.asarray(value).tolist() for key, value in outputs(model, X).items()}
+            text = json.dumps(_described(X) | expected)
             path.with_suffix(".json").write_text(text + "\n", "utf-8")
             gplin.save(model, path)
             print("wrote", path.name)

@@ -71,7 +71,7 @@ def _check_matrix(kernel: Kernel, X: Inputs) -> None:
     K = _matrix(kernel, X, X)
     if not np.isfinite(K).all():
         raise Fault("matrix gave NaN or infinity")
-    if isinstance(X, np.ndarray) and not np.array_equal(X, before):
+    if isinstance(X, np.ndarray) and X.dtype != object and not np.array_equal(X, before):
         raise Fault("matrix changes its inputs")
     complaint = "a block of the matrix depends on which other inputs came with it"
     agree(_matrix(kernel, take(X, few), before), K[few], 1e-8, complaint)

@@ -15,7 +15,7 @@ from ..core.arrays import Array, matmul
 from ..core.errors import NumericalError
 
 # %% auto #0
-__all__ = ['Operator', 'centred', 'Smoother', 'Directions', 'leading_directions']
+__all__ = ['Operator', 'centred', 'Smoother', 'smoother', 'Directions', 'leading_directions']
 
 # %% ../../nbs/embeddings/00_directions.ipynb #41b54a25
 Operator: TypeAlias = Callable[[Array], Array]
@@ -53,6 +53,30 @@ class Smoother:
         if self._ridge:
             return centred(U) - self._ridge * self.weights(U)
         return centred(self.gram.dot(centred(U)))
+
+# %% ../../nbs/embeddings/00_directions.ipynb #b5ccebe6
+class _FeatureSmoother(Smoother):
+    def __init__(self, gram: Gram, features: Array, regularization: float) -> None:
+        self.gram, self.rounding = gram, 1e-13
+        axes, sizes, _ = np.linalg.svd(centred(features), full_matrices=False)
+        kept = sizes > 1e-13 * np.linalg.norm(features)
+        self._axes, self._squares = axes[:, kept], sizes[kept, None] ** 2
+        self._ridge = regularization * float(self._squares.sum())
+
+    def weights(self, U: Array) -> Array:
+        return centred(matmul(self._axes, matmul(self._axes.T, U) / (self._squares + self._ridge)))
+
+    def __call__(self, U: Array) -> Array:
+        shares = self._squares / (self._squares + self._ridge)
+        return matmul(self._axes, shares * matmul(self._axes.T, U))
+
+
+def smoother(gram: Gram, regularization: float | None) -> Smoother:
+    """Return the operator G in its most accurate form."""
+    features = None if regularization is None else gram.features()
+    if isinstance(features, np.ndarray) and features.shape[1] <= len(features):
+        return _FeatureSmoother(gram, features, regularization or 0.0)
+    return Smoother(gram, regularization)
 
 # %% ../../nbs/embeddings/00_directions.ipynb #29b00a05
 class Directions(NamedTuple):

@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 from scipy.spatial.distance import pdist
 
 from ..core.arrays import Array, Inputs, blocks, take
@@ -43,8 +44,8 @@ def read_sample(kernel: Kernel, X: Inputs, layout: dict[str, Any] | None = None)
         if set(X.columns) != set(layout["columns"]):
             raise ValueError(f"The columns are {list(X.columns)}, and must be {layout['columns']}.")
         X = X[layout["columns"]]
-    elif not (holds_objects(X) or kernel.pairwise) and np.ndim(X) == 1:
-        X = np.asarray(X)[:, None]
+    elif not (holds_objects(X) or kernel.pairwise or sparse.issparse(X)):
+        X = np.asarray(X)[:, None] if np.asarray(X).ndim == 1 else X
     return kernel.read(X)
 
 

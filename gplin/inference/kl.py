@@ -50,8 +50,13 @@ class KL(Variational):
         return None
 
     def preference(self, likelihood: Likelihood, backend: Backend) -> int:
-        """Come first where EP may not converge, or cannot be used."""
-        return 0 if likelihood.convex and likelihood.n_latent == 1 else 25
+        """Come first where EP may not converge or cannot be used, and for counts.
+
+        Over a run of zero counts the posterior has a long lower tail. EP matches its variance,
+        and the Gaussian's upper tail then gives an absurd mean rate.
+        """
+        plain = likelihood.convex and likelihood.n_latent == 1 and likelihood.target != "count"
+        return 0 if plain else 25
 
     def infer(self, problem: GPProblem) -> Posterior:
         """Maximise the bound. Several latent functions each get a Gaussian of their own."""

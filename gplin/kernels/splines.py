@@ -55,13 +55,13 @@ class Brownian(_ByFeature):
 
     def read(self, X: Inputs) -> Array:
         """Also check the range, outside which this is no kernel."""
-        X, end = as_rows(X), self.end if self.bridge else np.inf
-        for row, column in np.argwhere((X < 0) | (X > end))[:1]:
+        rows, end = as_rows(X), self.end if self.bridge else np.inf
+        for row, column in np.argwhere((rows < 0) | (rows > end))[:1]:
             raise ValueError(
-                f"{self!r} takes inputs from 0 to {end:g}, but X is {X[row, column]:g} at row "
+                f"{self!r} takes inputs from 0 to {end:g}, but X is {rows[row, column]:g} at row "
                 f"{row}, column {column} (counting from 0). Shift or rescale X."
             )
-        return X
+        return rows
 
     def _factor(self, x: Any, z: Any) -> Array:
         return np.asarray(

@@ -15,7 +15,7 @@ from ..core.cubature import cubature, placed
 from ..core.part import positive
 from .base import Likelihood
 from .gaussian import Gaussian
-from .robust import StudentT
+from .robust import StudentT, without_extremes
 from .several import averaged_over_others
 
 # %% auto #0
@@ -89,3 +89,7 @@ class HeteroscedasticStudentT(_ChangingScale):
 
     def _noise(self) -> Likelihood:
         return StudentT(df=self.df, scale=1.0)
+
+    def latent_scale(self, y: Array) -> tuple[Any, Any]:
+        """Start the search from the bulk of the targets."""
+        return super().latent_scale(without_extremes(y))

@@ -11,7 +11,7 @@ import numpy as np
 from scipy.special import log_ndtr, logsumexp, softmax
 
 from ..core.arrays import Array, row_blocks
-from ..core.cubature import cubature, placed
+from ..core.cubature import cubature, placed, quasi_normal
 from .base import Likelihood
 from .binary import Logistic, probit_slopes
 from .orthant import Margins, margins_of
@@ -46,13 +46,22 @@ class Softmax(Likelihood):
         mean, var = margins_of(np.zeros(len(y)), -mean, var)
         if mean.shape[1] == 1:
             return Logistic().tilted(2 * y - 1, mean[:, 0], np.maximum(var[:, 0, 0], 0))[0]
-        (nodes, weights), log_p = cubature(mean.shape[1], 45), np.empty(len(y))
-        for rows in row_blocks(len(y), nodes.size):
-            f = np.pad(placed(nodes, mean[rows], var[rows]), [(0, 0), (0, 0), (1, 0)])
-            f -= f.max(axis=2, keepdims=True)
-            own = np.take_along_axis(f, y[rows, None, None].astype(int), 2)[..., 0]
-            log_p[rows] = logsumexp(own - np.log(np.exp(f).sum(axis=2)), 1, weights)
+        # Under a wide belief the softmax is nearly a step, which a grid resolves badly.
+        wide, log_p = var.max(axis=(1, 2)) > 25, np.empty(len(y))
+        scattered = quasi_normal(mean.shape[1], 4096), np.full(4096, 1 / 4096)
+        for rows, rule in [(~wide, cubature(mean.shape[1], 45)), (wide, scattered)]:
+            log_p[rows] = _softmax_average(y[rows], mean[rows], var[rows], *rule)
         return log_p
+
+
+def _softmax_average(y: Array, mean: Array, var: Array, nodes: Array, weights: Array) -> Array:
+    log_p = np.empty(len(y))
+    for rows in row_blocks(len(y), nodes.size):
+        f = np.pad(placed(nodes, mean[rows], var[rows]), [(0, 0), (0, 0), (1, 0)])
+        f -= f.max(axis=2, keepdims=True)
+        own = np.take_along_axis(f, y[rows, None, None].astype(int), 2)[..., 0]
+        log_p[rows] = logsumexp(own - np.log(np.exp(f).sum(axis=2)), 1, weights)
+    return log_p
 
 # %% ../../nbs/likelihoods/09_classes.ipynb #9bbb5639
 def _over_shared_noise(lead: Array) -> tuple[Array, Array, Array]:

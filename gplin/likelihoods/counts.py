@@ -27,7 +27,8 @@ class Poisson(Likelihood):
         """Return the ln probability."""
         d = f - np.log(np.maximum(y, 1))
         fall = np.where(y > 0, y * (np.expm1(d) - d), np.exp(f))
-        return np.asarray(xlogy(y, y) - y - gammaln(y + 1) - fall)
+        stirling = -np.log(2 * np.pi * (y + 1 / 6)) / 2  # where the exact terms would cancel
+        return np.asarray(np.where(y < 1e5, xlogy(y, y) - y - gammaln(y + 1), stirling) - fall)
 
     def derivatives(self, y: Array, f: Array, order: int = 2) -> tuple[Array, ...]:
         """Return derivatives of the negative log probability."""

@@ -24,7 +24,8 @@ class HeteroscedasticNatural(Likelihood):
     ----------
     centre, scale : float or None
         The latent functions describe (y - centre) / scale. None takes the mean and the standard
-        deviation of the targets. Neither is learned.
+        deviation of the targets. Neither is learned. A model's `mean` and its kernels' variances
+        refer to these latent functions, and so are not in the units of y.
     floor : float
         The least precision that a prediction uses, in those units.
     """

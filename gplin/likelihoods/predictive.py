@@ -67,11 +67,10 @@ def _continuous_quantiles(row: Predictive, levels: Array) -> Array:
 
 
 def _count_quantiles(row: Predictive, levels: Array) -> Array:
-    centre = min(float(row.moments()[0][0]), 1e12)
+    centre = float(replace(row, variances=0 * row.variances).moments()[0][0])
     around = centre + np.sqrt(1 + centre) * _SPREAD
-    k = np.unique(
-        np.r_[np.geomspace(1, around[-1] + 1e3 * centre, 200) - 1, around].round().clip(0)
-    )
+    reach = around[-1] + 1e3 * min(float(row.moments()[0][0]), 1e12 * (1 + centre))
+    k = np.unique(np.r_[np.geomspace(1, reach, 200) - 1, around].round().clip(0))
     spline = CubicSpline(k, np.exp(row.repeated(len(k)).log_density(k)))
     integral = spline.antiderivative()
 

@@ -5,7 +5,7 @@
 # %% ../../nbs/likelihoods/05_robust.ipynb #91a83dc9
 from __future__ import annotations
 
-from typing import ClassVar, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from scipy.special import betaln, erf, erfcx, expit, log_ndtr, softmax
@@ -16,9 +16,15 @@ from .base import Likelihood
 from .expectation import Expectation, from_slopes
 
 # %% auto #0
-__all__ = ['StudentT', 'Laplace']
+__all__ = ['without_extremes', 'StudentT', 'Laplace']
 
 # %% ../../nbs/likelihoods/05_robust.ipynb #c54e6111
+def without_extremes(y: Array, weights: Array | None = None) -> Array:
+    """Pull in the targets that lie far beyond the rest, such as 999999 for "missing"."""
+    low, high = np.quantile(y, [0.1, 0.9], weights=weights, method="inverted_cdf")
+    return y.clip(low - 3 * (high - low), high + 3 * (high - low)) if low < high else y
+
+
 class _Scaled(Likelihood):
     """Noise around f, with a `scale` in the units of y."""
 
@@ -29,8 +35,13 @@ class _Scaled(Likelihood):
         """Take a missing scale from the targets."""
         if self.scale is not None:
             return self
+        y = without_extremes(y, weights)
         deviation = np.average(np.abs(y - np.average(y, weights=weights)), weights=weights)
         return self.replace(scale=0.3 * float(deviation if np.ptp(y) else abs(y[0]) or 1.0))
+
+    def latent_scale(self, y: Array) -> tuple[Any, Any]:
+        """Start the search from the bulk of the targets."""
+        return super().latent_scale(without_extremes(y))
 
     def _width(self) -> float:
         require(self, "scale", is_number(self.scale), "given, or taken from the data by a fit")

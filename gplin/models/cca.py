@@ -12,7 +12,7 @@ import numpy as np
 from ..backends.base import Backend
 from ..core.arrays import Inputs
 from ..core.part import is_number, require
-from ..embeddings.directions import Smoother
+from ..embeddings.directions import smoother
 from ..embeddings.permutations import read_sample
 from ..kernels.base import Kernel
 from .features import Extractor, centred_function
@@ -62,7 +62,7 @@ class KernelCCA(Extractor):
             other = draft._target_gram(
                 self.kernel if self.kernel_y is None else self.kernel_y, y, len(gram)
             )
-            G, S = (Smoother(view, self.regularization) for view in (gram, other))
+            G, S = (smoother(view, self.regularization) for view in (gram, other))
             f = draft._extract(G, S)
             g = S(f)
             f_unit, g_unit = (1 / np.where(v.any(axis=0), v.std(axis=0), 1) for v in (f, g))

@@ -16,7 +16,7 @@ from ..backends.base import Backend, Expansion, Gram
 from ..core.arrays import Array, Inputs
 from ..core.methods import choose
 from ..core.part import assembled, is_number, require
-from ..embeddings.directions import Operator, Smoother, centred, leading_directions
+from ..embeddings.directions import Operator, Smoother, centred, leading_directions, smoother
 from ..embeddings.permutations import layout_of, read_sample
 from ..kernels.base import Kernel
 from .base import Model
@@ -47,8 +47,9 @@ class Extractor(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Model):  # ty
         )
         kernel, X = self._training_inputs(X)
         self.kernel_, self._n_features_out = kernel.resolve(X), self.n_components
-        self.backend_ = choose("backends", self.backend, kernel)
-        return self.backend_.gram(self.kernel_, X)
+        backend: Backend = choose("backends", self.backend, kernel)
+        self.backend_ = backend
+        return backend.gram(self.kernel_, X)
 
     def _target_gram(self, spec: Any, y: Inputs, n: int) -> Gram:
         if y is None:
@@ -184,7 +185,7 @@ class KernelFeatures(Extractor):
         with self._draft() as draft:
             gram = draft._gram(X)
             S = draft._significance(y, len(gram))
-            draft._extract(Smoother(gram, ridge), S)
+            draft._extract(smoother(gram, ridge), S)
         return self
 
     def _significance(self, y: Any, n: int) -> Operator:

@@ -80,7 +80,7 @@ class GaussianProcess(Model):
         likelihood: Likelihood | str = "auto",
         inference: Inference | str = "auto",
         *,
-        mean: float | Literal["constant"] = "constant",
+        mean: float | Sequence[float] | Literal["constant"] = "constant",
         backend: Backend | str = "auto",
         optimize: bool = True,
         n_restarts: int = 0,
@@ -98,10 +98,13 @@ class GaussianProcess(Model):
             params |= {label: part} | {f"{label}__{k}": v for k, v in part.get_params().items()}
         return params
 
-    def _start(self, likelihood: Likelihood) -> GPModel:
+    def _start(self, likelihood: Likelihood, n_latent: int) -> GPModel:
         """Check the settings, and return the model that they describe."""
         learn_mean = isinstance(self.mean, str) and self.mean == "constant"
-        require(self, "mean", learn_mean or is_number(self.mean), '"constant" or a number')
+        each: Any = self.mean
+        listed = n_latent > 1 and np.shape(each) == (n_latent,) and all(map(is_number, each))
+        expected = '"constant" or a number' + f", or {n_latent} numbers" * (n_latent > 1)
+        require(self, "mean", learn_mean or listed or is_number(self.mean), expected)
         require(self, "optimize", isinstance(self.optimize, bool | np.bool_), "True or False")
         require(
             self,
@@ -114,13 +117,18 @@ class GaussianProcess(Model):
         start = GPModel(kernel=_kernel_for_each(self.kernel, likelihood), likelihood=likelihood)
         if learn_mean and likelihood.target == "class":
             return start.replace(fixed=("mean",))
-        return start if learn_mean else start.replace(mean=float(self.mean), fixed=("mean",))
+        if not listed:
+            return start if learn_mean else start.replace(mean=float(each), fixed=("mean",))
+        each = np.array(each, dtype=np.float64)
+        if likelihood.target == "class":
+            return start.replace(mean=each, fixed=("mean",))
+        return start.replace(mean=each[0], other_means=each[1:], fixed=("mean", "other_means"))
 
     def _fit(
         self, kernel: Kernel, X: Inputs, y: Array, likelihood: Likelihood, **known: Any
     ) -> None:
-        start = self._start(likelihood)
         check_targets(likelihood, y)
+        start = self._start(likelihood, count_latent(likelihood, y))
         self.backend_: Backend = choose("backends", self.backend, kernel)
         self.inference_: Inference = choose("inference", self.inference, likelihood, self.backend_)
         rng = check_random_state(self.random_state)

@@ -38,7 +38,7 @@ class GPClassifier(ClassifierMixin, GaussianProcess):  # type: ignore[misc]
     kernel, likelihood, inference, backend : part or registered name
         By default, two classes get the probit and more the multinomial probit, both by EP. With
         many classes and inference="laplace", the likelihood "auto" is the softmax.
-    mean : "constant" or float
+    mean : "constant", float, or a float for each latent function
         The prior mean of f: a learned constant, or this number. With a latent function for each
         class, "constant" holds each where the prior alone gives the classes' frequencies.
     optimize : bool

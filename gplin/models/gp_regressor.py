@@ -13,6 +13,7 @@ from typing import Any, Literal, NamedTuple, Self
 import numpy as np
 from scipy.special import ndtr
 from sklearn.base import RegressorMixin
+from sklearn.metrics import r2_score
 from sklearn.utils.validation import check_is_fitted
 
 from ..backends.base import Backend
@@ -28,7 +29,13 @@ from ..likelihoods.predictive import Predictive
 from ..losses.base import check_targets
 from .base import loss_for
 from .gp import GaussianProcess
-from .target_columns import columns_of, fit_columns, for_each_column
+from gplin.models.target_columns import (
+    check_names,
+    columns_of,
+    fit_columns,
+    flattened,
+    for_each_column,
+)
 from .targets import read_numbers, read_per_row
 
 # %% auto #0
@@ -71,11 +78,12 @@ class LeftOutTargets(NamedTuple):
 class GPRegressor(RegressorMixin, GaussianProcess):  # type: ignore[misc]
     """Gaussian process regression, with the parameters and attributes of `GPClassifier`.
 
-    The inference "auto" is exact under Gaussian noise, EP for another log-concave likelihood, and
-    KL otherwise. Hyperparameters are in the units of X and y, which need no standardising.
+    The inference "auto" is exact under Gaussian noise, EP for other log-concave noise, and KL for
+    counts and the rest. Hyperparameters are in the units of X and y, which need no standardising.
 
     A likelihood with several latent functions, such as "heteroscedastic", takes a kernel or a list
-    with one for each. Then `kernel_` and `mean_` have an entry for each, and `mean` is the first's.
+    with one for each. Then `kernel_` and `mean_` have an entry for each. So may `mean`, where one
+    number holds the first alone.
 
     Several target columns get a model each, in `estimators_`. Every result then has a last axis for
     the column, and `log_evidence_` is their sum.
@@ -87,7 +95,7 @@ class GPRegressor(RegressorMixin, GaussianProcess):  # type: ignore[misc]
         likelihood: Likelihood | str = "gaussian",
         inference: Inference | str = "auto",
         *,
-        mean: float | Literal["constant"] = "constant",
+        mean: float | Sequence[float] | Literal["constant"] = "constant",
         backend: Backend | str = "auto",
         optimize: bool = True,
         n_restarts: int = 0,
@@ -111,6 +119,7 @@ class GPRegressor(RegressorMixin, GaussianProcess):  # type: ignore[misc]
         """
         with self._draft() as draft:
             kernel, inputs = draft._training_inputs(X)
+            y = flattened(y)
             if columns_of(y) is not None:
                 fit_columns(
                     draft,
@@ -141,15 +150,15 @@ class GPRegressor(RegressorMixin, GaussianProcess):  # type: ignore[misc]
                     draft, lambda model, *a, **k: model.add_rows(X, *a, **k), y, noise=noise
                 )
             else:
-                draft._extend(inputs, read_numbers(y, len(inputs)), noise)
+                draft._extend(inputs, read_numbers(flattened(y), len(inputs)), noise)
         return self
 
     def _extend(self, X: Inputs, y: Array, noise: Any) -> None:
         if not hasattr(self.inference_, "extended"):
             raise IncompatibleParts(
                 f"Only an exact model can add rows, and this one uses {self.inference_!r}. "
-                "Fit again on all rows. To keep the hyperparameters, pass kernel_ and likelihood_ "
-                "with optimize=False."
+                "Fit again on all rows. To keep the hyperparameters, pass kernel_, likelihood_ "
+                "and mean_ with optimize=False."
             )
         old = self._posterior.problem
         if hasattr(old.gram, "noise") != (noise is not None):
@@ -217,6 +226,11 @@ class GPRegressor(RegressorMixin, GaussianProcess):  # type: ignore[misc]
             return mean, cov
         return (mean, np.sqrt(var)) if return_std else mean
 
+    def score(self, X: Inputs, y: Any, sample_weight: Any = None, *, exposure: Any = None) -> float:
+        """Return R^2 of the predicted means, at these exposures if the targets are counts."""
+        check_names(self, y)
+        return float(r2_score(y, self.predict(X, exposure=exposure), sample_weight=sample_weight))
+
     @for_each_column
     def predict_quantiles(
         self, X: Inputs, levels: Any, *, noise: Any = None, exposure: Any = None
@@ -251,7 +265,7 @@ class GPRegressor(RegressorMixin, GaussianProcess):  # type: ignore[misc]
     @for_each_column
     def _log_densities(self, X: Inputs, y: Any, noise: Any, exposure: Any) -> Array:
         X = self._new_inputs(X)
-        y = read_numbers(y, len(X))
+        y = read_numbers(flattened(y), len(X))
         check_targets(self.likelihood_, y)
         return self._observed(X, noise, exposure, lambda rows, new: new.log_density(y[rows]))
 

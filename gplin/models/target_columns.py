@@ -18,13 +18,25 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_random_state
 
 # %% auto #0
-__all__ = ['columns_of', 'fit_columns', 'for_each_column']
+__all__ = ['columns_of', 'flattened', 'check_names', 'fit_columns', 'for_each_column']
 
 # %% ../../nbs/models/10_target_columns.ipynb #198c2f5a
 def columns_of(values: Any) -> list[Any] | None:
     """Return the columns of a table, or None if it is a number or a vector."""
     table = np.asarray(values)
     return list(table.T) if table.ndim == 2 and table.shape[1] else None
+
+
+def flattened(y: Any) -> Any:
+    """Return a table of one column as a vector, and anything else as it is."""
+    return np.asarray(y)[:, 0] if np.asarray(y).shape[1:] == (1,) else y
+
+
+def check_names(model: Any, y: Any) -> None:
+    """Raise a ValueError if a table of targets has other columns than the one in the fit."""
+    known = getattr(model, "target_names_", None)
+    if known is not None and list(getattr(y, "columns", known)) != known:
+        raise ValueError(f"y has the columns {list(y.columns)}. Give {known}, in that order.")
 
 
 def _split(count: int, **arguments: Any) -> list[dict[str, Any]]:
@@ -41,7 +53,10 @@ def _split(count: int, **arguments: Any) -> list[dict[str, Any]]:
 
 def fit_columns(draft: Any, fit: Callable[..., Any], y: Any, **known: Any) -> None:
     """Fit or update a model for each column of y, and gather their results on the draft."""
+    check_names(draft, y)
     earlier = getattr(draft, "estimators_", None)
+    if hasattr(y, "columns") and not earlier:
+        draft.target_names_ = list(y.columns)
     models = list(map(copy, earlier)) if earlier else [clone(draft) for _ in columns_of(y) or ()]
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
         for model, own in zip(models, _split(len(models), y=y, **known), strict=True):
@@ -75,6 +90,7 @@ def for_each_column(method: _Method) -> _Method:
             return method(self, *args, **kwargs)
         _, *given = inspect.signature(method).bind(self, *args, **kwargs).arguments.items()
         arguments = dict(given)
+        check_names(self, arguments.get("y"))
         if isinstance(arguments.get("random_state"), int | np.integer):
             arguments["random_state"] = check_random_state(arguments["random_state"])
         pairs = zip(self.estimators_, _split(len(self.estimators_), **arguments), strict=True)

@@ -60,6 +60,8 @@ def opened(model: Any, X: Inputs) -> tuple[Any, Callable[[Array], Inputs]]:
     """Return a pipeline's last step, or the model, and what turns points into its inputs."""
     check_is_fitted(model)
     steps = [step for _, step in model.steps] if hasattr(model, "steps") else [model]
+    if hasattr(steps[-1], "estimators_"):
+        raise ValueError("This model has several target columns. Draw one of its estimators_.")
 
     def inputs(points: Array) -> Inputs:
         rows = pd.DataFrame(points, columns=X.columns) if hasattr(X, "columns") else points

@@ -60,7 +60,7 @@ def calibration(
     ----------
     model : estimator or pipeline
         A fitted classifier with `predict_proba`, or a GP regressor. A regressor's intervals are
-        normal ones, from its mean and standard deviation.
+        the central ones of `predict_interval`.
     X, y : data
         Rows that the model was not trained on.
     bins : int

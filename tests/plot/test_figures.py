@@ -198,5 +198,7 @@ def test_the_summary_has_parts_values_evidence_and_warnings():
 @pytest.mark.parametrize("name", examples())
 def test_every_model_has_a_summary(name):
     model, _ = examples()[name]()
-    figure = model.log_evidence_ if hasattr(model, "log_evidence_") else model.duality_gap_
-    assert f">{figure:.5g}<" in model._repr_html_()
+    html = model._repr_html_()
+    assert "<code>kernel_" in html
+    for result in {"log_evidence_", "duality_gap_"} & set(vars(model)):
+        assert f">{getattr(model, result):.5g}<" in html

@@ -15,7 +15,7 @@ from support import curve, two_classes
 
 import gplin
 from gplin.kernels import RBF, Linear
-from gplin.storage.models import estimators
+from gplin.storage.models import ModelReader, estimators
 from tools.fixtures import FOLDER, examples, outputs
 
 READER = """
@@ -96,10 +96,14 @@ def test_every_estimator_and_part_has_a_file_of_format_1():
 @pytest.mark.parametrize("path", sorted(FOLDER.glob("*.gplin")), ids=lambda path: path.stem)
 def test_a_file_of_format_1_still_opens(path):
     expected = json.loads(path.with_suffix(".json").read_text("utf-8"))
-    model, rows = gplin.load(path), expected.pop("X")
-    X = np.array(rows)
-    if "columns" in expected:
-        X = pd.DataFrame(rows, columns=expected.pop("columns"))
+    model = gplin.load(path)
+    if "objects" in expected:
+        arrays = expected.pop("arrays")
+        X = ModelReader(lambda name: np.array(*arrays[name])).read(expected.pop("objects"))
+    elif "columns" in expected:
+        X = pd.DataFrame(expected.pop("X"), columns=expected.pop("columns"))
+    else:
+        X = np.array(expected.pop("X"))
     assert expected
     for method, values in expected.items():
         found = np.asarray(getattr(model, method)(X))
