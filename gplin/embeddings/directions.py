@@ -9,6 +9,7 @@ from collections.abc import Callable
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
+from scipy.linalg import qr, svd
 
 from ..backends.base import Gram
 from ..core.arrays import Array, matmul
@@ -98,11 +99,10 @@ def _orthonormal(R: Array, GR: Array, U: Array, GU: Array, floor: float) -> tupl
     return R, GR
 
 
-def _unit_columns(R: Array, U: Array) -> Array:
-    """Return a plainly orthonormal basis for what R has beyond U."""
-    plain = np.linalg.qr(U)[0]
+def _unit_columns(R: Array, plain: Array) -> Array:
+    """Return a plainly orthonormal basis for what R has beyond one that is."""
     R = R / np.maximum(np.linalg.norm(R, axis=0), 1e-300)
-    left, sizes, _ = np.linalg.svd(R - matmul(plain, matmul(plain.T, R)), full_matrices=False)
+    left, sizes, _ = svd(R - matmul(plain, matmul(plain.T, R)), full_matrices=False)
     return np.asarray(left[:, sizes > 1e-12])
 
 
@@ -111,12 +111,15 @@ def leading_directions(G: Smoother, S: Operator, count: int, tol: float = 1e-8) 
     n = len(G.gram)
     width = n if 6 * count > n else count + 6
     R = centred(S(centred(np.random.default_rng(0).standard_normal((n, width)))))
-    U = GU = SGU = np.zeros((n, 0))
-    rho, best = np.zeros(0), np.zeros((0, 0))
+    U = GU = SGU = plain = np.zeros((n, 0))
+    rho, best, allowed = np.zeros(0), np.zeros((0, 0)), np.zeros(0)
+    wrong = R[:, :0]
     for _ in range(300):
-        R = _unit_columns(R, U)
+        R = _unit_columns(R, plain)
+        plain = np.hstack([plain, _unit_columns(R, plain) if R.size else R])
         R, GR = _orthonormal(R, G(R), U, GU, G.rounding) if R.size else (R, R)
-        if not R.size:
+        # What G cannot see of a residual changes no feature, and may never go away.
+        if not R.size or (U.size and np.all(np.linalg.norm(GR.T @ wrong, axis=0) <= allowed)):
             break
         U, GU, SGU = np.hstack([U, R]), np.hstack([GU, GR]), np.hstack([SGU, centred(S(GR))])
         rho, best = np.linalg.eigh(matmul(GU.T, SGU))
@@ -128,12 +131,14 @@ def leading_directions(G: Smoother, S: Operator, count: int, tol: float = 1e-8) 
                 matmul(SGU, best),
                 np.eye(len(rho)),
             )
+            plain = qr(U, mode="economic")[0]
         leaders = matmul(U, best[:, :width])
         R = matmul(SGU, best[:, :width]) - leaders * rho[:width]
         errors = np.linalg.norm(R, axis=0) / np.linalg.norm(leaders, axis=0)
-        if (settled := errors <= tol * rho[:width] + 1e-13 * rho[0])[:count].all():
+        limits = tol * rho[:width] + 1e-13 * rho[0]
+        if (settled := errors <= limits)[:count].all():
             break
-        R = R[:, ~settled]
+        wrong, allowed, R = R[:, :count], limits[:count], R[:, ~settled]
     else:
         raise NumericalError("The eigenvectors did not converge. Try another number of components.")
     return _signed(rho, matmul(U, best), matmul(GU, best), count)
