@@ -82,7 +82,7 @@ def test_modules_are_what_the_notebooks_export(tmp_path):
 
 LAYERS = [
     {"core"},
-    {"kernels", "losses", "likelihoods"},
+    {"kernels", "losses", "likelihoods", "spaces"},
     {"backends"},
     {"inference", "solvers"},
     {"embeddings"},
@@ -115,8 +115,8 @@ def test_imports_point_downwards_without_cycles():
 
 
 def test_methods_know_no_concrete_part():
-    # The last four hold what is built on top of any back end.
-    shared = (".base", ".conjugate", ".expectation", ".covariance", ".joint", ".coupled", ".noisy")
+    shared = (".base", ".conjugate", ".expectation", ".structured", ".batch")
+    shared += (".covariance", ".joint", ".coupled", ".noisy")  # built on top of any back end
     for module, names in imports().items():
         if layer(module) == 3:
             parts = [name for name in names if layer(name) in (1, 2)]

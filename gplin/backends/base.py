@@ -20,7 +20,7 @@ from ..kernels.base import Kernel, contracted_gradient
 from ..kernels.blocks import finite_block
 
 # %% auto #0
-__all__ = ['Factor', 'Expansion', 'Gram', 'Backend']
+__all__ = ['Factor', 'Expansion', 'FeatureExpansion', 'Gram', 'Backend']
 
 # %% ../../nbs/backends/00_base.ipynb #a95e5822
 class Factor(ABC):
@@ -101,6 +101,26 @@ class Expansion:
             return np.zeros((len(X), *self.weights.shape[1:]))
         return self.kernel.prepare(self.centres, len(X)).dot(X, self.weights)
 
+    def on_features(self) -> Array:
+        """Return its weights on the kernel's explicit features."""
+        return np.asarray(self.kernel.features(self.centres).T @ self.weights)
+
+
+@dataclass(frozen=True)
+class FeatureExpansion:
+    """The function kernel.features(x) . weights."""
+
+    kernel: Kernel
+    weights: Array
+
+    def __call__(self, X: Inputs) -> Array:
+        """Evaluate the function at each input."""
+        return np.asarray(self.kernel.features(X) @ self.weights)
+
+    def on_features(self) -> Array:
+        """Return its weights on the kernel's explicit features."""
+        return self.weights
+
 # %% ../../nbs/backends/00_base.ipynb #9dc81824
 class Gram(ABC):
     """The kernel matrix K of the training inputs, however it is stored."""
@@ -169,6 +189,10 @@ class Gram(ABC):
     def features(self) -> Any:
         """Return a dense or sparse matrix Phi with Phi Phi' = K, or None if none is at hand."""
         return self.kernel.features(self.X) if self.kernel.has_features else None
+
+    def from_features(self, weights: Array) -> Expansion | FeatureExpansion:
+        """Return the function whose values at the training inputs are Phi weights."""
+        return FeatureExpansion(self.kernel, weights)
 
     def subset(self, rows: Any) -> Gram:
         """Return the kernel matrix of the examples at these positions."""

@@ -18,8 +18,11 @@ __all__ = ['refusal', 'choose', 'Iterative', 'settled']
 def refusal(method: Any, *others: Any) -> str | None:
     """Return a method's reason to refuse these parts, or None.
 
-    A method is asked about several latent functions only if it declares `several_latent`.
+    A method is asked about several latent functions only if it declares `several_latent`, and
+    about a structured loss only if it declares `structured`.
     """
+    if (wanted := getattr(others[0], "structured", False)) != getattr(method, "structured", False):
+        return "it takes no structured loss" if wanted else "it takes only structured losses"
     if getattr(others[0], "n_latent", 1) != 1 and not getattr(method, "several_latent", False):
         return "it takes one latent function, and this has several"
     reason: str | None = method.refuses(*others)

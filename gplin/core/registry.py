@@ -20,7 +20,7 @@ __all__ = ['KINDS', 'parts', 'lookup', 'as_part', 'available', 'registration', '
            'register', 'lent_names']
 
 # %% ../../nbs/core/02_registry.ipynb #c61f56d8
-KINDS = ("kernels", "losses", "likelihoods", "inference", "solvers", "backends")
+KINDS = ("kernels", "losses", "likelihoods", "inference", "solvers", "spaces", "backends")
 _registered: dict[str, dict[str, type]] = {kind: {} for kind in KINDS}
 
 
@@ -53,7 +53,7 @@ def parts(kind: str) -> list[str]:
 
     Parameters
     ----------
-    kind : {"kernels", "losses", "likelihoods", "inference", "solvers", "backends"}
+    kind : {"kernels", "losses", "likelihoods", "inference", "solvers", "spaces", "backends"}
         The losses include every likelihood.
     """
     _scan.cache_clear()

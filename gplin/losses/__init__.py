@@ -4,13 +4,18 @@
 
 # %% auto #0
 __all__ = ['Loss', 'Conjugate', 'Hinge', 'SquaredHinge', 'HuberizedHinge', 'Squared', 'Absolute', 'Quantile', 'Huber',
-           'EpsilonInsensitive']
+           'EpsilonInsensitive', 'StructuredLoss', 'MarginRescaled', 'SlackRescaled', 'StructuredRamp',
+           'StructuredLogistic']
 
 # %% ../../nbs/losses/index.ipynb #532e06c0
 from .base import Loss
 from .conjugate import Conjugate
 from .margin import Hinge, HuberizedHinge, SquaredHinge
+from .ramp import StructuredRamp
+from .random_field import StructuredLogistic
+from .rescaled import MarginRescaled, SlackRescaled
 from .residual import Absolute, EpsilonInsensitive, Huber, Quantile, Squared
+from .structured import StructuredLoss
 
 # %% ../../nbs/losses/index.ipynb #b8509c16
 _all_ = [
@@ -24,4 +29,9 @@ _all_ = [
     "Quantile",
     "Huber",
     "EpsilonInsensitive",
+    "StructuredLoss",
+    "MarginRescaled",
+    "SlackRescaled",
+    "StructuredRamp",
+    "StructuredLogistic",
 ]

@@ -116,6 +116,8 @@ def loss_for(kind: str, spec: Any, classify: bool, joint: bool = False) -> Any:
     """
 
     def suits(loss: Any) -> bool:
+        if loss.target == "structured":
+            return False
         return bool(loss.target == "class") if joint else takes_labels(loss) == classify
 
     loss = assembled(kind, spec)
@@ -123,8 +125,9 @@ def loss_for(kind: str, spec: Any, classify: bool, joint: bool = False) -> Any:
         suitable = ", ".join(repr(name) for name, other in available(kind).items() if suits(other))
         task = f"A classifier{' of many classes' * joint}" if classify else "A regressor"
         hint = f' A part of your own must declare target = "{"class" if joint else "binary"}".'
+        hint = " It is for StructuredPredictor." if loss.target == "structured" else hint * classify
         raise IncompatibleParts(
             f"{task} cannot work with {loss!r}, which takes {loss.target} targets. "
-            f"These would work: {suitable}.{hint * classify}"
+            f"These would work: {suitable}.{hint}"
         )
     return loss

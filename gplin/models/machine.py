@@ -24,9 +24,26 @@ from .base import Model
 from ..solvers.base import Solution, Solver
 
 # %% auto #0
-__all__ = ['Machine', 'with_weights']
+__all__ = ['choose_solver', 'stopped_short', 'Machine', 'with_weights']
 
 # %% ../../nbs/models/04_machine.ipynb #2f9ed53b
+def choose_solver(model: Any, kernel: Kernel, loss: Any) -> tuple[Backend, Any]:
+    """Return an estimator's back end, and its solver with any `tol` and `max_iter` that it sets."""
+    backend, stopping = choose("backends", model.backend, kernel), ("tol", "max_iter")
+    given = {name: getattr(model, name) for name in stopping if getattr(model, name) is not None}
+    solver = choose("solvers", model.solver, loss, kernel, backend)
+    return backend, assembled("solvers", solver.replace(**given))
+
+
+def stopped_short(model: Any) -> str:
+    """Return the warning for a fit that did not converge."""
+    return (
+        f"{model.solver_!r} stopped after {model.n_iter_} iterations with a duality gap of "
+        f"{model.duality_gap_:.2g} on an objective of {model.objective_:.4g}. "
+        "Raise max_iter, lower C, or standardise X."
+    )
+
+
 class Machine(Model):
     """The base of the estimators that minimise a regularized risk."""
 
@@ -54,11 +71,7 @@ class Machine(Model):
             self.nu is None or (is_number(self.nu) and 0 < self.nu <= 1),
             "None, or above 0 and at most 1",
         )
-        self.backend_: Backend = choose("backends", self.backend, kernel)
-        stopping = {"tol": self.tol, "max_iter": self.max_iter}
-        solver = choose("solvers", self.solver, loss, kernel, self.backend_)
-        solver = solver.replace(**{name: v for name, v in stopping.items() if v is not None})
-        self.solver_: Solver = assembled("solvers", solver)
+        self.backend_, self.solver_ = choose_solver(self, kernel, loss)
 
     def _gram(self, kernel: Kernel, X: Inputs, weights: Array) -> tuple[Gram, Any]:
         """Return the kernel matrix of the rows that have any weight, and their positions."""
@@ -100,11 +113,7 @@ class Machine(Model):
         self.n_iter_ = int(sum(found.n_iter for found in solutions))
         self.converged_ = all(found.converged for found in solutions)
         if not self.converged_:
-            self._notes.append(
-                f"{self.solver_!r} stopped after {self.n_iter_} iterations with a duality gap of "
-                f"{self.duality_gap_:.2g} on an objective of {self.objective_:.4g}. "
-                "Raise max_iter, lower C, or standardise X."
-            )
+            self._notes.append(stopped_short(self))
 
     def _latent(self, X: Inputs) -> Array:
         """Return f(x) without its intercept, a column a function."""

@@ -17,10 +17,11 @@ from ..core.arrays import Array, require_finite
 from ..core.part import is_number
 
 # %% auto #0
-__all__ = ['read_numbers', 'read_labels', 'read_per_row', 'known_labels', 'read_weights', 'class_weighted']
+__all__ = ['read_column', 'read_numbers', 'read_labels', 'read_per_row', 'known_labels', 'read_weights', 'class_weighted']
 
 # %% ../../nbs/models/00_targets.ipynb #9fe5b83b
-def _column(y: Any, n: int) -> Any:
+def read_column(y: Any, n: int) -> Any:
+    """Return n targets of any type, none of them missing."""
     if y is None:
         raise ValueError("This estimator requires y to be passed, but the target y is None.")
     if isinstance(y, list) and any(isinstance(label, str) for label in y):
@@ -41,7 +42,7 @@ def _require_present(y: Any) -> None:
 
 def read_numbers(y: Any, n: int) -> Array:
     """Return n regression targets as finite floats."""
-    y = _column(y, n)
+    y = read_column(y, n)
     try:
         numbers = np.array(y, dtype=np.float64)
     except ValueError as error:
@@ -52,7 +53,7 @@ def read_numbers(y: Any, n: int) -> Array:
 
 def read_labels(y: Any, n: int) -> tuple[Any, Any]:
     """Return the sorted classes, and each row's position among them."""
-    y = _column(y, n)
+    y = read_column(y, n)
     check_classification_targets(y)
     classes, codes = np.unique(y, return_inverse=True)
     if len(classes) < 2:
@@ -77,7 +78,7 @@ def read_per_row(values: Any, n: int, name: str, or_zero: bool = False) -> Array
 
 def known_labels(y: Any, n: int, classes: Any) -> Any:
     """Return each label's position among the classes of a fitted model."""
-    y = _column(y, n)
+    y = read_column(y, n)
     codes = pd.Index(classes).get_indexer(pd.Index(y))
     for row in np.flatnonzero(codes < 0)[:1]:
         raise ValueError(f"y is {y.tolist()[row]!r} at row {row}, not one of {classes.tolist()}.")

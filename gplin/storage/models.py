@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterator
 from importlib import import_module
 from typing import Any
 
-from ..backends.base import Expansion, Factor, Gram
+from ..backends.base import Expansion, Factor, FeatureExpansion, Gram
 from ..backends.coupled import JointGram
 from ..backends.joint import JointFactor, Precisions
 from ..backends.noisy import NoisyGram
@@ -32,6 +32,7 @@ __all__ = ['estimators', 'ModelWriter', 'ModelReader']
 # %% ../../nbs/storage/02_models.ipynb #c59c89cf
 _RECORDS: dict[str, type] = {
     "expansion": Expansion,
+    "feature_expansion": FeatureExpansion,
     "gp_model": GPModel,
     "gp_problem": GPProblem,
     "graph": Graph,
