@@ -5,6 +5,7 @@ import os
 import runpy
 import tomllib
 from collections import defaultdict
+from functools import partial
 from itertools import product
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -64,8 +65,11 @@ def _answers(kind: str, methods: dict[str, Entry], parts: dict[str, Entry], *con
     for name, entry in parts.items():
         row = [f"`{name}`"]
         for method, _, _ in methods.values():
-            if (reason := refusal(method, entry.part, *context)) is not None:
+            ask = method.refuses if kind == "losses" else partial(refusal, method)
+            if (reason := ask(entry.part, *context)) is not None:
                 row.append(f"no ({reasons.setdefault(reason, len(reasons) + 1)})")
+            elif kind == "losses":
+                row.append("yes")
             else:
                 picked = type(choose(kind, "auto", entry.part, *context)) is type(method)
                 row.append("**auto**" if picked else "yes")
@@ -100,7 +104,11 @@ def catalogue() -> str:
     """Return the text of the catalogue."""
     found = {kind: _entries(kind) for kind in KINDS}
     kernels, likelihoods, backends = found["kernels"], found["likelihoods"], found["backends"]
-    losses = found["losses"] | likelihoods
+    losses, solvers = found["losses"] | likelihoods, found["solvers"]
+    on_spaces = {name: e for name, e in losses.items() if getattr(e.part, "structured", False)}
+    for_spaces = {name: e for name, e in solvers.items() if getattr(e.part, "structured", False)}
+    losses = {name: entry for name, entry in losses.items() if name not in on_spaces}
+    solvers = {name: entry for name, entry in solvers.items() if name not in for_spaces}
     sections = [
         INTRODUCTION,
         *(_listing(kind, entries) for kind, entries in found.items()),
@@ -108,7 +116,12 @@ def catalogue() -> str:
         "### Likelihoods and inference methods",
         *_grouped("inference", found["inference"], likelihoods, backend=backends),
         "### Losses and solvers",
-        *_grouped("solvers", found["solvers"], losses, kernel=kernels, backend=backends),
+        *_grouped("solvers", solvers, losses, kernel=kernels, backend=backends),
+        "### Spaces and structured losses",
+        _answers("losses", on_spaces, found["spaces"]),
+        "### Structured losses and solvers",
+        "These work only with each other. For a space that is one example, `bundle` is picked.",
+        *_grouped("solvers", for_spaces, on_spaces, kernel=kernels, backend=backends),
         "### Kernels and back ends",
         _answers("backends", backends, kernels),
     ]

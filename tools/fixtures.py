@@ -18,6 +18,7 @@ from sklearn.base import is_classifier
 import gplin
 from gplin.checks.fits import models_with, sample_problem
 from gplin.checks.kernels import sample_inputs
+from gplin.checks.structured import structured_models
 from gplin.core.part import assembled
 from gplin.core.registry import KINDS, owners
 from gplin.kernels import RBF, Linear
@@ -47,7 +48,15 @@ VARIANTS: dict[str, dict[str, Any]] = {
 
 def outputs(model: Any, X: Any) -> dict[str, Any]:
     """Return everything that a model can say about X, by the name of the method."""
-    return {name: getattr(model, name)(X) for name in METHODS if hasattr(model, name)}
+    found = {name: getattr(model, name)(X) for name in METHODS if hasattr(model, name)}
+    return {name: _end_to_end(value) for name, value in found.items()}
+
+
+def _end_to_end(value: Any) -> Any:
+    """Join a list of sequences into one array."""
+    if not isinstance(value, list):
+        return value
+    return np.concatenate([np.ravel(list(item)) for item in value])
 
 
 def _of_estimator(cls: Any, n_classes: int = 2, **settings: Any) -> tuple[Any, Any]:
@@ -61,6 +70,10 @@ def _of_estimator(cls: Any, n_classes: int = 2, **settings: Any) -> tuple[Any, A
 
 def _of_part(kind: str, name: str) -> tuple[Any, Any]:
     part = assembled(kind, name)
+    if kind == "spaces" or getattr(part, "structured", False):
+        model = next(structured_models(part))[1]
+        X, y = model.space.example_data(np.random.default_rng(0))
+        return model.fit(X, y), X[:5]
     if hasattr(part, "n_samples"):  # the file holds every sample
         part = part.replace(n_chains=4, n_samples=20)
     trials = [model for _, model in models_with(part)]
@@ -76,6 +89,12 @@ def _of_table() -> tuple[Any, Any]:
     X = pd.DataFrame(rng.normal(size=(24, 2)), columns=["a", "b"]).assign(note="text")
     model = gplin.GPClassifier(RBF().on("a") + Linear().on("b"), optimize=False)
     return model.fit(X, pd.Series(np.where(X.a > X.b, "ja", "nö"), dtype="category")), X[:5]
+
+
+def _of_dictionaries() -> tuple[Any, Any]:
+    sentences = ["the cat sat", "a dog ran far", "cats ran"]
+    X = [[{"word": word, "length": len(word)} for word in text.split()] for text in sentences]
+    return gplin.StructuredPredictor(loss="structured_logistic").fit(X, ["dnv", "dnva", "nv"]), X
 
 
 def _of_sparse() -> tuple[Any, Any]:
@@ -99,6 +118,7 @@ def examples() -> dict[str, Callable[[], tuple[Any, Any]]]:
         found[name] = partial(_of_estimator, cls)
         if getattr(cls().__sklearn_tags__().classifier_tags, "multi_class", False):
             found[f"{name}-multiclass"] = partial(_of_estimator, cls, n_classes=3)
+    found["StructuredPredictor"] = _of_dictionaries
     for name, settings in VARIANTS.items():
         found[name] = partial(_of_estimator, estimators()[name.partition("-")[0]], **settings)
     for kind in KINDS:

@@ -14,6 +14,7 @@ from .losses import check_loss
 from .machines import check_machines
 from .methods import check_backend, check_inference
 from .several import check_several
+from .structured import check_structured
 from ..core.arrays import Inputs
 from ..core.errors import PluginError
 from ..core.part import assembled
@@ -32,6 +33,9 @@ def examine(part: Any, X: Inputs = None) -> Findings:
     samples: list[Inputs] = []
     with lent_names(with_inner(part)):
         check_common(findings, part)
+        if kind == "spaces" or getattr(part, "structured", False):
+            check_structured(findings, part)
+            return findings
         if kind == "kernels":
             if findings.run("inputs", lambda: samples.extend(sample_inputs(part, X))):
                 check_kernel(findings, part, samples)

@@ -28,13 +28,15 @@ from ..models.risk import RiskClassifier, RiskRegressor
 from ..storage import load, save
 
 # %% auto #0
-__all__ = ['own_parts', 'seeded', 'models_with', 'loss_of', 'sample_problem', 'check_outputs', 'try_model', 'check_fits']
+__all__ = ['own_parts', 'seeded', 'models_with', 'loss_of', 'sample_problem', 'reloaded', 'check_outputs', 'try_model',
+           'check_fits']
 
 # %% ../../nbs/checks/03_fits.ipynb #32954af2
-def own_parts(kind: str) -> list[Any]:
-    """Return a default instance of each part of this kind that gplin itself registers."""
+def own_parts(kind: str, structured: bool = False) -> list[Any]:
+    """Return a default instance of gplin's own parts of this kind: the structured ones, or not."""
     claims = owners(kind) | (owners("likelihoods") if kind == "losses" else {})
-    return [part for name, part in available(kind).items() if claims.get(name) == ["gplin"]]
+    own = (part for name, part in available(kind).items() if claims.get(name) == ["gplin"])
+    return [part for part in own if getattr(part, "structured", False) == structured]
 
 
 def seeded(part: Any) -> Any:
@@ -117,6 +119,13 @@ def _outputs(model: Any, X: Inputs) -> dict[str, Any]:
     return {name: getattr(model, name)(X) for name in names if hasattr(model, name)}
 
 
+def reloaded(model: Any) -> Any:
+    """Save a model, and load it again."""
+    with tempfile.TemporaryDirectory() as folder:
+        save(model, Path(folder, "model"))
+        return load(Path(folder, "model"))
+
+
 def check_outputs(model: Any, X: Inputs) -> None:
     """Raise a Fault unless a fitted model's outputs are valid, and survive saving and loading."""
     outputs = _outputs(model, X)
@@ -128,9 +137,7 @@ def check_outputs(model: Any, X: Inputs) -> None:
     if "predict_proba" in outputs:
         total = outputs["predict_proba"].sum(axis=1)
         agree(total, np.ones_like(total), 1e-6, "probabilities must sum to 1")
-    with tempfile.TemporaryDirectory() as folder:
-        save(model, Path(folder, "model"))
-        again = _outputs(load(Path(folder, "model")), X)
+    again = _outputs(reloaded(model), X)
     for name, values in outputs.items():
         agree(again[name], values, 1e-9, f"{name} differs after saving and loading")
 

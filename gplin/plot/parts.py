@@ -86,9 +86,9 @@ def losses(
     f = np.linspace(*span, 601)
     targets = np.full_like(f, target)
     for loss in found:
-        check_targets(loss, targets)
         if loss.n_latent != 1:
             raise ValueError(f"{loss!r} has several latent functions, so it is no single curve.")
+        check_targets(loss, targets)
     ax = axes(ax)
     for loss in found:
         resolved = loss.resolve(targets)

@@ -26,12 +26,14 @@ def _best_shares(G: Array, c: Array, shares: Array, tol: float) -> None:
     for k in range(len(c)):
         heights -= shares[k] * G[k]
     for _ in range(2000 + 200 * len(c)):
-        up, down, step, best, gap = heights.argmax(), 0, 0.0, 0.0, 0.0
+        up, down = heights.argmax(), 0
+        step = best = gap = 0.0
         for k in range(len(c)):
             rise, bend = heights[up] - heights[k], G[up, up] + G[k, k] - 2 * G[up, k]
             move = shares[k] if rise >= bend * shares[k] else rise / bend
             gap += shares[k] * rise
-            if (gain := move * (rise - move * bend / 2)) > best:
+            gain = move * (rise - move * bend / 2)
+            if gain > best:
                 down, step, best = k, move, gain
         if gap <= tol or not step:
             return

@@ -61,16 +61,17 @@ class Coordinates:
         return self.gram.from_features(W[:-1].copy()), W[-1].copy()
 
     def rows(self, w: Array) -> tuple[Any, Any, Array]:
-        """Return R, U and S, where R S' is the table and A' of a mark at (t, l) adds U[t] to S[l]."""
+        """Return R, U and S: the table is R S', and cell (t, l)'s adjoint adds U[t] to S[l]."""
         return self.features, self.features, self.split(w)[0].T.copy()
 
     def preconditioner(self, curvature: Scores) -> Callable[[Array], Array]:
         """Return a rough inverse of I + A' D A, given the diagonal D."""
         X, (table, own) = self.features, curvature
-        if X.shape[1] ** 2 > 30 * self.n_functions * X.size / len(table) * 100:
+        if X.shape[1] > min(1000, 50 * X.size / len(table)):
             squares = X.power(2) if sparse.issparse(X) else X * X
-            scale = 1 / (1 + np.concatenate([_times(squares.T, table).ravel(), own]))
-            scale = scale.astype(np.float32)
+            diagonal = 1 + np.concatenate([_times(squares.T, table).ravel(), own])
+            # Features that occur together leave many directions flat, so half of it is best.
+            scale = (diagonal**-0.5).astype(np.float32)
             return lambda g: g * scale
         H = X.T @ (X * table.mean(axis=1, keepdims=True))
         H = H.toarray() if sparse.issparse(H) else H

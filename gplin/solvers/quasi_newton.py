@@ -74,7 +74,7 @@ class LBFGS(StructuredSolver):
         space, w = problem.coordinates, problem.coordinates.zero()
         scores, scale, n_iter = space.scores(w), 1.0, 0
         risk, slope = problem.risk(scores)
-        g, history = space.adjoint(slope), deque[Any](maxlen=6 if len(w) > 2e6 else 30)
+        g, history = space.adjoint(slope), deque[Any](maxlen=5 if len(w) > 2e6 else 30)
         while True:
             objective, gap = risk + space.inner(w, w) / 2, max(space.inner(g, g) / 2, 0.0)
             if (converged := gap <= max(self.tol, 1e-24) * objective) or n_iter == self.max_iter:
@@ -85,9 +85,11 @@ class LBFGS(StructuredSolver):
             step, scores, risk, slope = _line_search(problem, w, scores, d, risk, space.inner(g, d))
             d *= -step
             w += d
-            earlier, g, n_iter = g, space.adjoint(slope), n_iter + 1
+            s, y = d.astype(space.direction_dtype, copy=False), g
+            del d
+            g, n_iter = space.adjoint(slope), n_iter + 1
             g += w
-            s, y = d.astype(space.direction_dtype), (g - earlier).astype(space.direction_dtype)
+            y = np.subtract(g, y, out=y).astype(space.direction_dtype, copy=False)
             if (bend := space.inner(s, y)) > 0 and (size := space.inner(y, start(y))) > 0:
                 history.append((s, y, bend))
                 scale = bend / size

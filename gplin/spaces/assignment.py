@@ -35,17 +35,14 @@ class Ranking(OutputSpace):
     ----------
     measure : {"ndcg", "dcg"}
     k : int or None
-        How many positions count. None is all.
+        How many positions count. None is all, which often trains best even for a short page.
     gain : {"exponential", "linear"}
         A grade g is worth 2^g - 1, or g, as in scikit-learn's `ndcg_score`.
-    decay : float
-        The score of an order weights position j by (1 + j)^-decay.
     """
 
     measure: Literal["ndcg", "dcg"] = "ndcg"
-    k: int | None = 10
+    k: int | None = None
     gain: Literal["exponential", "linear"] = "exponential"
-    decay: float = 0.5
 
     def validate(self) -> None:
         """Also check the measure."""
@@ -53,7 +50,6 @@ class Ranking(OutputSpace):
         require(self, "measure", self.measure in ("ndcg", "dcg"), '"ndcg" or "dcg"')
         require(self, "gain", self.gain in ("exponential", "linear"), '"exponential" or "linear"')
         require(self, "k", self.k is None or is_number(self.k, 1, whole=True), "None, or 1, 2, ...")
-        require(self, "decay", is_number(self.decay) and self.decay > 0, "positive")
 
     def resolve(self, outputs: Sequence[Any]) -> Self:
         """There is nothing to take from y."""
@@ -71,7 +67,7 @@ class Ranking(OutputSpace):
         return float(np.sort(gains)[::-1] @ self._discounts(len(gains)))
 
     def encode(self, output: Any, shape: tuple[int, ...]) -> Codes:
-        """Return each document's gain. Other outputs' codes are positions."""
+        """Return each document's gain."""
         grades = np.asarray(output, dtype=np.float64)
         limit = 1000 if self.gain == "exponential" else np.inf
         if not np.all((grades >= 0) & (grades < limit)):
@@ -79,27 +75,39 @@ class Ranking(OutputSpace):
         gains = 2**grades - 1 if self.gain == "exponential" else grades
         return gains / (self._ideal(gains) or 1) if self.measure == "ndcg" else gains
 
+    def _codes(self, positions: Any, truth: Codes) -> Codes:
+        """Return each document's position, and its share of the wins between unequal grades."""
+        wins = np.sum((positions[:, None] < positions) & (truth[:, None] != truth), axis=1)
+        return np.column_stack([positions, wins / max(wins.sum(), 1)])
+
     def marks(self, codes: Codes) -> Array:
-        """Weight each document by its position."""
-        return np.asarray((1.0 + codes[:, None]) ** -self.decay)
+        """Weight each document by its wins."""
+        return np.asarray(codes[:, 1:])
 
     def true_marks(self, truth: Codes) -> Array:
-        """Average over the perfect orders."""
-        return _tie_averages(truth, self.marks(np.arange(len(truth)))[:, 0])[:, None]
+        """Sort by grade."""
+        return self.marks(self.favourite(truth[:, None], np.zeros(0), truth))
 
     def cost(self, truth: Codes, codes: Codes) -> float:
         """Return the gain that an order loses."""
-        return max(self._ideal(truth) - float(truth @ self._discounts(len(truth))[codes]), 0.0)
+        discounts = self._discounts(len(truth))[codes[:, 0].astype(np.intp)]
+        return max(self._ideal(truth) - float(truth @ discounts), 0.0)
 
     def decode(self, scores: Array, weights: Array) -> Codes:
-        """Sort by score."""
+        """Return each document's position when they are sorted by score."""
         return np.argsort(-scores[:, 0], kind="stable").argsort()
+
+    def favourite(self, scores: Array, weights: Array, truth: Codes) -> Codes:
+        """Sort by score, and count the wins."""
+        return self._codes(self.decode(scores, weights), truth)
 
     def augmented(self, scores: Array, weights: Array, truth: Codes) -> Codes:
         """Assign documents to positions."""
-        n = len(truth)
-        table = scores * self.marks(np.arange(n)).T - np.outer(truth, self._discounts(n))
-        return linear_sum_assignment(table, maximize=True)[1]
+        n, pairs = len(truth), max(np.count_nonzero(truth[:, None] > truth), 1)
+        table = (scores - scores.mean()) * np.arange(n) / pairs + np.outer(
+            truth, self._discounts(n)
+        )
+        return self._codes(linear_sum_assignment(table)[1], truth)
 
     def predict(self, scores: Array, weights: Array) -> Any:
         """Return the scores, which stand for their order."""

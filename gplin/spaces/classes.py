@@ -52,7 +52,7 @@ class Multiclass(OutputSpace):
         return space.replace(cost_matrix=costs)
 
     def encode(self, output: Any, shape: tuple[int, ...]) -> Codes:
-        """Number the one label."""
+        """Return the one label's number."""
         return super().encode([output], shape)
 
     def output(self, codes: Codes) -> Any:

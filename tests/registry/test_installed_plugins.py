@@ -17,7 +17,7 @@ EXAMPLES = sorted(path.parent for path in ROOT.glob("registry/examples/*/pyproje
 def test_new_plugins_work_with_no_edits(tmp_path):
     env = Environment(tmp_path)
     assert str(env.prefix) in env.run("python", "-c", "import gplin; print(gplin.__file__)")
-    names = [f"my_{re.sub('e?s$', '', kind)}" for kind in KINDS]
+    names = [f"my_{re.sub('((?<=ss)e)?s$', '', kind)}" for kind in KINDS]
     for name in names:
         assert f"gplin check {name}" in env.run("gplin", "new", name.removeprefix("my_"), name)
     env.install(f"--editable={env.folder / names[0]}", *(env.folder / name for name in names[1:]))
