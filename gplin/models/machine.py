@@ -57,6 +57,7 @@ class Machine(Model):
     nu: float | None
     solver: Solver | str
     backend: Backend | str
+    solver_: Solver
     tol: float | None
     max_iter: int | None
 

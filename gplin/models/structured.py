@@ -185,6 +185,11 @@ class StructuredPredictor(Model):
             self.classes_ = label_array(list(space.classes))
         if not found.converged:
             self._notes.append(stopped_short(self))
+        elif found.objective > 0 and not found.w.any():
+            self._notes.append(
+                "The best function is zero, so the predictions mean nothing: the outputs overlap "
+                "too much for this loss. Use a more flexible kernel, or another loss or space."
+            )
 
     def _scored(self, X: Inputs) -> tuple[Batch, Scores]:
         check_is_fitted(self)
@@ -255,7 +260,8 @@ class StructuredPredictor(Model):
         """Return ln p(y | x) of each example's whole output. It needs a random field."""
         (batch, scores), space = self._scored(X), self.space_
         truths = encoded(space, read_outputs(space, y, count(X)), batch.shapes, range(len(batch)))
-        return -self.loss_.tangents(Batch(space, batch.shapes, truths), scores).values
+        known = Batch(space, batch.shapes, truths)
+        return np.asarray(-self.loss_.tangents(known, scores).values)
 
     def score(self, X: Inputs, y: Any) -> float:
         """Return the space's own measure: the share of right parts, NDCG, F or the ROC area."""
@@ -269,7 +275,7 @@ class StructuredPredictor(Model):
         check_is_fitted(self)
         if not self.kernel_.has_features:
             raise AttributeError(f"coef_ needs explicit features, which {self.kernel_!r} lacks.")
-        return self.kernel_.coefficients(self._function.on_features()).T
+        return np.asarray(self.kernel_.coefficients(self._function.on_features()).T)
 
     @property
     def transitions_(self) -> Array:

@@ -69,13 +69,13 @@ class Bundle(StructuredSolver):
             G, c = np.pad(G, (0, 1)), np.append(c, risk - space.inner(plane, trial))
             G[-1] = G[:, -1] = [space.inner(plane, other) for other in planes]
             shares = np.append(shares, 0.0)
-            _best_shares(G, c, shares, (upper - shares @ (c - G @ shares / 2)) / 100)
+            _best_shares(G, c, shares, float(upper - shares @ (c - G @ shares / 2)) / 100)
             w = -sum((shares[k] * planes[k] for k in np.flatnonzero(shares)), space.zero())
-            gap = max(upper - shares @ c + space.inner(w, w) / 2, 0.0)
+            gap = max(upper - float(shares @ c) + space.inner(w, w) / 2, 0.0)
             if converged := gap <= max(self.tol, 1e-14) * upper:
                 break
             idle = np.where(shares > 0, 0, np.append(idle, 0) + 1)
             kept = np.flatnonzero(idle < 30)
             planes, G = [planes[k] for k in kept], G[np.ix_(kept, kept)]
             c, shares, idle = c[kept], shares[kept], idle[kept]
-        return StructuredSolution(best, upper, float(gap), n_iter, bool(converged))
+        return StructuredSolution(best, upper, gap, n_iter, converged)

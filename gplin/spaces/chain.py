@@ -51,9 +51,8 @@ class Chain(OutputSpace):
 
     def counts(self, codes: Codes) -> Array:
         """Count the transitions."""
-        return (
-            np.bincount(codes[:-1] * self.n_functions + codes[1:], minlength=self.n_weights) * 1.0
-        )
+        cells = codes[:-1] * self.n_functions + codes[1:]
+        return np.bincount(cells, minlength=self.n_weights).astype(np.float64)
 
     def decode(self, scores: Array, weights: Array) -> Codes:
         """Run Viterbi's recursion."""

@@ -151,7 +151,8 @@ class Multilabel(OutputSpace):
 
     def counts(self, codes: Codes) -> Array:
         """Mark the pairs that are present."""
-        return np.outer(codes, codes)[np.triu_indices(self.n_functions * self.pairwise, 1)] * 1.0
+        pairs = np.triu_indices(self.n_functions * self.pairwise, 1)
+        return np.asarray(np.outer(codes, codes)[pairs], dtype=np.float64)
 
     def _pair_scores(self, sets: Array, weights: Array) -> Array:
         V = np.zeros((self.n_functions, self.n_functions))

@@ -103,7 +103,7 @@ class Segmentation(OutputSpace):
         starts, L = np.flatnonzero(codes % 2), len(self.classes)
         labels, lengths = codes[starts] // 2, np.diff(starts, append=len(codes))
         cells = np.concatenate([labels[:-1] * L + labels[1:], (L + lengths - 1) * L + labels])
-        return np.bincount(cells, minlength=self.n_weights) * 1.0
+        return np.bincount(cells, minlength=self.n_weights).astype(np.float64)
 
     def _trellis(self, scores: Array, weights: Array) -> tuple[Array, Array]:
         """Return the score of each segment by its start, length and label, and the transitions."""
