@@ -7,13 +7,14 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
 from .covariance import Covariance
 from .rows import Rows
 from ..core.arrays import Array, Inputs, blocks, matmul, take
+from ..core.chunks import gathered
 from ..core.hyperparameters import Gradient, summed
 from ..core.part import Part
 from ..kernels.base import Kernel, contracted_gradient
@@ -153,6 +154,22 @@ class Gram(ABC):
         """Return K as a new array."""
         return self.dot(np.eye(len(self)))
 
+    def values(self, alpha: Array) -> Array:
+        """Return K alpha without storing K, which is quick if most of alpha is zero."""
+        return self.expansion(alpha)(self.X)
+
+    def covariance(self) -> Any:
+        """Return K, for draws and products."""
+        return Covariance(self.matrix())
+
+    def as_prior(self) -> Gram:
+        """Return the matrix that a GP should use, whose diagonal is exactly k(x, x)."""
+        return self
+
+    def residual_trace(self) -> float:
+        """Return the share of the true kernel matrix's trace that an approximation leaves out."""
+        return 0.0
+
     def cross(self, X: Inputs) -> Array:
         """Return the kernel between new inputs, a row each, and the training inputs."""
         return finite_block(self.kernel, X, self.X)
@@ -206,10 +223,20 @@ class Gram(ABC):
 
 
 class Backend(Part):
-    """The base class of back ends. A subclass must give `gram`."""
+    """The base class of back ends. A subclass must give `gram`.
+
+    Attributes
+    ----------
+    low_rank : bool
+        Whether its matrices are approximations, which have features for any kernel.
+    remote : bool
+        Whether other processes hold the rows.
+    """
 
     part_kind: ClassVar[str] = "backends"
     priority: ClassVar[int] = 0
+    low_rank: ClassVar[bool] = False
+    remote: ClassVar[bool] = False
 
     @abstractmethod
     def gram(self, kernel: Kernel, X: Inputs) -> Gram:
@@ -218,3 +245,23 @@ class Backend(Part):
     def refuses(self, kernel: Kernel) -> str | None:
         """Return the reason why this back end cannot hold this kernel, or None."""
         return None
+
+    def placed(self, X: Inputs) -> Inputs:
+        """Return the training inputs as `gram` takes them, which by default is in memory."""
+        return gathered(X)
+
+    def typical_rows(self, n: int) -> Any:
+        """Return the rows from which a kernel takes its missing fields."""
+        return slice(None)
+
+    def resolve(self, kernel: Kernel, X: Inputs, spare: bool = False) -> Self:
+        """Return this back end with its choices made. With `spare`, the kernel may yet change."""
+        return self
+
+    def revised(self, used: Any, kernel: Kernel, X: Inputs) -> Self | None:
+        """Return better choices than those `used`, now that the kernel is learned, or None."""
+        return None
+
+    def local(self) -> Backend:
+        """Return a back end that gives the same results in this process."""
+        return self

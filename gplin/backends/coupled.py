@@ -7,8 +7,9 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from itertools import combinations_with_replacement
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from scipy.linalg import blas, cho_solve, lapack, solve_triangular
@@ -141,6 +142,11 @@ class _Blocks(JointFactor):
         return [own.vjp(each) for own, each in zip(self.gram.grams, G, strict=True)]
 
 # %% ../../nbs/backends/06_coupled.ipynb #56367216
+def _joint_values(functions: list[Any], shape: tuple[int, ...], X: Inputs) -> Array:
+    each = [function(function.kernel.read(X) if functions[1:] else X) for function in functions]
+    return np.asarray(np.stack(each, axis=1).reshape(len(X), *shape))
+
+
 @dataclass(frozen=True)
 class JointGram:
     """The block-diagonal kernel matrix of several latent functions."""
@@ -168,15 +174,15 @@ class JointGram:
 
     def expansion(self, alpha: Array) -> Callable[[Inputs], Array]:
         """Return the functions whose values at the training inputs are K alpha."""
+        if self.shared:
+            each = [self.grams[0].expansion(alpha.reshape(len(alpha), -1))]
+        else:
+            each = [gram.expansion(alpha[:, at]) for at, gram in enumerate(self.grams)]
+        return partial(_joint_values, each, alpha.shape[1:])
 
-        def values(X: Inputs) -> Array:
-            if self.shared:
-                flat = self.grams[0].expansion(alpha.reshape(len(alpha), -1))(X)
-                return flat.reshape(len(X), *alpha.shape[1:])
-            pairs = enumerate(zip(self.grams, self.read(X), strict=True))
-            return np.stack([gram.expansion(alpha[:, at])(x) for at, (gram, x) in pairs], axis=1)
-
-        return values
+    def residual_trace(self) -> float:
+        """Return the largest share of a trace that is left out."""
+        return max(gram.residual_trace() for gram in self.grams)
 
     def factor(self, W: Precisions, rough: bool = False) -> JointFactor:
         """Factorise in the cheapest way that the form of W allows."""
@@ -185,6 +191,8 @@ class JointGram:
             raise NumericalError("The likelihood gave a curvature that is NaN or infinite.")
         if W.form == "diagonal":
             return SeparateFactors(self, W)
+        if (own_way := getattr(self.grams[-1], "joint_factor", None)) is not None:
+            return cast(JointFactor, own_way(self, W))
         if W.form == "coupled" and self.shared:
             self.grams[0].reserve(2 + L / 3)
             return _Coupled(self, W, rough)

@@ -14,7 +14,7 @@ from scipy.linalg import blas, eigh
 from ..core.arrays import Array, matmul
 
 # %% auto #0
-__all__ = ['Covariance']
+__all__ = ['Covariance', 'Blurred']
 
 # %% ../../nbs/backends/04_covariance.ipynb #c41f1936
 class Covariance:
@@ -54,6 +54,37 @@ class Covariance:
         unit, matrix, _ = self._single
         return unit * np.asarray(blas.sgemm(1, matrix, (unit * rows).T).T, np.float64)
 
+    def diagonal(self) -> Array:
+        """Return the variances."""
+        return self._matrix.diagonal()
+
     def squared_dot(self, v: Array) -> Array:
         """Return sum_j Sigma_ij^2 v_j, which is minus the gradient of v . diag(Sigma) by W."""
         return np.asarray(np.einsum("ij,ij,j->i", self._matrix, self._matrix, v))
+
+# %% ../../nbs/backends/04_covariance.ipynb #25ec59cf
+class Blurred:
+    """The covariance diag(d / gamma) + Sigma / gamma gamma', with the methods of `Covariance`."""
+
+    def __init__(self, inner: Any, d: Array, gamma: Array) -> None:
+        self._inner, self._own, self._gamma = inner, d / gamma, gamma
+
+    def diagonal(self) -> Array:
+        """Return the variances."""
+        return np.asarray(self._own + self._inner.diagonal() / self._gamma**2)
+
+    def draw(self, count: int, rng: np.random.Generator, rough: bool = False) -> Array:
+        """Return `count` draws, a row each."""
+        shared = self._inner.draw(count, rng, rough) / self._gamma
+        return np.asarray(shared + np.sqrt(self._own) * rng.standard_normal(shared.shape))
+
+    def dot(self, rows: Array, rough: bool = False) -> Array:
+        """Multiply each row by the covariance."""
+        return np.asarray(
+            self._inner.dot(rows / self._gamma, rough) / self._gamma + self._own * rows
+        )
+
+    def squared_dot(self, v: Array) -> Array:
+        """Multiply v by the squares of the entries."""
+        shared = self._inner.squared_dot(v / self._gamma**2) / self._gamma**2
+        return np.asarray(shared + self._own * (2 * self.diagonal() - self._own) * v)

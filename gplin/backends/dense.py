@@ -47,6 +47,8 @@ class _DenseGram(Gram):
             for rows, columns in strips(len(self)):
                 upper[rows, columns] = self._strip(rows, columns)
             self._upper = upper
+        if v.ndim == 2 and 0 < v.shape[1] < 6 and len(v) > 500:  # dsymm would repack the matrix
+            return np.column_stack([self.dot(column) for column in v.T])
         multiply = blas.dsymv if v.ndim == 1 else blas.dsymm
         return np.asarray(multiply(1.0, self._upper.T, v, lower=True))
 
@@ -68,7 +70,8 @@ class _DenseGram(Gram):
         if (needed := copies * self._needed) > self._memory:
             raise ValueError(
                 f"Factorising the kernel matrix of {len(self):,} rows needs {needed:.4g} GB, "
-                f"and the dense back end may use {self._memory:.3g} GB. Fit on at most "
+                f"and the dense back end may use {self._memory:.3g} GB. Use "
+                "backend='low_rank', fit on at most "
                 f"{int(len(self) * np.sqrt(self._memory / needed)):,} rows, or raise "
                 "Dense(memory_gb=...) if the machine has more."
             )

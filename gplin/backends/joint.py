@@ -119,7 +119,8 @@ class JointFactor(ABC):
 class _ImplicitCovariance:
     def __init__(self, factor: JointFactor) -> None:
         self._factor, self._root = factor, symmetric_root(factor.precisions.blocks())
-        priors = {id(gram): Covariance(gram.matrix()) for gram in factor.gram.grams}
+        distinct = {id(gram): gram for gram in factor.gram.grams}
+        priors = {key: gram.covariance() for key, gram in distinct.items()}
         self._priors = [priors[id(gram)] for gram in factor.gram.grams]
 
     def _conditioned(self, f: Array) -> Array:

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from .base import Expansion, Factor, Gram
+from .covariance import Blurred
 from ..core.arrays import Array, Inputs
 from ..core.errors import NumericalError
 from ..core.hyperparameters import Gradient
@@ -40,6 +41,12 @@ class _NoisyFactor(Factor):
 
     def predict_variance(self, X: Inputs) -> Array:
         return self._inner.predict_variance(X)
+
+    def predict_covariance(self, X: Inputs, Z: Inputs) -> Array:
+        return self._inner.predict_covariance(X, Z)
+
+    def covariance(self) -> Any:
+        return Blurred(self._inner.covariance(), self._noise, self._gamma)
 
     def extended(self, gram: Any, W: Array) -> Factor:
         return _NoisyFactor(gram, W, self._inner.extended(gram.inner, W / (1 + W * gram.noise)))
@@ -79,6 +86,22 @@ class NoisyGram(Gram):
     def expansion(self, alpha: Array) -> Expansion:
         """Return the function, without the noise."""
         return self.inner.expansion(alpha)
+
+    def cross(self, X: Inputs) -> Array:
+        """Return the kernel between new inputs and the training ones, without the noise."""
+        return self.inner.cross(X)
+
+    def covariance(self) -> Any:
+        """Return K + D, for draws and products."""
+        return Blurred(self.inner.covariance(), self.noise, np.ones(len(self)))
+
+    def diag_gradient(self, weights: Array) -> Gradient:
+        """Ask the inner matrix, since the noise is known."""
+        return self.inner.diag_gradient(weights)
+
+    def residual_trace(self) -> float:
+        """Ask the inner matrix."""
+        return self.inner.residual_trace()
 
     def subset(self, rows: Any) -> Gram:
         """Return the matrix of some rows."""

@@ -147,7 +147,9 @@ def _check_objective(model: Any, X: Inputs, y: Any) -> None:
     norm = model.dual_coef_[0] @ (f - model.intercept_[0])[model.support_]
     objective = norm / 2 + model.C * model.loss_.value(y, f).sum()
     agree(model.objective_, objective, 1e-5, "the reported objective is not that of the fit", 1e-3)
-    best = type(model)(model.kernel, model.loss, solver="admm", backend=model.backend, tol=1e-5)
+    best = type(model)(
+        model.kernel, model.loss, solver="admm", backend=model.backend.local(), tol=1e-5
+    )
     lowest = best.fit(X, y).objective_
     if objective - model.duality_gap_ > lowest + 1e-5 * (1 + abs(lowest)):
         raise Fault(

@@ -26,7 +26,7 @@ __all__ = ['check_machines']
 
 # %% ../../nbs/checks/05_machines.ipynb #636b9280
 def _check_form(model: Any, X: Inputs, y: Any, weights: Any = None) -> None:
-    general = clone(model).set_params(solver="admm", tol=1e-5)
+    general = clone(model).set_params(solver="admm", tol=1e-5, backend=model.backend.local())
     general.fit(X.toarray() if sparse.issparse(X) else X, y, weights)
     model.fit(X, y, weights)
     low, high = sorted([model, general], key=lambda fit: fit.objective_)

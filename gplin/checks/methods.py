@@ -95,12 +95,12 @@ def _spelt_out(gram: Any) -> Array:
     return np.column_stack([gram.dot(unit) for unit in np.eye(len(gram))])
 
 
-def _check_algebra(backend: Any) -> None:
+def _check_algebra(matrix: Any) -> None:
     rng = np.random.default_rng(0)
     X, (W, r) = rng.normal(size=(12, 2)), rng.uniform(0.5, 2, (2, 12))
     W[:2] = 0, -0.1
     kernel = assembled("kernels", "rbf").replace(lengthscale=0.8, variance=1.5)
-    gram = backend.gram(kernel, X)
+    gram = matrix(kernel, X)
     K, factor = _spelt_out(gram), gram.factor(W)
     A = np.eye(12) + W[:, None] * K
     marginal = np.diagonal(K @ np.linalg.inv(A))
@@ -116,7 +116,7 @@ def _check_algebra(backend: Any) -> None:
         agree(found, expected, 1e-6, f"{name} disagrees with the matrix that dot gives")
 
     def objective(kernel: Any) -> float:
-        K = _spelt_out(backend.gram(kernel, X))
+        K = _spelt_out(matrix(kernel, X))
         return float(r @ K @ r - np.linalg.slogdet(np.eye(12) + W[:, None] * K)[1]) / 2
 
     gradients_agree(factor.gradient(r, r), completed({}, kernel, objective), 1e-4, "the factor")
@@ -124,4 +124,5 @@ def _check_algebra(backend: Any) -> None:
 
 def check_backend(findings: Findings, backend: Any) -> None:
     """Check a back end's factor against the matrix that its products describe."""
-    findings.run("linear algebra", _check_algebra, backend)
+    findings.run("linear algebra", _check_algebra, backend.gram)
+    findings.run("a GP's prior", _check_algebra, lambda *given: backend.gram(*given).as_prior())

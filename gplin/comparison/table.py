@@ -102,6 +102,9 @@ class _Group(NamedTuple):
     candidates: list[Candidate]
     refereed: bool = False  # then the first is the reference
 
+    def all_scores(self, trial: Trial, bar: Any) -> list[dict[str, float]]:
+        return list(self.scores(trial, bar or tqdm(disable=True)))
+
     def scores(self, trial: Trial, bar: Any) -> Iterator[dict[str, float]]:
         reference = None
         for labels, model in self.candidates:
@@ -141,6 +144,7 @@ def compare(
     folds: int = 5,
     standardize: bool = True,
     random_state: Any = 0,
+    n_jobs: int | None = None,
     progress: bool = True,
 ) -> pd.DataFrame:
     """Fit several GPs and risk models to the same data, and return a row for each.
@@ -168,6 +172,8 @@ def compare(
         y, so that C = 1 suits any units; their errors are reported in the original ones.
     random_state : int, RandomState or None
         The seed of the folds, and of a sampler.
+    n_jobs : int, optional
+        How many folds to fit at once, through joblib, which may be set to use a Dask cluster.
     progress : bool
         Show long work on standard error.
 
@@ -199,9 +205,16 @@ def compare(
 
     divisions, rows = splits(y, classify, test, folds, random_state), []
     with progress_bar(count * len(divisions), progress) as bar:
+        alone = effective_n_jobs(n_jobs) == 1  # then the bar can follow each fit
+        found = Parallel(n_jobs, return_as="generator")(
+            delayed(group.all_scores)(Trial.of(X, y, split, classify, standardize), alone and bar)
+            for group in groups
+            for split in divisions
+        )
         for group in groups:
-            trials = (Trial.of(X, y, split, classify, standardize) for split in divisions)
-            rows += group.rows([list(group.scores(trial, bar)) for trial in trials])
+            rows += group.rows(list(islice(found, len(divisions))))
+            bar.update(0 if alone else len(group.candidates) * len(divisions))
+        next(found, None)  # lets joblib see that the work is done
     table = pd.DataFrame(rows)
     if groups[0].refereed:
         table.attrs["reference"] = rows[0]["method"]

@@ -68,13 +68,15 @@ def take(X: Inputs, rows: Any) -> Inputs:
     return X.iloc[rows] if hasattr(X, "iloc") else X[rows]
 
 
-def joined(X: Inputs, Z: Inputs) -> Inputs:
-    """Return the rows of X followed by those of Z."""
+def joined(X: Inputs, *more: Inputs) -> Inputs:
+    """Return the rows of X followed by those of the others."""
+    if not more:
+        return X
     if hasattr(X, "iloc"):
-        return pd.concat([X, pd.DataFrame(Z, columns=X.columns)])
-    if sparse.issparse(X) or sparse.issparse(Z):
-        return sparse.vstack([sparse.csr_array(X), sparse.csr_array(Z)], format="csr")
-    return np.concatenate([X, Z])
+        return pd.concat([X, *(pd.DataFrame(Z, columns=X.columns) for Z in more)])
+    if any(map(sparse.issparse, (X, *more))):
+        return sparse.vstack(list(map(sparse.csr_array, (X, *more))), format="csr")
+    return np.concatenate([X, *more])
 
 
 def blocks(n: int, size: int) -> Iterator[slice]:

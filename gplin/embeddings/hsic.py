@@ -12,9 +12,9 @@ import numpy as np
 from scipy.linalg import lapack
 
 from ..backends.base import Backend, Gram
+from ..backends.choice import choose_backend
 from ..core.arrays import Array, Inputs, matmul
 from ..core.compiled import compiled, in_parallel
-from ..core.methods import choose
 from ..core.part import assembled
 from ..core.random import generator
 from .directions import centred
@@ -65,13 +65,25 @@ def _by_entries(K: Array, L: Array, orders: Any) -> Array:
     return sums
 
 
-def _statistics(first: Gram, second: Gram, count: int, rng: np.random.Generator) -> Array:
+def _principal(features: Array) -> Array:
+    """Drop the directions of the features that are only rounding error."""
+    values, axes = np.linalg.eigh(matmul(features.T, features))
+    return matmul(features, axes[:, values >= 1e-13 * values[-1]])
+
+
+def _statistics(
+    first: Gram, second: Gram, low_rank: bool, count: int, rng: np.random.Generator
+) -> Array:
     """Return HSIC for the rows as they came, and then for each shuffle."""
     n = len(first)
-    first.reserve(2)
-    K, L = (np.ascontiguousarray(centred(centred(gram.matrix()).T)) for gram in (first, second))
-    A, B = sorted(map(_thin_factor, (K, L)), key=np.size, reverse=True)
-    if (A.shape[1] + 40) * B.shape[1] < 4 * n:
+    if low_rank:
+        A, B = (_principal(centred(np.asarray(gram.features()))) for gram in (first, second))
+    else:
+        first.reserve(2)
+        K, L = (np.ascontiguousarray(centred(centred(g.matrix()).T)) for g in (first, second))
+        A, B = _thin_factor(K), _thin_factor(L)
+    A, B = sorted([A, B], key=np.size, reverse=True)
+    if low_rank or (A.shape[1] + 40) * B.shape[1] < 4 * n:
         sums, size = partial(_by_factors, A, B), 2**18 // max(B.size, n)
     else:
         sums, size = partial(_by_entries, K, L), 32
@@ -111,12 +123,14 @@ def hsic_test(
         part = assembled("kernels", spec)
         sample = read_sample(part, training_rows(sample) if part.pairwise else sample)
         part = with_bandwidth(part, sample, rng)
-        grams.append(choose("backends", backend, part).gram(part, sample))
+        backend, _ = choose_backend(backend, part, sample, cost=1, rank=50)
+        grams.append(backend.local().gram(part, sample))
+        backend = backend.replace(inducing=None) if backend.low_rank else backend
     first, second = grams
     if len(first) != len(second) or len(first) < 2:
         raise ValueError(
             f"X has {len(first)} rows and Y has {len(second)}. Give two or more pairs."
         )
-    found = _statistics(first, second, n_permutations, rng)
+    found = _statistics(first, second, assembled("backends", backend).low_rank, n_permutations, rng)
     floor = 1e-26 * first.diag().mean() * second.diag().mean()
     return PermutationResult(*ranked(found, 1e-10 * np.abs(found).max() + floor))

@@ -11,9 +11,9 @@ from typing import Any, Literal
 import numpy as np
 
 from ..backends.base import Backend, Expansion, Gram
+from ..backends.choice import choose_backend
 from ..core.arrays import Array, Inputs, blocks, joined, take
 from ..core.errors import IncompatibleParts
-from ..core.methods import choose
 from ..core.objects import as_objects
 from ..core.part import assembled
 from ..core.random import generator
@@ -125,7 +125,8 @@ def mmd_test(
     if min(m, n := len(pooled) - m) < 2:
         raise ValueError(f"Each sample needs at least two rows, and they have {m} and {n}.")
     part = with_bandwidth(part, pooled, rng)
-    gram = choose("backends", backend, part).gram(part, pooled)
+    method, placed = choose_backend(backend, part, pooled)
+    gram = method.gram(part, placed)
     if statistic == "linear":
         next(shuffles(1, n_permutations, 1, rng))  # checks the number
         found = _linear(part, pooled, m, n_permutations, rng)

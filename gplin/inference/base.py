@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from abc import abstractmethod
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, ClassVar
 
 import numpy as np
@@ -89,7 +90,11 @@ class Posterior:
     def mean(self, X: Inputs) -> Array:
         """Return the mean of f at new inputs."""
         level = self.problem.mean if self.problem.level is None else self.problem.level
-        return np.asarray(level + self.problem.gram.expansion(self.alpha)(X))
+        return np.asarray(level + self._function(X))
+
+    @cached_property
+    def _function(self) -> Any:
+        return self.problem.gram.expansion(self.alpha)
 
     def variance(self, X: Inputs) -> Array:
         """Return the variance of f at new inputs: for several functions, a matrix a row."""
@@ -146,6 +151,7 @@ class Posterior:
 
     def release(self) -> None:
         """Free whatever prediction does not need."""
+        _ = self._function  # while the back end still has the rows at hand
         self.problem.gram.release()
         self.factor.release()
 

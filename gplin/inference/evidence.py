@@ -7,7 +7,8 @@ from __future__ import annotations
 
 import logging
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,7 @@ from ..backends.coupled import JointGram
 from ..backends.noisy import NoisyGram
 from ..core.arrays import Array, Inputs, take
 from ..core.ascent import ascend
+from ..core.chunks import gathered, mapped
 from ..core.errors import NumericalError
 from ..core.hyperparameters import hyperparameters
 from ..core.part import Part, inner, real
@@ -83,12 +85,19 @@ class Evidence:
     def subset(self, rows: Any) -> Evidence:
         """Return the evidence of some of the rows."""
         noise, offset = (None if a is None else a[rows] for a in (self.noise, self.offset))
-        return replace(self, X=take(self.X, rows), y=self.y[rows], noise=noise, offset=offset)
+        X, backend = gathered(take(self.X, rows)), self.backend.local()
+        return Evidence(X, self.y[rows], self.inference, backend, noise, offset)
+
+    @cached_property
+    def _typical(self) -> Inputs:
+        rows = self.backend.typical_rows(len(self.y))
+        return gathered(self.X if isinstance(rows, slice) else take(self.X, rows))
 
     def problem(self, model: GPModel) -> GPProblem:
         """Return the problem that a model poses, without any work on it."""
         kernels = model.kernel if isinstance(model.kernel, tuple) else [model.kernel]
-        grams = [self.backend.gram(k, k.read(self.X) if kernels[1:] else self.X) for k in kernels]
+        inputs = [mapped(self.X, k.read) for k in kernels] if kernels[1:] else [self.X]
+        grams = [self.backend.gram(*pair).as_prior() for pair in zip(kernels, inputs, strict=True)]
         if self.noise is not None:
             grams[0] = NoisyGram(grams[0], self.noise)
         L, level = count_latent(model.likelihood, self.y), model.means()
@@ -113,10 +122,12 @@ class Evidence:
     def resolved(self, model: GPModel) -> GPModel:
         """Take a model's missing values from the data. Counts are brought to unit exposure."""
         if self.offset is None:
-            return model.resolved(self.X, self.y)
+            return model.resolved(self._typical, self.y)
         typical = float(self.offset.mean())
         mean = None if model.mean is None else model.mean + typical
-        found = model.replace(mean=mean).resolved(self.X, self.y * np.exp(typical - self.offset))
+        found = model.replace(mean=mean).resolved(
+            self._typical, self.y * np.exp(typical - self.offset)
+        )
         return found.replace(mean=found.mean - typical if mean is None else model.mean)
 
 # %% ../../nbs/inference/05_evidence.ipynb #efb21a9e

@@ -106,6 +106,12 @@ class FV(Inference, Iterative):
         super().validate()
         require(self, "jitter", is_number(self.jitter, 1e-12), "a number, at least 1e-12")
 
+    def refuses(self, likelihood: Any, backend: Any) -> str | None:
+        """Accept a back end that holds the whole kernel matrix."""
+        if getattr(backend, "low_rank", False):
+            return "it needs the diagonal of K's inverse, which a low-rank matrix does not have"
+        return None
+
     def infer(self, problem: GPProblem) -> Posterior:
         """Find the factors, and their bound."""
         factor, jitter = _conditionals(problem.gram, self.jitter)

@@ -257,6 +257,11 @@ class MCMC(Inference):
         valid = self.anneal_from in ("approximation", "prior")
         require(self, "anneal_from", valid, '"approximation" or "prior"')
 
+    def refuses(self, likelihood: Any, backend: Any) -> str | None:
+        """Accept a back end in this process."""
+        remote = getattr(backend, "remote", False)
+        return "each of its thousands of steps would cross the network" if remote else None
+
     def infer(self, problem: GPProblem) -> Posterior:
         """Anneal, and then sample."""
         n, rng = len(problem.y), np.random.default_rng(self.random_state)

@@ -5,7 +5,6 @@
 # %% ../../nbs/models/01_base.ipynb #27d92b45
 from __future__ import annotations
 
-import copy
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -16,6 +15,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from ..core.arrays import Inputs
+from ..core.chunks import gathered, is_lazy, read_inputs
 from ..core.errors import IncompatibleParts
 from ..core.part import assembled, assign
 from ..core.registry import available
@@ -68,12 +68,26 @@ class Model(BaseEstimator):  # type: ignore[misc]
     def _training_inputs(self, X: Inputs) -> tuple[Kernel, Inputs]:
         """Return the assembled kernel, and a private copy of the inputs as it reads them."""
         kernel = _as_one(self.kernel)
-        inputs = kernel.read(training_rows(X) if kernel.pairwise else X)
+        backend = getattr(self, "backend", None)
+        rows = training_rows(X) if kernel.pairwise else X
+        inputs = read_inputs(rows, kernel.read, getattr(backend, "client", None))
         if not len(inputs):
             raise ValueError("X has no rows. Give at least one training example.")
-        if hasattr(X, "columns") or getattr(inputs, "ndim", 2) != 1:  # a string has no features
-            validate_data(self, X, skip_check_array=True)
-        return kernel, copy.deepcopy(inputs)
+        flat = getattr(X if is_lazy(X) else inputs, "ndim", 2) == 1  # a string has no features
+        if hasattr(X, "columns") or not flat:
+            validate_data(
+                self, X._meta if is_lazy(X) and hasattr(X, "columns") else X, skip_check_array=True
+            )
+        return kernel, gathered(inputs) if backend is None else inputs
+
+    def _rank_doubts(self) -> list[str]:
+        """Return a warning if the back end left more of the trace than its `tol` allows."""
+        tol, left = getattr(vars(self)["backend_"], "tol", None), vars(self)["residual_trace_"]
+        if tol is None or left <= 2 * tol + 1e-10:  # the pivots were judged on a sample
+            return []
+        return [
+            f"The low-rank matrix leaves {left:.2g} of the trace, above tol={tol:g}. Raise rank."
+        ]
 
     def _reader(self) -> Kernel:
         """Return the fitted kernel, or one that reads inputs for all of them."""

@@ -16,6 +16,7 @@ from ..embeddings.directions import smoother
 from ..embeddings.permutations import read_sample
 from ..kernels.base import Kernel
 from .features import Extractor, centred_function
+from .lazy import lazily
 
 # %% auto #0
 __all__ = ['KernelCCA']
@@ -58,7 +59,7 @@ class KernelCCA(Extractor):
         """Learn from two views, row for row."""
         require(self, "regularization", is_number(self.regularization, 0), "a number, at least 0")
         with self._draft() as draft:
-            gram = draft._gram(X)
+            gram = draft._gram(X, factorised=True)
             other = draft._target_gram(
                 self.kernel if self.kernel_y is None else self.kernel_y, y, len(gram)
             )
@@ -72,6 +73,7 @@ class KernelCCA(Extractor):
             draft._y_function, draft._y_intercept = centred_function(other, S.weights(f) * g_unit)
         return self
 
+    @lazily
     def transform(self, X: Inputs, y: Inputs = None) -> Any:
         """Return the functions of X at each row or, given y as well, those of both views."""
         first = super().transform(X)

@@ -13,13 +13,15 @@ import numpy as np
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 
 from ..backends.base import Backend, Expansion, Gram
+from ..backends.choice import choose_backend
 from ..core.arrays import Array, Inputs
-from ..core.methods import choose
 from ..core.part import assembled, is_number, require
 from ..embeddings.directions import Operator, Smoother, centred, leading_directions, smoother
 from ..embeddings.permutations import layout_of, read_sample
 from ..kernels.base import Kernel
 from .base import Model
+from .lazy import lazily
+from .machine import kernel_matrix
 from .targets import read_labels
 
 # %% auto #0
@@ -38,7 +40,7 @@ class Extractor(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Model):  # ty
     backend: Backend | str
     backend_: Backend
 
-    def _gram(self, X: Inputs) -> Gram:
+    def _gram(self, X: Inputs, factorised: bool = False) -> Gram:
         require(
             self,
             "n_components",
@@ -46,10 +48,10 @@ class Extractor(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Model):  # ty
             "a whole number from 1 up",
         )
         kernel, X = self._training_inputs(X)
-        self.kernel_, self._n_features_out = kernel.resolve(X), self.n_components
-        backend: Backend = choose("backends", self.backend, kernel)
-        self.backend_ = backend
-        return backend.gram(self.kernel_, X)
+        cost = factorised and not kernel.has_features
+        self.backend_, X = choose_backend(self.backend, kernel, X, cost)
+        self._n_features_out = self.n_components
+        return kernel_matrix(self, kernel, X, np.ones(len(X)))
 
     def _target_gram(self, spec: Any, y: Inputs, n: int) -> Gram:
         if y is None:
@@ -60,7 +62,9 @@ class Extractor(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Model):  # ty
         if len(y) != n:
             raise ValueError(f"X has {n} rows and y has {len(y)}. Give one target for each row.")
         self.kernel_y_: Kernel = kernel.resolve(y)
-        return self.backend_.gram(self.kernel_y_, y)
+        backend = self.backend_.local()
+        backend = backend.replace(inducing=None) if backend.low_rank else backend
+        return backend.gram(self.kernel_y_, y)
 
     def _extract(self, G: Smoother, S: Operator) -> Array:
         """Keep the leading features, and return their values on the training rows."""
@@ -69,6 +73,7 @@ class Extractor(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Model):  # ty
         self._function, self.intercept_ = centred_function(G.gram, self.dual_coef_.T)
         return found.values
 
+    @lazily
     def transform(self, X: Inputs) -> Array:
         """Return each feature's value at each row."""
         X = self._new_inputs(X)
@@ -183,7 +188,7 @@ class KernelFeatures(Extractor):
             '"auto", None or at least 0',
         )
         with self._draft() as draft:
-            gram = draft._gram(X)
+            gram = draft._gram(X, factorised=ridge is not None)
             S = draft._significance(y, len(gram))
             draft._extract(smoother(gram, ridge), S)
         return self

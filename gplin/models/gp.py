@@ -16,20 +16,23 @@ from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
 from ..backends.base import Backend
+from ..backends.choice import choose_backend
 from ..core.arrays import Array, Inputs, blocks, take
 from ..core.errors import IncompatibleParts
 from ..core.hyperparameters import Gradient, hyperparameters
-from ..core.methods import choose
+from ..core.methods import choose, refusal
 from ..core.part import assembled, inner_parts, is_number, require
 from ..core.random import generator
 from ..core.registry import name_of
 from ..inference.base import Inference, gaussian_draws
-from ..inference.evidence import Evidence, GPModel, Maximum, maximize
+from ..inference.evidence import Evidence, GPModel, Maximum
+from ..inference.learning import condition, learn
 from ..kernels.base import Kernel
 from ..likelihoods.base import Likelihood
 from ..likelihoods.predictive import Predictive
 from ..losses.base import check_targets, count_latent
 from .base import Model
+from .lazy import lazily
 from .target_columns import for_each_column
 
 # %% auto #0
@@ -129,28 +132,35 @@ class GaussianProcess(Model):
     ) -> None:
         check_targets(likelihood, y)
         start = self._start(likelihood, count_latent(likelihood, y))
-        self.backend_: Backend = choose("backends", self.backend, kernel)
-        self.inference_: Inference = choose("inference", self.inference, likelihood, self.backend_)
+        given = choose("backends", self.backend, kernel)
+        self.inference_: Inference = choose("inference", self.inference, likelihood, given)
+        L = count_latent(likelihood, y)
+        only_exact = refusal(self.inference_, likelihood, assembled("backends", "low_rank"))
+        cost, rank = 0 if only_exact else np.cbrt(L), int(np.clip(2000 // L, 50, 500))
+        self.backend_, X = choose_backend(self.backend, kernel, X, cost, rank)
+        choose("inference", self.inference_, likelihood, self.backend_)
         rng = check_random_state(self.random_state)
         if getattr(self.inference_, "random_state", 0) is None:
             self.inference_ = self.inference_.replace(random_state=int(rng.randint(2**31)))
         evidence = Evidence(X, y, self.inference_, self.backend_, **known)
-        self._adopt(self._learn(evidence, evidence.resolved(start), rng))
+        best, self.backend_ = self._learn(evidence, evidence.resolved(start), rng)
+        self._adopt(best)
 
     def _searched(self, evidence: Evidence, likelihood: Likelihood) -> Evidence:
         """Return the evidence of the rows that the search for hyperparameters sees."""
         y, classes = evidence.y, likelihood.target == "class"
-        affordable = np.cbrt(2e9 / count_latent(likelihood, y)) if classes else len(y)
+        affordable = 10_000 if self.backend_.low_rank else len(y)
+        affordable = int(np.cbrt(2e9 / count_latent(likelihood, y))) if classes else affordable
         size = int({"auto": affordable, "all": len(y)}.get(str(self.search_rows), self.search_rows))
         if size >= len(y):
             return evidence
         return evidence.subset(_sample_of_rows(y, size, classes or likelihood.target == "binary"))
 
-    def _learn(self, evidence: Evidence, start: GPModel, rng: Any) -> Maximum:
+    def _learn(self, evidence: Evidence, start: GPModel, rng: Any) -> tuple[Maximum, Backend]:
         self.hyperparameters_from_: str | None = None
         self.n_search_rows_ = 0
         if not (self.optimize and hyperparameters(start)):
-            return Maximum(start, evidence.posterior(start))
+            return condition(evidence, start)
         evidence.problem(start).gram.reserve()
         guide = self._searched(evidence, start.likelihood)
         if self.inference_.evidence_kind == "estimate":
@@ -163,21 +173,18 @@ class GaussianProcess(Model):
                 name_of(guide.inference),
             )
         self.hyperparameters_from_, self.n_search_rows_ = name_of(guide.inference), len(guide.y)
-        best = maximize(guide, start, self.n_restarts, rng, rough=len(guide.y) < len(evidence.y))
-        if guide is evidence:
-            return best
-        best.posterior.release()
-        return replace(best, posterior=evidence.posterior(best.model))
+        return learn(evidence, guide, start, self.n_restarts, rng)
 
     def _adopt(self, best: Maximum) -> None:
         self._model, self._posterior = model, posterior = best.model, best.posterior
         self.kernel_, self.likelihood_, self.mean_ = model.kernel, model.likelihood, model.means()
         self.log_evidence_ = posterior.log_evidence
+        self.residual_trace_ = posterior.problem.gram.residual_trace()
         self.evidence_kind_ = self.inference_.evidence_kind
         self.converged_ = posterior.converged and best.converged
         for name, value in posterior.results().items():
             setattr(self, f"{name}_", value)
-        self._notes = [*best.notes, *posterior.doubts(self.inference_)]
+        self._notes = [*best.notes, *posterior.doubts(self.inference_), *self._rank_doubts()]
         posterior.release()
 
     def _replicates(self) -> Iterator[Self]:
@@ -246,6 +253,7 @@ class GaussianProcess(Model):
             for name in free
         }
 
+    @lazily
     @for_each_column
     def predict_latent(self, X: Inputs, return_cov: bool = False) -> tuple[Array, Array]:
         """Return the mean and the variance of the latent function f at each row.

@@ -17,6 +17,7 @@ from ..core.part import assembled
 from ..likelihoods.base import Likelihood
 from .base import loss_for
 from .gp import GaussianProcess
+from .lazy import lazily
 from .targets import known_labels, read_labels
 
 # %% auto #0
@@ -47,7 +48,8 @@ class GPClassifier(ClassifierMixin, GaussianProcess):  # type: ignore[misc]
         Further searches, from random points around the data's own scales.
     search_rows : "auto", "all" or int
         How many rows the search sees. "auto" is all, except that C > 2 classes get a sample of
-        (2e9 / C)^(1/3): 873 rows for three classes, and 584 for ten.
+        (2e9 / C)^(1/3): 873 rows for three classes, and 584 for ten. At low rank it is at most
+        10,000.
     random_state : int, RandomState or None
         The seed for the restarts, and for a sampler that has none of its own.
 
@@ -93,15 +95,18 @@ class GPClassifier(ClassifierMixin, GaussianProcess):  # type: ignore[misc]
         codes = np.arange(len(self.classes_), dtype=np.float64)
         return 2 * codes - 1 if likelihood.target == "binary" else codes
 
+    @lazily
     def predict_log_proba(self, X: Inputs) -> Array:
         """Return the ln probability of each class, with a column for each of `classes_`."""
         X = self._new_inputs(X)
         return self._predicted(X, lambda _, new: new.log_probabilities(self._codes(new.likelihood)))
 
+    @lazily
     def predict_proba(self, X: Inputs) -> Array:
         """Return the probability of each class, with a column for each of `classes_`."""
         return np.exp(self.predict_log_proba(X))
 
+    @lazily
     def predict(self, X: Inputs) -> Any:
         """Return the most probable label for each row."""
         best = self.predict_proba(X).argmax(axis=1)

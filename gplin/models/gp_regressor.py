@@ -18,6 +18,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from ..backends.base import Backend
 from ..core.arrays import Array, Inputs, joined, take
+from ..core.chunks import gathered, is_lazy
 from ..core.errors import IncompatibleParts
 from ..core.part import is_number
 from ..inference.base import Inference
@@ -29,6 +30,7 @@ from ..likelihoods.predictive import Predictive
 from ..losses.base import check_targets
 from .base import loss_for
 from .gp import GaussianProcess
+from .lazy import lazily
 from gplin.models.target_columns import (
     check_names,
     columns_of,
@@ -119,7 +121,7 @@ class GPRegressor(RegressorMixin, GaussianProcess):  # type: ignore[misc]
         """
         with self._draft() as draft:
             kernel, inputs = draft._training_inputs(X)
-            y = flattened(y)
+            y = flattened(y.compute() if is_lazy(y) else y)
             if columns_of(y) is not None:
                 fit_columns(
                     draft,
@@ -165,7 +167,7 @@ class GPRegressor(RegressorMixin, GaussianProcess):  # type: ignore[misc]
             raise ValueError("Give `noise` for the new rows if, and only if, the fit had it.")
         if noise is not None:
             noise = np.r_[old.gram.noise, _known(old.likelihood, len(y), noise, None)["noise"]]
-        X = self.kernel_.read(joined(old.gram.X, X))
+        X = self.kernel_.read(joined(gathered(old.gram.X), X))
         problem = Evidence(X, np.r_[old.y, y], self.inference_, self.backend_, noise).problem(
             self._model
         )
@@ -189,6 +191,7 @@ class GPRegressor(RegressorMixin, GaussianProcess):  # type: ignore[misc]
             warnings.warn(doubt, stacklevel=4)
         return found
 
+    @lazily
     @for_each_column
     def predict(
         self,
@@ -231,6 +234,7 @@ class GPRegressor(RegressorMixin, GaussianProcess):  # type: ignore[misc]
         check_names(self, y)
         return float(r2_score(y, self.predict(X, exposure=exposure), sample_weight=sample_weight))
 
+    @lazily
     @for_each_column
     def predict_quantiles(
         self, X: Inputs, levels: Any, *, noise: Any = None, exposure: Any = None
@@ -244,6 +248,7 @@ class GPRegressor(RegressorMixin, GaussianProcess):  # type: ignore[misc]
         found = self._observed(X, noise, exposure, lambda _, new: new.quantiles(flat))
         return found.reshape(len(X), *np.shape(levels))
 
+    @lazily
     @for_each_column
     def predict_interval(
         self, X: Inputs, coverage: float = 0.95, *, noise: Any = None, exposure: Any = None

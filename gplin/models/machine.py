@@ -7,13 +7,16 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any, ClassVar
 
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from ..backends.base import Backend, Gram
+from ..backends.choice import choose_backend, resolved_kernel
 from ..core.arrays import Array, Inputs, take
+from ..core.chunks import mapped, sample_of
 from ..core.methods import choose
 from ..core.part import assembled, is_number, require
 from ..core.sparse import safe_centre, shifted
@@ -24,15 +27,28 @@ from .base import Model
 from ..solvers.base import Solution, Solver
 
 # %% auto #0
-__all__ = ['choose_solver', 'stopped_short', 'Machine', 'with_weights']
+__all__ = ['choose_solver', 'kernel_matrix', 'stopped_short', 'Machine', 'with_weights']
 
 # %% ../../nbs/models/04_machine.ipynb #2f9ed53b
-def choose_solver(model: Any, kernel: Kernel, loss: Any) -> tuple[Backend, Any]:
-    """Return an estimator's back end, and its solver with any `tol` and `max_iter` that it sets."""
-    backend, stopping = choose("backends", model.backend, kernel), ("tol", "max_iter")
-    given = {name: getattr(model, name) for name in stopping if getattr(model, name) is not None}
+def choose_solver(model: Any, kernel: Kernel, loss: Any, X: Inputs) -> tuple[Backend, Any, Inputs]:
+    """Return an estimator's back end, its solver with any `tol` and `max_iter`, and X as placed."""
+    first = choose("solvers", model.solver, loss, kernel, choose("backends", model.backend, kernel))
+    backend, X = choose_backend(model.backend, kernel, X, first.matrix_cost(kernel))
+    stopping = {name: getattr(model, name) for name in ("tol", "max_iter")}
     solver = choose("solvers", model.solver, loss, kernel, backend)
-    return backend, assembled("solvers", solver.replace(**given))
+    given = {name: value for name, value in stopping.items() if value is not None}
+    return backend, assembled("solvers", solver.replace(**given)), X
+
+
+def kernel_matrix(model: Any, kernel: Kernel, X: Inputs, weights: Array) -> Gram:
+    """Set an estimator's `kernel_` from the rows that have weights, and return the matrix of all."""
+    first = X if len(weights) == len(X) else take(X, slice(len(weights)))
+    model.kernel_ = resolved_kernel(kernel, model.backend_, first, weights)
+    model.backend_ = model.backend_.resolve(model.kernel_, X)
+    gram: Gram = model.backend_.gram(model.kernel_, X)
+    model.residual_trace_ = gram.residual_trace()
+    model._notes += model._rank_doubts()
+    return gram
 
 
 def stopped_short(model: Any) -> str:
@@ -57,12 +73,14 @@ class Machine(Model):
     nu: float | None
     solver: Solver | str
     backend: Backend | str
+    backend_: Backend
     solver_: Solver
+    _function: Any
     tol: float | None
     max_iter: int | None
 
-    def _choose_methods(self, kernel: Kernel, loss: Loss) -> None:
-        """Check the settings, and choose the back end and a solver for this loss."""
+    def _choose_methods(self, kernel: Kernel, loss: Loss, X: Inputs) -> Inputs:
+        """Check the settings, and choose the back end and a solver. Return X as they take it."""
         require(
             self, "C", (is_number(self.C) or self.C == np.inf) and self.C > 0, "a positive number"
         )
@@ -72,14 +90,14 @@ class Machine(Model):
             self.nu is None or (is_number(self.nu) and 0 < self.nu <= 1),
             "None, or above 0 and at most 1",
         )
-        self.backend_, self.solver_ = choose_solver(self, kernel, loss)
+        self.backend_, self.solver_, X = choose_solver(self, kernel, loss, X)
+        return X
 
     def _gram(self, kernel: Kernel, X: Inputs, weights: Array) -> tuple[Gram, Any]:
         """Return the kernel matrix of the rows that have any weight, and their positions."""
         rows = np.flatnonzero(weights)
         X = X if len(rows) == len(X) else take(X, rows)
-        self.kernel_ = kernel.resolve(X, weights[rows])
-        return self.backend_.gram(self.kernel_, X), rows
+        return kernel_matrix(self, kernel, X, weights[rows]), rows
 
     def _centred(self, gram: Gram) -> tuple[Gram, Array | None]:
         """Move the origin of a linear kernel to the data, if they lie far from it.
@@ -89,8 +107,16 @@ class Machine(Model):
         if type(gram.kernel) is Linear:
             diagonal, mean = gram.averages()
             if mean > 0.999 * diagonal:
-                centre = safe_centre(gram.X)
-                return self.backend_.gram(gram.kernel, shifted(gram.X, centre)), centre
+                centre = safe_centre(sample_of(gram.X, 50_000))
+                backend = self.backend_
+                backend = (
+                    backend.replace(inducing=None, rank=len(centre))
+                    if backend.low_rank
+                    else backend
+                )
+                return backend.gram(
+                    gram.kernel, mapped(gram.X, partial(shifted, centre=centre))
+                ), centre
         return gram, None
 
     def _keep_function(self, gram: Gram, rows: Any, coefficients: Array, order: Any = None) -> None:
@@ -102,13 +128,16 @@ class Machine(Model):
         counted = np.zeros(len(gram), int) if order is None else order
         self.n_support_ = np.bincount(counted[support], minlength=counted.max() + 1)
         weights = self.dual_coef_[0] if len(coefficients) == 1 else self.dual_coef_.T
-        self._function = gram.subset(support).expansion(weights)
+        if not self.backend_.low_rank:
+            self._function = gram.subset(support).expansion(weights)
 
-    def _keep_results(self, solutions: Sequence[Solution], sign: float = 1.0) -> None:
+    def _keep_results(self, gram: Gram, solutions: Sequence[Solution], sign: float = 1.0) -> None:
         """Keep the intercepts, any weights on features, and the sum of the certificates."""
         self.intercept_ = sign * np.hstack([found.intercept for found in solutions])
         weights = [found.weights for found in solutions if found.weights is not None]
         self._weights = sign * np.column_stack(weights) if weights else None
+        if self._weights is not None and self.backend_.low_rank and type(gram.kernel) is not Linear:
+            self._function, self._weights = gram.from_features(self._weights), None
         self.objective_ = float(sum(found.objective for found in solutions))
         self.duality_gap_ = float(sum(found.duality_gap for found in solutions))
         self.n_iter_ = int(sum(found.n_iter for found in solutions))
@@ -129,12 +158,19 @@ class Machine(Model):
     def support_vectors_(self) -> Inputs:
         """The training examples at the positions `support_`, as the kernel reads them."""
         check_is_fitted(self)
+        if self.backend_.low_rank:
+            raise AttributeError(
+                "A low-rank model keeps backend_.inducing, and no support vectors. "
+                "Take the rows support_ of your X."
+            )
         return self._function.centres
 
     @property
     def coef_(self) -> Array:
         """The weight of each feature, a row a function. The kernel must have explicit features."""
         check_is_fitted(self)
+        if self._weights is None and self.kernel_.has_features:
+            return self.kernel_.coefficients(self._function.on_features()).T
         if self._weights is None:
             raise AttributeError(
                 f"coef_ needs explicit features, which {self.kernel_!r} lacks. "
@@ -144,7 +180,9 @@ class Machine(Model):
 
 
 def with_weights(gram: Gram, found: Solution) -> Solution:
-    """Add the weights on the kernel's features, if it has any and the solver did not."""
-    if found.weights is None and gram.kernel.has_features:
-        return replace(found, weights=np.asarray(gram.kernel.features(gram.X).T @ found.alpha))
+    """Add the weights on the matrix's features, if it has any. A linear model's are on its inputs."""
+    if found.weights is None and (features := gram.features()) is not None:
+        found = replace(found, weights=np.asarray(features.T @ found.alpha))
+    if type(gram.kernel) is Linear and found.weights is not None:
+        return replace(found, weights=gram.from_features(found.weights).on_features())
     return found

@@ -18,6 +18,7 @@ from ..core.hyperparameters import hyperparameters
 from ..kernels.base import Kernel
 from ..kernels.blocks import finite_block
 from .base import Model
+from .lazy import lazily
 from .targets import class_weighted, read_labels, read_numbers, read_weights
 
 # %% auto #0
@@ -68,11 +69,13 @@ class MeanClassifier(ClassifierMixin, Model):  # type: ignore[misc]
         X = self._new_inputs(X)
         return np.asarray(self._means(X) + self.intercept_)
 
+    @lazily
     def decision_function(self, X: Inputs) -> Array:
         """Return each class's score or, for two classes, the second's less the first's."""
         scores = self._scores(X)
         return scores[:, 1] - scores[:, 0] if len(self.classes_) == 2 else scores
 
+    @lazily
     def predict(self, X: Inputs) -> Any:
         """Return a label for each row."""
         best = self._scores(X).argmax(axis=1)
@@ -136,6 +139,7 @@ class NadarayaWatson(RegressorMixin, Model):  # type: ignore[misc]
             )
         return self
 
+    @lazily
     def predict(self, X: Inputs) -> Array:
         """Return the local average. A row that the kernel does not reach gets the overall one."""
         X = self._new_inputs(X)

@@ -17,6 +17,7 @@ from ..core.errors import IncompatibleParts
 from ..core.part import require
 from ..core.sparse import shifted
 from ..kernels.base import Kernel
+from .lazy import lazily
 from .machine import Machine, with_weights
 from .targets import read_weights
 from ..solvers.base import RiskProblem, Solution, Solver
@@ -97,14 +98,14 @@ class NoveltyDetector(OutlierMixin, Machine):  # type: ignore[misc]
         with self._draft() as draft:
             kernel, X = draft._training_inputs(X)
             weights = read_weights(sample_weight, len(X))
-            draft._choose_methods(kernel, Edge())
+            X = draft._choose_methods(kernel, Edge(), X)
             gram, rows = draft._gram(kernel, X, weights)
             C = self.C if self.nu is None else 1.0
             near, draft._origin = draft._centred(gram) if self.method == "ball" else (gram, None)
             problem = RiskProblem(near, Edge(), np.ones(len(rows)), C, weights[rows])
             found = draft._solve(problem)
             draft._keep_function(gram, rows, found.alpha[None])
-            draft._keep_results([with_weights(near, found)])
+            draft._keep_results(gram, [with_weights(near, found)])
             draft._set_threshold(problem, found)
         return self
 
@@ -117,21 +118,23 @@ class NoveltyDetector(OutlierMixin, Machine):  # type: ignore[misc]
         return one_class(self.solver_, problem, self.nu, ball=self.method == "ball")
 
     def _set_threshold(self, problem: RiskProblem, found: Solution) -> None:
-        alpha, diagonal = found.alpha, problem.gram.diag()
+        alpha, diagonal = found.alpha, problem.gram.as_prior().diag()
         self._diagonal_weight = float(alpha.sum() / 2) if self.method == "ball" else 0.0
-        f = self._latent(problem.gram.X)[:, 0] if found.latent is None else found.latent
+        f = problem.gram.values(alpha) if found.latent is None else found.latent
         scores, threshold = f - self._diagonal_weight * diagonal, -self.intercept_[0]
         if self.method != "parzen" and found.converged:
             threshold = min(threshold, _lowest_typical(problem, alpha, scores))
         if self.nu is not None:
             threshold = min(threshold, _quantile(scores, problem.weights, self.nu))
-        self.offset_ = float(threshold - 1e-11 * (alpha @ diagonal))  # beyond any rounding error
+        rounding = (1e-9 if self.backend_.low_rank else 1e-11) * (alpha @ diagonal)
+        self.offset_ = float(threshold - rounding)
         self.intercept_ = np.array([-self.offset_])
         if self.method == "ball":
             self.radius_ = float(
                 np.sqrt(max(alpha @ f / alpha.sum() - 2 * self.offset_, 0) / alpha.sum())
             )
 
+    @lazily
     def score_samples(self, X: Inputs) -> Array:
         """Return how typical each row is: f(x), less k(x, x) nu n / 2 for the ball.
 
@@ -142,10 +145,12 @@ class NoveltyDetector(OutlierMixin, Machine):  # type: ignore[misc]
         f = self._latent(X)[:, 0]
         return f - self._diagonal_weight * self.kernel_.diag(X) if self._diagonal_weight else f
 
+    @lazily
     def decision_function(self, X: Inputs) -> Array:
         """Return the score less the threshold, which is negative for a novel row."""
         return self.score_samples(X) - self.offset_
 
+    @lazily
     def predict(self, X: Inputs) -> Any:
         """Return +1 for each typical row, and -1 for each novel one."""
         return np.where(self.decision_function(X) >= 0, 1, -1)

@@ -23,6 +23,7 @@ from ..core.part import assembled, require
 from ..kernels.base import Kernel
 from ..losses.base import Loss, check_targets
 from .base import loss_for
+from .lazy import lazily
 from .machine import Machine, with_weights
 from .many_classes import coupled, pair_values, slots, votes
 from .targets import class_weighted, read_labels, read_numbers, read_weights
@@ -39,21 +40,19 @@ class _Supervised(Machine):
     fit_intercept: bool
     warm_start: bool
 
-    def _assemble(self, kernel: Kernel, classify: bool) -> Loss:
-        """Return the loss, having found a solver for the form that the problem takes."""
+    def _assemble(self, kernel: Kernel, X: Inputs, classify: bool) -> tuple[Loss, Inputs]:
+        """Return the loss and the placed inputs, having found a solver for this form of problem."""
         loss: Loss = loss_for("losses", self.loss, classify)
         if loss.n_latent != 1 and (self.nu is not None or self.C == np.inf):
             raise IncompatibleParts(f"{loss!r} has no margin. Give a finite C, and no nu.")
         if self.nu is None:
-            self._choose_methods(kernel, _wall(loss) if self.C == np.inf else loss)
-            return loss
+            return loss, self._choose_methods(kernel, _wall(loss) if self.C == np.inf else loss, X)
         require_adaptable(loss)
         if not self.fit_intercept or self.C == np.inf:
             raise IncompatibleParts(
                 "nu needs fit_intercept=True and a finite C. Change those, or leave nu as None."
             )
-        self._choose_methods(kernel, Edge())
-        return loss
+        return loss, self._choose_methods(kernel, Edge(), X)
 
     def _earlier(self, n: int) -> Array | None:
         """Return the last fit's `dual_coef_` with a column for each of n rows, for a warm start."""
@@ -92,7 +91,7 @@ class _Supervised(Machine):
             RiskProblem(gram, self.loss_, y, self.C, weights, self.fit_intercept, start)
         )
         self._keep_function(gram, rows, np.atleast_2d(found.alpha.T))
-        self._keep_results([found])
+        self._keep_results(gram, [found])
 
 
 def _wall(loss: Loss) -> Loss:
@@ -174,7 +173,7 @@ class RiskClassifier(ClassifierMixin, _Supervised):  # type: ignore[misc]
             kernel, X = draft._training_inputs(X)
             labels, weights = read_labels(y, len(X)), read_weights(sample_weight, len(X))
             draft.classes_, codes, weights = class_weighted(*labels, weights, self.class_weight)
-            loss = draft._assemble(kernel, classify=True)
+            loss, X = draft._assemble(kernel, X, classify=True)
             if self.nu is not None:
                 require_feasible(self.nu, np.bincount(codes, weights))
             if loss.target == "class":
@@ -206,12 +205,12 @@ class RiskClassifier(ClassifierMixin, _Supervised):  # type: ignore[misc]
             coefficients[slot, own] = sign * found.alpha
             solutions.append(found)
         self._keep_function(gram, rows, coefficients, order=codes)
-        self._keep_results(solutions, sign)
+        self._keep_results(gram, solutions, sign)
 
     def _expanded(self, X: Inputs) -> Array:
         return (
             super()._expanded(X)
-            if len(self.classes_) == 2 or self.loss_.target == "class"
+            if len(self.classes_) == 2 or self.loss_.target == "class" or self.backend_.low_rank
             else pair_values(self._function, self.n_support_, X)
         )
 
@@ -255,6 +254,7 @@ class RiskClassifier(ClassifierMixin, _Supervised):  # type: ignore[misc]
         scores = self._scores(values)
         return (scores if self.break_ties else scores.round()).argmax(axis=1)
 
+    @lazily
     def decision_function(self, X: Inputs) -> Array:
         """Return f(x) + b, which is positive for the second of two classes.
 
@@ -271,12 +271,14 @@ class RiskClassifier(ClassifierMixin, _Supervised):  # type: ignore[misc]
 
         return np.asarray(self._from_values(X, shaped))
 
+    @lazily
     def predict(self, X: Inputs) -> Any:
         """Return a label for each row."""
         winners = self._from_values(X, self._winners)
         return self.classes_[winners]
 
     @available_if(lambda self: hasattr(assembled("losses", self.loss), "log_prob"))  # type: ignore[untyped-decorator]
+    @lazily
     def predict_proba(self, X: Inputs) -> Array:
         """Return the probability of each class. Only a loss that is a likelihood gives these."""
         return np.asarray(np.exp(self._from_values(X, self._log_probabilities)))
@@ -320,11 +322,12 @@ class RiskRegressor(RegressorMixin, _Supervised):  # type: ignore[misc]
         with self._draft() as draft:
             kernel, X = draft._training_inputs(X)
             y, weights = read_numbers(y, len(X)), read_weights(sample_weight, len(X))
-            loss = draft._assemble(kernel, classify=False)
+            loss, X = draft._assemble(kernel, X, classify=False)
             check_targets(loss, y)
             draft._fit_whole(kernel, X, y, loss, weights, self._earlier(len(X)))
         return self
 
+    @lazily
     def predict(self, X: Inputs) -> Array:
         """Return f(x) + b. Of several functions, return a likelihood's mean, or else the first."""
         f, loss = self.latent_values(X), self.loss_
@@ -334,6 +337,7 @@ class RiskRegressor(RegressorMixin, _Supervised):  # type: ignore[misc]
             return np.asarray(loss.predictive_moments(f, np.zeros((*f.shape, f.shape[1])))[0])
         return f if f.ndim == 1 else f[:, 0]
 
+    @lazily
     def latent_values(self, X: Inputs) -> Array:
         """Return f(x) + b, with a column for each function if the loss has several."""
         f = self._latent(self._new_inputs(X)) + self.intercept_

@@ -31,7 +31,7 @@ from gplin.models.examples import (
     stacked,
     vectorized,
 )
-from .machine import choose_solver, stopped_short
+from .machine import choose_solver, kernel_matrix, stopped_short
 from .targets import read_column, read_labels, read_weights
 from ..solvers.coordinates import coordinates_for
 from ..solvers.structured import Posed, StructuredProblem, StructuredSolver
@@ -172,9 +172,8 @@ class StructuredPredictor(Model):
             rows = take(rows, np.flatnonzero(np.tile(row_weights, n_copies)))
         row_weights = row_weights[row_weights > 0]
         posed = Posed(self.loss_, len(prices) == 1, n_copies > 1)
-        self.backend_, self.solver_ = choose_solver(self, kernel, posed)
-        self.kernel_ = kernel.resolve(take(rows, slice(len(row_weights))), row_weights)
-        gram = self.backend_.gram(self.kernel_, rows)
+        self.backend_, self.solver_, rows = choose_solver(self, kernel, posed, rows)
+        gram = kernel_matrix(self, kernel, rows, row_weights)
         where = coordinates_for(gram, space.n_functions, space.n_weights, self.fit_intercept)
         found = self.solver_.solve(StructuredProblem(where, self.loss_, batch, prices))
         self._function, self.intercept_ = where.function(found.w)

@@ -6,7 +6,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -97,6 +97,10 @@ class ADMM(Solver):
     _adaptive_margin: ClassVar[bool] = True
     tol: float = 1e-7
     max_iter: int = 100
+
+    def matrix_cost(self, kernel: Any) -> float:
+        """Say that it factorises the kernel matrix."""
+        return 1.0
 
     def solve(self, problem: RiskProblem) -> Solution:
         """Run rounds until the gap certifies the answer."""

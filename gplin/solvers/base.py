@@ -122,6 +122,10 @@ class Solver(Iterative):
             return "it cannot adapt the margin, as nu asks"
         return None if loss.convex else "the loss is not convex"
 
+    def matrix_cost(self, kernel: Kernel) -> float:
+        """Return 1 if it factorises the kernel matrix, and 0 if rows or products will do."""
+        return 0.0
+
     def preference(self, loss: Loss, kernel: Kernel, backend: Backend) -> int:
         """Say how well this solver suits parts that it accepts. The default is its `priority`."""
         return self.priority

@@ -25,7 +25,7 @@ from ..losses.conjugate import Conjugate
 from .base import RiskProblem, Solution, Solver
 from .dual import dual_of, feasible, has_box
 from .newton import Point, newton_path, solution_at
-from .spaces import FeatureSpace
+from .spaces import FeatureSpace, feature_space
 
 # %% auto #0
 __all__ = ['Coordinate']
@@ -155,13 +155,13 @@ class Coordinate(Solver):
         """Accept a loss that gives its conjugate, on a kernel that gives features."""
         if not has_box(loss):
             return "it needs a loss whose conjugate is a box and a quadratic"
-        if not kernel.has_features:
+        if not (kernel.has_features or backend.low_rank):
             return "it needs a kernel with explicit features, such as the linear one"
         return super().refuses(loss, kernel, backend)
 
     def solve(self, problem: RiskProblem) -> Solution:
         """Run rounds until the gap certifies the answer."""
-        space = FeatureSpace(problem.gram.features(), problem.fit_intercept)
+        space = feature_space(problem.gram.features(), problem.fit_intercept)
         box, gaps, best = dual_of(problem), [], None
         for point in _rounds(problem, space, box, self.tol):
             found = solution_at(problem, space, point)
@@ -180,6 +180,6 @@ def _rounds(
 ) -> Iterator[Point]:
     alpha = feasible(problem, box, problem.start)
     point = Point(np.zeros(space.size), alpha, 0.0, alpha, np.inf)
-    for point in _sweeps(problem, space, box, 0 if space.direct else 300, tol):
+    for point in () if space.direct else _sweeps(problem, space, box, 300, tol):
         yield point
     yield from _multipliers(problem, space, box, point)

@@ -119,10 +119,7 @@ class KernelCoordinates(Coordinates):
         return np.concatenate([alpha.ravel(), table.ravel(), slope.weights])
 
     def _product(self, alpha: Array) -> Array:
-        table = (
-            self.gram.dot(alpha[:, 0])[:, None] if self.n_functions == 1 else self.gram.dot(alpha)
-        )
-        return np.asarray(table + self.offset * alpha.sum(axis=0))
+        return np.asarray(self.gram.dot(alpha) + self.offset * alpha.sum(axis=0))
 
     def function(self, w: Array) -> tuple[Any, Array]:
         """Return the functions that w stands for, and their offsets."""

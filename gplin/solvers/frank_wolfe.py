@@ -188,6 +188,10 @@ class FrankWolfe(StructuredSolver):
 
     priority: ClassVar[int] = 20
 
+    def matrix_cost(self, kernel: Any) -> float:
+        """Say that it holds the kernel matrix, unless there are features."""
+        return 0.0 if kernel.has_features else 0.6
+
     def minimize(self, problem: StructuredProblem) -> StructuredSolution:
         """Alternate between decoding and sweeping, until the duality gap is small."""
         corners, average = _Corners(problem), problem.coordinates.zero()

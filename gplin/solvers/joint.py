@@ -14,7 +14,6 @@ from scipy.sparse.linalg import LinearOperator, cg
 from ..backends.joint import Precisions
 from ..core.arrays import Array
 from ..core.errors import IncompatibleParts
-from ..core.sparse import squares
 from ..inference.joint import curvature
 from ..inference.newton import newton_step
 from ..losses.base import count_latent
@@ -92,8 +91,9 @@ def _step(space: Any, centred: _Centred, r: Array, rtol: float) -> tuple[Array, 
     W = centred.W
     bends = W.values.diagonal(0, 1, 2) if W.form == "blocks" else W.values
     bends = bends * (1 - bends / bends.sum(axis=1, keepdims=True)) if W.form == "coupled" else bends
-    scale = 1 / (1 + np.repeat(squares(space.Phi).T @ bends.mean(axis=1), r.shape[1]))
-    H, M = (LinearOperator((r.size, r.size), f, dtype=float) for f in (hessian, scale.__mul__))
+    inverse, shape = space.rough_inverse(bends), (r.size, r.size)
+    H = LinearOperator(shape, hessian, dtype=float)
+    M = LinearOperator(shape, lambda w: inverse(w.reshape(r.shape)).ravel(), dtype=float)
     u = cg(H, r.ravel(), rtol=rtol, maxiter=1000, M=M)[0].reshape(r.shape)
     return u, space.values(u)
 

@@ -21,7 +21,7 @@ from ..kernels.base import Kernel
 from ..losses.base import Loss
 from .base import RiskProblem, Solution, Solver, require_convex
 from .joint import joint_path
-from .spaces import FeatureSpace, RowSpace, Space
+from .spaces import FeatureSpace, RowSpace, Space, feature_space
 
 # %% auto #0
 __all__ = ['Response', 'Point', 'newton_path', 'solution_at', 'Newton']
@@ -145,7 +145,7 @@ class Newton(Solver):
             return "it needs a smooth loss"
         if loss.n_latent != 1 and self.method not in ("auto", "cg"):
             return "for several latent functions its only method is 'cg'"
-        if self.method == "woodbury" and not kernel.has_features:
+        if self.method == "woodbury" and not (kernel.has_features or backend.low_rank):
             return "Woodbury's identity needs a kernel with explicit features"
         return super().refuses(loss, kernel, backend)
 
@@ -188,7 +188,7 @@ class Newton(Solver):
                 problem.gram, self.method == "direct" or (self.method == "auto" and n <= 4000)
             )
         direct = {"woodbury": True, "cg": False}.get(self.method)
-        return FeatureSpace(features, problem.fit_intercept, direct)
+        return feature_space(features, problem.fit_intercept, direct)
 
 
 def _warm(problem: RiskProblem, space: Space, start: Array) -> Array:

@@ -146,7 +146,7 @@ def nu_regressor(solver: Solver, problem: RiskProblem, nu: float) -> tuple[Solut
 def one_class(solver: Solver, problem: RiskProblem, nu: float, ball: bool) -> Solution:
     """Return weights between 0 and the rows' own that sum to nu n. The intercept is -rho."""
     total, unit = nu * problem.weights.sum(), _unit(problem)
-    base = -total * problem.gram.diag() / 2 if ball else 0.0
+    base = -total * problem.gram.as_prior().diag() / 2 if ball else 0.0
     edge = replace(
         problem,
         loss=Edge(),

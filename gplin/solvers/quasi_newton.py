@@ -67,7 +67,7 @@ class LBFGS(StructuredSolver):
 
     def refuses(self, loss: Any, kernel: Kernel, backend: Backend) -> str | None:
         """Accept a loss with no corners."""
-        return None if loss.smooth else "it needs a smooth loss"
+        return super().refuses(loss, kernel, backend) if loss.smooth else "it needs a smooth loss"
 
     def minimize(self, problem: StructuredProblem) -> StructuredSolution:
         """Descend until the gradient certifies a small gap."""

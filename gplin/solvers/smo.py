@@ -173,12 +173,12 @@ def _first_guess(problem: RiskProblem, box: Conjugate) -> tuple[Array, Array]:
     gram, start = problem.gram, problem.start
     if start is None or any(problem.totals):
         alpha = feasible(problem, box, start)
-        return alpha, gram.expansion(alpha)(gram.X)
+        return alpha, gram.values(alpha)
     limits = np.where(start > 0, box.high, box.low)
     own = start * limits > 0
     most = (limits[own] / start[own]).min(initial=1e3)
     alpha = feasible(problem, box, start * min(most, 1))
-    g = gram.expansion(alpha)(gram.X)
+    g = gram.values(alpha)
     gain, cost = (
         alpha @ box.target - box.epsilon @ np.abs(alpha),
         alpha @ (g + box.curvature * alpha),
@@ -208,7 +208,13 @@ class SMO(Solver):
 
     def refuses(self, loss: Loss, kernel: Kernel, backend: Backend) -> str | None:
         """Accept a loss that gives its conjugate."""
+        if backend.remote:
+            return "it needs the rows on one machine"
         return None if has_box(loss) else "it needs a loss whose conjugate is a box and a quadratic"
+
+    def preference(self, loss: Loss, kernel: Kernel, backend: Backend) -> int:
+        """Give way at low rank, where the others take time linear in the rows."""
+        return 0 if backend.low_rank else self.priority
 
     def solve(self, problem: RiskProblem) -> Solution:
         """Search and check in turn, until the check passes."""
@@ -231,7 +237,7 @@ class SMO(Solver):
             new, n_steps = search.run(goal, self.max_iter - n_iter)
             if not search.patience:  # double precision gets a turn before we give up
                 stuck, single = not single, False
-            g += gram.expansion(new - alpha)(gram.X)
+            g += gram.values(new - alpha)
             alpha, n_iter = new, n_iter + n_steps
         converged = bool(violation <= max(tol, min(rounding, 1e-5 * scale)))
         found = certify_dual(problem, box, alpha, g)

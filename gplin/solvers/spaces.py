@@ -5,6 +5,7 @@
 # %% ../../nbs/solvers/05_spaces.ipynb #2d456ede
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any, Protocol
 
 import numpy as np
@@ -19,7 +20,7 @@ from ..core.sparse import SparseRows, safe_centre, shifted, squares
 from ..inference.newton import newton_step
 
 # %% auto #0
-__all__ = ['Space', 'RowSpace', 'FeatureSpace']
+__all__ = ['Space', 'RowSpace', 'FeatureSpace', 'feature_space']
 
 # %% ../../nbs/solvers/05_spaces.ipynb #504937d6
 class Space(Protocol):
@@ -125,8 +126,16 @@ class FeatureSpace:
         w = self._factorised(W, mean, r) if self.direct else self._iterated(W, mean, r, rtol)
         return w, self.values(w)
 
+    def _hessian(self, W: Array) -> Array:
+        return _hessian(self.Phi, W)
+
+    def rough_inverse(self, W: Array) -> Callable[[Array], Array]:
+        """Return a cheap stand-in for the inverse Hessian, given a column of W for each function."""
+        scale = 1 / (1 + squares(self.Phi).T @ W.mean(axis=1, keepdims=True))
+        return lambda r: np.asarray(scale * r)
+
     def _factorised(self, W: Array, mean: Array, r: Array) -> Array:
-        H, middle = _hessian(self.Phi, W), self.from_forces(mean)
+        H, middle = self._hessian(W), self.from_forces(mean)
         H.flat[:: self.size + 1] += 1 + 1e-13 * H.diagonal()  # more than its rounding error
         H -= W.sum() * np.outer(middle, middle)
         return np.asarray(cho_solve(cho_factor(H, lower=True), r))
@@ -144,3 +153,32 @@ class FeatureSpace:
         shape, scale = (self.size, self.size), 1 / (1 + 0.01 * (squares(Phi).T @ W))
         H, M = (LinearOperator(shape, times, dtype=float) for times in (hessian, scale.__mul__))
         return np.asarray(cg(H, r, rtol=rtol, maxiter=500, M=M)[0])
+
+# %% ../../nbs/solvers/05_spaces.ipynb #cc35a125
+class _StreamedSpace(FeatureSpace):
+    def __init__(self, features: Any, direct: bool | None) -> None:
+        self.Phi, self.size, self.direct = features, features.shape[1], direct is not False
+        self.centre = np.zeros(self.size)
+
+    def _hessian(self, W: Array) -> Array:
+        return np.asarray(self.Phi.hessian(W))
+
+    def rough_inverse(self, W: Array) -> Callable[[Array], Array]:
+        each = [self.Phi.rough_inverse(column) for column in W.T]
+        return lambda r: np.column_stack([own(v) for own, v in zip(each, r.T, strict=True)])
+
+    def _iterated(self, W: Array, mean: Array, r: Array, rtol: float) -> Array:
+        def hessian(w: Array) -> Any:
+            g = self.Phi @ w
+            return w + self.Phi.T @ (W * (g - mean @ g))
+
+        shape, inverse = (self.size, self.size), self.Phi.rough_inverse(W, mean.any())
+        H, M = (LinearOperator(shape, times, dtype=float) for times in (hessian, inverse))
+        return np.asarray(cg(H, r, rtol=rtol, maxiter=500, M=M)[0])
+
+
+def feature_space(features: Any, centred: bool, direct: bool | None = None) -> FeatureSpace:
+    """Return the space for a kernel's own features, or for a back end's."""
+    if hasattr(features, "hessian"):
+        return _StreamedSpace(features, direct)
+    return FeatureSpace(features, centred, direct)

@@ -95,7 +95,11 @@ class StructuredSolver(Iterative):
 
     def refuses(self, loss: Any, kernel: Kernel, backend: Backend) -> str | None:
         """Return the reason why this solver cannot work with these parts, or None."""
-        return None
+        return "its decoders need the rows on one machine" if backend.remote else None
+
+    def matrix_cost(self, kernel: Kernel) -> float:
+        """Return what the kernel matrix costs it, beside a factorisation. Products are free."""
+        return 0.0
 
     def preference(self, loss: Any, kernel: Kernel, backend: Backend) -> int:
         """Say how well this solver suits parts that it accepts. The default is its `priority`."""

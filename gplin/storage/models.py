@@ -16,6 +16,7 @@ from ..backends.base import Expansion, Factor, FeatureExpansion, Gram
 from ..backends.coupled import JointGram
 from ..backends.joint import JointFactor, Precisions
 from ..backends.noisy import NoisyGram
+from ..core.chunks import gathered
 from ..core.errors import PluginError
 from ..core.registry import lookup, parts, registration
 from ..inference.base import GPProblem, Posterior
@@ -66,7 +67,8 @@ def estimators() -> dict[str, type[Model]]:
 # %% ../../nbs/storage/02_models.ipynb #0f7d9710
 def _fields(value: Any, place: str) -> dict[str, Any]:
     cls = type(value)
-    fields = {f.name: getattr(value, f.name) for f in dataclasses.fields(value) if f.init}
+    kept = (f for f in dataclasses.fields(value) if f.init and not f.metadata.get("transient"))
+    fields = {field.name: getattr(value, field.name) for field in kept}
     for name in sorted(vars(value).keys() - vars(cls(**fields)).keys()):
         if not isinstance(getattr(cls, name, None), functools.cached_property):
             raise ValueError(
@@ -132,7 +134,8 @@ class ModelWriter(Writer):
             return {"type": "same", "id": self._shared[id(value)]}
         number = self._shared[id(value)] = len(self._shared)
         if isinstance(value, Gram):
-            kind, fields = "gram", {"backend": self._backend, "kernel": value.kernel, "X": value.X}
+            backend, X = self._backend.local(), gathered(value.X)
+            kind, fields = "gram", {"backend": backend, "kernel": value.kernel, "X": X}
         else:
             kind, fields = "factor", {"gram": value.gram, "precisions": value.precisions}
         return {"type": kind, "id": number, "fields": self._each(fields, place)}
@@ -176,7 +179,8 @@ class ModelReader(Reader):
                 return self._record(node)
             case {"type": "gram", "id": number}:
                 fields = self._each(node["fields"])
-                self._shared[number] = fields["backend"].gram(fields["kernel"], fields["X"])
+                gram = fields["backend"].gram(fields["kernel"], fields["X"])
+                self._shared[number] = gram.as_prior()  # only a GP keeps its matrix
                 return self._shared[number]
             case {"type": "factor", "id": number}:
                 fields = self._each(node["fields"])
