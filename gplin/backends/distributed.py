@@ -134,7 +134,7 @@ class Distributed(LowRank):
             return _local_client()
 
     def placed(self, X: Inputs) -> Inputs:
-        """Keep a collection's partitions, and cut rows in memory into one for each thread or more."""
+        """Keep a collection's partitions, and cut other rows into at least one a thread."""
         if isinstance(X, Chunks):
             return X
         threads = sum(self._cluster().nthreads().values()) or 1

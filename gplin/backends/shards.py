@@ -102,7 +102,7 @@ def _add_pulls(K: Any, W: Array, target: Array, v: Array, f: Array, total: Array
 
 
 def pull(shard: Shard, W: Array, target: Array, w: Array, single: bool) -> Result:
-    """Sum Phi' W (target - Phi w), and join Phi w, in one pass. The sums are in double precision."""
+    """Sum Phi' W (target - Phi w), and join Phi w, in one pass. Sums are in double precision."""
     basis, f, total = shard.basis, np.empty(len(W)), np.zeros(len(w))
     v = matmul(basis.whiten.T, w)
     for rows, X in shard.inputs():
@@ -195,12 +195,13 @@ def contraction(
     M: Sequence[Array],
 ) -> Result:
     """Sum the gradient through K_XZ, and the matrix Phi' P that gives the rest."""
-    basis, slopes, inner = shard.basis, [], 0.0
+    basis, slopes, inner = shard.basis, [], np.zeros((len(shard.basis),) * 2)
     for rows, X, (Phi, *more) in _together([shard, *others]):
         P = matmul(A[rows], B) + c[rows, None] * Phi
         for weights, features, matrix in zip(r[rows].T, more, M, strict=True):
             P += weights[:, None] * matmul(features, matrix)
-        inner, G = inner + matmul(Phi.T, P, 1.0), times_triangle(2 * P, basis.whiten, True)  # type: ignore[assignment]
+        inner += matmul(Phi.T, P)
+        G = times_triangle(2 * P, basis.whiten, transposed=True)
         for some in blocks(len(X), 2**16 // len(basis) + 64):
             slopes.append(contracted_gradient(basis.kernel, take(X, some), basis.centres, G[some]))
     return (summed(slopes), inner), None

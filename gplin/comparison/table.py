@@ -6,12 +6,15 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from itertools import islice
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
+from joblib import Parallel, delayed, effective_n_jobs
 from sklearn.compose import TransformedTargetRegressor
 from sklearn.preprocessing import StandardScaler
+from tqdm import tqdm
 
 from .reference import Reference
 from .trials import Trial, pooled, progress_bar, read_task, splits
@@ -103,7 +106,7 @@ class _Group(NamedTuple):
     refereed: bool = False  # then the first is the reference
 
     def all_scores(self, trial: Trial, bar: Any) -> list[dict[str, float]]:
-        return list(self.scores(trial, bar or tqdm(disable=True)))
+        return list(self.scores(trial, bar or tqdm(total=1, disable=True)))
 
     def scores(self, trial: Trial, bar: Any) -> Iterator[dict[str, float]]:
         reference = None

@@ -41,7 +41,7 @@ def choose_solver(model: Any, kernel: Kernel, loss: Any, X: Inputs) -> tuple[Bac
 
 
 def kernel_matrix(model: Any, kernel: Kernel, X: Inputs, weights: Array) -> Gram:
-    """Set an estimator's `kernel_` from the rows that have weights, and return the matrix of all."""
+    """Set an estimator's `kernel_` from the rows that have weights. Return the matrix of all."""
     first = X if len(weights) == len(X) else take(X, slice(len(weights)))
     model.kernel_ = resolved_kernel(kernel, model.backend_, first, weights)
     model.backend_ = model.backend_.resolve(model.kernel_, X)
@@ -180,7 +180,7 @@ class Machine(Model):
 
 
 def with_weights(gram: Gram, found: Solution) -> Solution:
-    """Add the weights on the matrix's features, if it has any. A linear model's are on its inputs."""
+    """Add the weights on the matrix's features, if it has any. A linear model's are on X."""
     if found.weights is None and (features := gram.features()) is not None:
         found = replace(found, weights=np.asarray(features.T @ found.alpha))
     if type(gram.kernel) is Linear and found.weights is not None:

@@ -29,7 +29,7 @@ def _conjugate_gradients(
     tol: float,
     limit: int,
 ) -> tuple[Array, int]:
-    """Return a step that leaves a gap of `tol` times the objective, and the products that it took."""
+    """Return a step that leaves a gap of `tol` times the objective, and its number of products."""
     step, p, previous = np.zeros_like(r), np.zeros_like(r), np.inf
     for n_products in range(limit):
         if r @ r / 2 <= tol * objective:

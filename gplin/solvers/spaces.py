@@ -130,7 +130,7 @@ class FeatureSpace:
         return _hessian(self.Phi, W)
 
     def rough_inverse(self, W: Array) -> Callable[[Array], Array]:
-        """Return a cheap stand-in for the inverse Hessian, given a column of W for each function."""
+        """Return a cheap stand-in for the inverse Hessian, given a column of W a function."""
         scale = 1 / (1 + squares(self.Phi).T @ W.mean(axis=1, keepdims=True))
         return lambda r: np.asarray(scale * r)
 
