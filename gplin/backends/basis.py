@@ -19,7 +19,7 @@ from ..kernels.blocks import finite_block
 # %% auto #0
 __all__ = ['times_triangle', 'Basis']
 
-# %% ../../nbs/backends/09_basis.ipynb #63219f89
+# %% ../../nbs/backends/09_basis.ipynb #b79bfc35
 def times_triangle(rows: Array, T: Array, transposed: bool = False) -> Array:
     """Multiply each row by a lower triangular matrix, or its transpose. This overwrites them."""
     return np.asarray(blas.dtrmm(1.0, T, rows.T, lower=1, trans_a=transposed, overwrite_b=1).T)
@@ -60,7 +60,7 @@ class Basis:
 
     def shortfall(self, X: Inputs, features: Array) -> Array:
         """Return what these features leave of k(x, x)."""
-        return np.maximum(self.kernel.diag(X) - np.vecdot(features, features), 0)
+        return np.asarray(self.kernel.diag(X) - np.vecdot(features, features)).clip(0)
 
     def function(self, weights: Array) -> Expansion:
         """Return the function with these weights on the features."""

@@ -19,7 +19,7 @@ from ..core.hyperparameters import Gradient, summed
 # %% auto #0
 __all__ = ['JointWoodbury']
 
-# %% ../../nbs/backends/16_joint_woodbury.ipynb #4cce0d56
+# %% ../../nbs/backends/16_joint_woodbury.ipynb #cb772f71
 class JointWoodbury(JointFactor):
     """A factor of several low-rank kernel matrices, whose sites couple them."""
 
@@ -65,7 +65,7 @@ class JointWoodbury(JointFactor):
 
     def _marginals(self) -> Array:
         S = self._unblur.mT @ self._spreads() @ self._unblur + self._d[..., None] * self._unblur
-        return np.asarray(S + S.mT) / 2
+        return np.asarray((S + S.mT) / 2)
 
     def _predicted(self, X: Inputs) -> Array:
         pairs = list(zip((own.basis for own in self._each), self.gram.read(X), strict=True))

@@ -19,7 +19,7 @@ from ..core.chunks import is_lazy, partitions
 # %% auto #0
 __all__ = ['lazily']
 
-# %% ../../nbs/models/16_lazy.ipynb #ff96326f
+# %% ../../nbs/models/16_lazy.ipynb #db5324d2
 _Method = TypeVar("_Method", bound=Callable[..., Any])
 
 
@@ -36,9 +36,8 @@ def _answer(model: Any, name: str, X: Any, settings: Any, nothing: tuple[Any, ..
 
 def _lazy_answers(model: Any, name: str, X: Any, settings: dict[str, Any]) -> Any:
     dask, arrays = import_module("dask"), import_module("dask.array")
-    if settings.get("return_cov") or any(
-        np.ndim(settings.get(k)) for k in ("noise", "exposure", "y")
-    ):
+    arrays_too = any(np.ndim(settings.get(name, 0)) for name in ("noise", "exposure", "y"))
+    if settings.get("return_cov") or arrays_too:
         raise ValueError(
             "A lazy prediction treats each row alone, so it takes no covariance and no second "
             "array. Pass one number for all rows, or call X.compute() first."

@@ -29,7 +29,7 @@ from ..solvers.base import Solution, Solver
 # %% auto #0
 __all__ = ['choose_solver', 'kernel_matrix', 'stopped_short', 'Machine', 'with_weights']
 
-# %% ../../nbs/models/04_machine.ipynb #2f9ed53b
+# %% ../../nbs/models/04_machine.ipynb #c976c005
 def choose_solver(model: Any, kernel: Kernel, loss: Any, X: Inputs) -> tuple[Backend, Any, Inputs]:
     """Return an estimator's back end, its solver with any `tol` and `max_iter`, and X as placed."""
     first = choose("solvers", model.solver, loss, kernel, choose("backends", model.backend, kernel))
@@ -109,14 +109,10 @@ class Machine(Model):
             if mean > 0.999 * diagonal:
                 centre = safe_centre(sample_of(gram.X, 50_000))
                 backend = self.backend_
-                backend = (
-                    backend.replace(inducing=None, rank=len(centre))
-                    if backend.low_rank
-                    else backend
-                )
-                return backend.gram(
-                    gram.kernel, mapped(gram.X, partial(shifted, centre=centre))
-                ), centre
+                if backend.low_rank:
+                    backend = backend.replace(inducing=None, rank=len(centre))
+                moved = mapped(gram.X, partial(shifted, centre=centre))
+                return backend.gram(gram.kernel, moved), centre
         return gram, None
 
     def _keep_function(self, gram: Gram, rows: Any, coefficients: Array, order: Any = None) -> None:
@@ -152,7 +148,7 @@ class Machine(Model):
         return self._expanded(X)
 
     def _expanded(self, X: Inputs) -> Array:
-        return self._function(X).reshape(len(X), -1)
+        return np.reshape(self._function(X), (len(X), -1))
 
     @property
     def support_vectors_(self) -> Inputs:

@@ -20,7 +20,7 @@ from .dual import dual_of
 # %% auto #0
 __all__ = ['PCG']
 
-# %% ../../nbs/solvers/16_least_squares.ipynb #b8b399dd
+# %% ../../nbs/solvers/16_least_squares.ipynb #faf22ab9
 def _conjugate_gradients(
     hessian: Callable[[Array], Array],
     inverse: Callable[[Array], Array],
@@ -34,14 +34,14 @@ def _conjugate_gradients(
     for n_products in range(limit):
         if r @ r / 2 <= tol * objective:
             return step, n_products
-        size = r @ (z := inverse(r))
+        size = float(r @ (z := inverse(r)))
         p, previous = z + size / previous * p, size
-        length = size / (p @ (image := hessian(p)))
+        length = float(size / (p @ (image := hessian(p))))
         step, r = step + length * p, r - length * image
         objective = max(objective - length * size / 2, 1e-12 * objective)
     return step, limit
 
-# %% ../../nbs/solvers/16_least_squares.ipynb #0cfed23c
+# %% ../../nbs/solvers/16_least_squares.ipynb #674620d3
 class PCG(Solver):
     """Preconditioned conjugate gradients, for a squared loss on a low-rank back end.
 
@@ -60,10 +60,8 @@ class PCG(Solver):
     def refuses(self, loss: Loss, kernel: Kernel, backend: Backend) -> str | None:
         """Accept a loss that is one parabola, on a low-rank back end."""
         box = loss.conjugate(np.ones(1))
-        if (
-            box is None
-            or np.isfinite([box.low + 0 * box.target, box.high]).any()
-            or np.any(box.epsilon)
+        if box is None or any(
+            map(np.any, (np.isfinite(box.low), np.isfinite(box.high), box.epsilon))
         ):
             return "it needs a squared loss"
         return super().refuses(loss, kernel, backend) if backend.low_rank else "it needs a low rank"

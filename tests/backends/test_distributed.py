@@ -88,8 +88,8 @@ def test_a_worker_may_die_in_the_middle(name, lazy, client, monkeypatch):
 
 def test_a_dask_data_frame_with_lazy_targets_and_lazy_predictions(client):
     table = pd.DataFrame(X, columns=["a", "b"]).assign(label=np.where(Y > 0, "up", "down"))
-    frame = dd.from_pandas(table, npartitions=4)
-    frame, table = (t[(t.index < 150) | (t.index >= 300)] for t in (frame, table))  # one is empty
+    table["wanted"] = table.index // 150 != 1  # which empties a partition
+    frame, table = (t[t.wanted] for t in (dd.from_pandas(table, npartitions=4), table))
     model = on(client, gplin.GPClassifier(optimize=False)).fit(frame[["a", "b"]], frame.label)
     lazy = model.predict(frame[["a", "b"]])
     assert isinstance(lazy, da.Array)
