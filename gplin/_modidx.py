@@ -834,6 +834,7 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                         'gplin.core.differences.differentiate_jointly': ( 'core/differences.html#differentiate_jointly',
                                                                                           'gplin/core/differences.py')},
             'gplin.core.errors': { 'gplin.core.errors.IncompatibleParts': ('core/errors.html#incompatibleparts', 'gplin/core/errors.py'),
+                                   'gplin.core.errors.NotOffered': ('core/errors.html#notoffered', 'gplin/core/errors.py'),
                                    'gplin.core.errors.NumericalError': ('core/errors.html#numericalerror', 'gplin/core/errors.py'),
                                    'gplin.core.errors.PluginError': ('core/errors.html#pluginerror', 'gplin/core/errors.py')},
             'gplin.core.hyperparameters': { 'gplin.core.hyperparameters.Hyperparameter': ( 'core/hyperparameters.html#hyperparameter',

@@ -10,6 +10,7 @@ from itertools import product
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from gplin.core.errors import NotOffered
 from gplin.core.methods import choose, refusal
 from gplin.core.part import assembled
 from gplin.core.registry import KINDS, owners
@@ -23,7 +24,9 @@ lists what is installed. `python -m tools.catalogue` writes this page from the r
 LEGEND = """## What works with what
 
 Each entry is the method's own answer, from its `refuses`. **auto** marks the method that `"auto"`
-picks. A number points to the reason for a refusal, which `fit` gives as `IncompatibleParts`."""
+picks. *No* means that the method's mathematics rules the pairing out, and *not offered* that it
+could exist and has not been written. A number points to the reason, which `fit` gives as
+`IncompatibleParts` before it does any work. The tests fit every pairing of the built-in parts."""
 
 
 class Entry(NamedTuple):
@@ -67,7 +70,8 @@ def _answers(kind: str, methods: dict[str, Entry], parts: dict[str, Entry], *con
         for method, _, _ in methods.values():
             ask = method.refuses if kind == "losses" else partial(refusal, method)
             if (reason := ask(entry.part, *context)) is not None:
-                row.append(f"no ({reasons.setdefault(reason, len(reasons) + 1)})")
+                verdict = "not offered" if isinstance(reason, NotOffered) else "no"
+                row.append(f"{verdict} ({reasons.setdefault(reason, len(reasons) + 1)})")
             elif kind == "losses":
                 row.append("yes")
             else:
