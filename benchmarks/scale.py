@@ -149,5 +149,6 @@ if __name__ == "__main__":
         parser.error("set GPLIN_DATA to the folder that holds data/, or choose studies with --only")
     describe_machine("scikit-learn")
     with threadpool_limits(1):
-        for name in wanted:
-            studies[name]()
+        for name, study in studies.items():  # `million` first: a child inherits our peak memory
+            if name in wanted:
+                study()

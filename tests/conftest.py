@@ -6,6 +6,8 @@ import pytest
 # The tests run in several processes, so each keeps to one thread.
 for variable in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS"):
     os.environ.setdefault(variable, "1")
+# Many start a process of their own, which would otherwise compile all that it imports each time.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 
 
 @pytest.fixture

@@ -31,7 +31,7 @@ from ..storage import load, save
 __all__ = ['own_parts', 'seeded', 'models_with', 'loss_of', 'sample_problem', 'reloaded', 'check_outputs', 'try_model',
            'check_fits']
 
-# %% ../../nbs/checks/03_fits.ipynb #32954af2
+# %% ../../nbs/checks/03_fits.ipynb #708a6cb8
 def own_parts(kind: str, structured: bool = False) -> list[Any]:
     """Return a default instance of gplin's own parts of this kind: the structured ones, or not."""
     claims = owners(kind) | (owners("likelihoods") if kind == "losses" else {})
@@ -47,12 +47,9 @@ def seeded(part: Any) -> Any:
 def _model(kernel: Any, loss: Any, method: Any, backend: Any) -> Any:
     if method.part_kind == "inference":
         gp = GPClassifier if takes_labels(loss) else GPRegressor
-        if (
-            method.evidence_kind == "estimate"
-            and hasattr(method, "n_chains")
-            and loss.n_latent != 1
-        ):
-            method = method.replace(n_chains=8, n_samples=16, max_iter=20)  # a joint run is slow
+        if hasattr(method, "n_chains") and hasattr(method, "n_samples"):  # a short run will do
+            steps = 20 if loss.n_latent != 1 else min(method.max_iter, 200)
+            method = method.replace(n_chains=8, n_samples=16, max_iter=steps)
         return gp(kernel, loss, seeded(method), backend=backend, optimize=False, random_state=0)
     risk = RiskClassifier if takes_labels(loss) else RiskRegressor
     return risk(kernel, loss, solver=seeded(method), backend=backend)
@@ -72,7 +69,7 @@ def models_with(part: Any) -> Iterator[tuple[str, Any]]:
     is_method = kind in ("inference", "solvers")
     kernels = [part] if kind == "kernels" else [assembled("kernels", k) for k in ("rbf", "linear")]
     losses = [part] if kind in ("losses", "likelihoods") else own_parts("losses")
-    backends = [part] if kind == "backends" else own_parts("backends")
+    backends = [part] if kind == "backends" else [b for b in own_parts("backends") if not b.remote]
     if is_method:
         trials = [(name_of(loss), part, [loss]) for loss in losses]
     else:

@@ -16,17 +16,18 @@ from typing import Any, TypeVar
 from .errors import IncompatibleParts, PluginError
 
 # %% auto #0
-__all__ = ['KINDS', 'parts', 'lookup', 'as_part', 'available', 'registration', 'name_of', 'owners', 'kind_named', 'named',
-           'register', 'lent_names']
+__all__ = ['KINDS', 'parts', 'is_registered', 'lookup', 'as_part', 'available', 'registration', 'name_of', 'owners', 'kind_named',
+           'named', 'register', 'lent_names']
 
-# %% ../../nbs/core/02_registry.ipynb #c61f56d8
+# %% ../../nbs/core/02_registry.ipynb #cfc7e002
 KINDS = ("kernels", "losses", "likelihoods", "inference", "solvers", "spaces", "backends")
 _registered: dict[str, dict[str, type]] = {kind: {} for kind in KINDS}
 
 
-@lru_cache(maxsize=len(KINDS))
-def _scan(kind: str, path: tuple[str, ...]) -> tuple[EntryPoint, ...]:
-    return tuple(entry_points(group=f"gplin.{kind}"))
+@lru_cache(maxsize=1)
+def _scan(path: tuple[str, ...]) -> dict[str, tuple[EntryPoint, ...]]:
+    points = entry_points()
+    return {kind: tuple(points.select(group=f"gplin.{kind}")) for kind in KINDS}
 
 
 def _members(kind: str) -> tuple[str, ...]:
@@ -37,7 +38,7 @@ def _members(kind: str) -> tuple[str, ...]:
 
 
 def _installed(kind: str) -> list[EntryPoint]:
-    return [point for member in _members(kind) for point in _scan(member, tuple(sys.path))]
+    return [point for member in _members(kind) for point in _scan(tuple(sys.path))[member]]
 
 
 def _local(kind: str) -> dict[str, type]:
@@ -59,9 +60,19 @@ def parts(kind: str) -> list[str]:
     _scan.cache_clear()
     return _names(kind)
 
-# %% ../../nbs/core/02_registry.ipynb #99f2e3b7
+
+def is_registered(kind: str, name: str) -> bool:
+    """Say whether a name is known, scanning afresh before saying no."""
+    return name in _names(kind) or name in parts(kind)
+
+# %% ../../nbs/core/02_registry.ipynb #08795e8e
+@lru_cache
+def _name(distribution: Any) -> str:
+    return str(distribution.name)  # parses its metadata
+
+
 def _owner(point: EntryPoint) -> str:
-    return point.dist.name if point.dist else point.module
+    return _name(point.dist) if point.dist else point.module
 
 
 def _origin(point: EntryPoint) -> str:
@@ -82,7 +93,7 @@ def lookup(kind: str, name: str) -> Any:
     """Return the class registered under a name, importing it if need be."""
     if name in _local(kind):
         return _local(kind)[name]
-    if name not in _names(kind) and name not in parts(kind):  # the second call scans afresh
+    if not is_registered(kind, name):
         raise _unknown(kind, name)
     point, *rivals = (point for point in _installed(kind) if point.name == name)
     if rivals:
@@ -114,7 +125,7 @@ def as_part(kind: str, part: Any) -> Any:
         )
     return part
 
-# %% ../../nbs/core/02_registry.ipynb #1447c7f6
+# %% ../../nbs/core/02_registry.ipynb #d7270a7f
 def available(kind: str) -> dict[str, Any]:
     """Return a default instance, by name, of every part of this kind that can be made."""
     found = {}
@@ -147,12 +158,12 @@ def name_of(part: Any) -> str:
 
 def owners(kind: str) -> dict[str, list[str]]:
     """Return the distributions that claim each name of exactly this kind, importing nothing."""
-    found: dict[str, list[str]] = {name: [] for name in parts(kind) if name in _registered[kind]}
-    for point in _scan(kind, tuple(sys.path)):
+    found: dict[str, list[str]] = {name: [] for name in _registered[kind]}
+    for point in _scan(tuple(sys.path))[kind]:
         found.setdefault(point.name, []).append(_owner(point))
     return {name: sorted(found[name]) for name in sorted(found)}
 
-# %% ../../nbs/core/02_registry.ipynb #e77b02eb
+# %% ../../nbs/core/02_registry.ipynb #7956ca81
 def kind_named(text: str) -> str:
     """Return the kind that a user means by a word such as "kernel" or "kernels"."""
     for kind in KINDS:
@@ -163,6 +174,7 @@ def kind_named(text: str) -> str:
 
 def named(text: str) -> list[tuple[str, str]]:
     """Return the kind and the name of each part that NAME or KIND:NAME stands for."""
+    _scan.cache_clear()
     word, _, name = text.rpartition(":")
     kinds = _members(kind_named(word)) if word else KINDS
     known = {kind: owners(kind) for kind in kinds}

@@ -18,7 +18,7 @@ from ..core.errors import NumericalError
 # %% auto #0
 __all__ = ['Operator', 'centred', 'Smoother', 'smoother', 'Directions', 'leading_directions']
 
-# %% ../../nbs/embeddings/00_directions.ipynb #41b54a25
+# %% ../../nbs/embeddings/00_directions.ipynb #545befef
 Operator: TypeAlias = Callable[[Array], Array]
 
 
@@ -34,6 +34,7 @@ class Smoother:
         self.gram, ones, diagonal = gram, np.ones(len(gram)), gram.diag()
         self.rounding, self._ridge = 1e-15 * float(diagonal.sum()), 0.0
         if regularization is not None:
+            gram.reserve()
             spread = diagonal.sum() - gram.dot(ones).mean()
             self._ridge = max(regularization * spread, 100 * self.rounding) or 1.0
             self._factor, self.rounding = (

@@ -27,7 +27,7 @@ from .targets import read_labels
 # %% auto #0
 __all__ = ['Extractor', 'centred_function', 'KernelPCA', 'KernelFeatures']
 
-# %% ../../nbs/models/11_features.ipynb #517857ac
+# %% ../../nbs/models/11_features.ipynb #7c5a558c
 class Extractor(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Model):  # type: ignore[misc]
     """The base of the estimators that extract features."""
 
@@ -58,10 +58,15 @@ class Extractor(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Model):  # ty
             raise ValueError("This estimator requires y to be passed, but the target y is None.")
         kernel = assembled("kernels", spec)
         self._y_layout = layout_of(kernel, y)
-        y = deepcopy(read_sample(kernel, y))
+        try:
+            y = deepcopy(read_sample(kernel, y))
+            self.kernel_y_: Kernel = kernel.resolve(y)
+        except ValueError as error:
+            raise ValueError(
+                f"y is the input X of a second kernel, {kernel!r}, which `kernel_y` sets. {error}"
+            ) from None
         if len(y) != n:
             raise ValueError(f"X has {n} rows and y has {len(y)}. Give one target for each row.")
-        self.kernel_y_: Kernel = kernel.resolve(y)
         backend = self.backend_.local()
         backend = backend.replace(inducing=None) if backend.low_rank else backend
         return backend.gram(self.kernel_y_, y)

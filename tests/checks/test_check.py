@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
+from assemblies import BACKENDS
 
 import gplin
 from gplin.core.registry import KINDS, owners
@@ -19,15 +20,12 @@ BUILT_IN = [
 
 @pytest.mark.parametrize("name", BUILT_IN)
 def test_every_built_in_part_passes(name):
-    passed = gplin.check(name)
+    passed = gplin.check(BACKENDS["distributed"].replace(rank=None) if "distr" in name else name)
     assert {"cloning", "saving"} <= set(passed)
     assert any(check.startswith("fit with") for check in passed)
-
-
-@pytest.mark.parametrize("name", ["rbf", "linear", "smo", "coordinate", "dense"])
-def test_the_parts_of_a_machine_meet_every_form(name):
-    forms = ["weights", "no intercept", "many classes", "sparse rows"]
-    assert {f"fit with {form}" for form in forms} <= set(gplin.check(name))
+    if name.split(":")[1] in ("rbf", "linear", "smo", "coordinate", "dense"):
+        forms = ["weights", "no intercept", "many classes", "sparse rows"]
+        assert {f"fit with {form}" for form in forms} <= set(passed)
 
 
 class Indefinite(Kernel):

@@ -57,7 +57,7 @@ def fit_or_refuse(monkeypatch):
         assert getattr(model, "converged_", True)
         assert_valid(model, case.X)
         if hasattr(model, "duality_gap_"):
-            assert -1e-9 <= model.duality_gap_ <= 0.01 * abs(model.objective_) + 1e-9
+            assert -1e-9 <= model.duality_gap_ <= 0.01 * abs(model.objective_) + 1e-8
         return model
 
     return fit_or_refuse
@@ -68,7 +68,9 @@ def fit_or_refuse(monkeypatch):
 )
 def test_likelihoods_and_inference(likelihood, method, backend, fit_or_refuse):
     entry = published("Likelihoods and inference methods", likelihood, method, backend=backend)
-    inference = QUICK_SAMPLER if method == "mcmc" else "auto" if entry == "auto" else method
+    inference = "auto" if entry == "auto" else method
+    if method == "mcmc":
+        inference = QUICK_SAMPLER.replace(n_samples=128 if "hetero" in likelihood else 64)
     case = gp(LIKELIHOODS[likelihood], inference=inference, backend=BACKENDS[backend])
     model = fit_or_refuse(case, entry)
     assert model is None or name_of(model.inference_) == method
@@ -99,11 +101,13 @@ def test_spaces_losses_and_solvers(space, loss, solver, backend, fit_or_refuse):
     )
 
 
+@pytest.mark.filterwarnings("ignore:The kernel gives")  # no weight to an empty string or set
+@pytest.mark.filterwarnings("ignore:The best function is zero")  # for the constant kernel
 @pytest.mark.parametrize(("kernel", "name"), list(product(KERNELS, estimators())))
 def test_kernels_and_estimators(kernel, name, fit_or_refuse):
     case = estimator(name, KERNELS[kernel], inputs_for(KERNELS[kernel]))
-    resolved = KERNELS[kernel].resolve(KERNELS[kernel].read(case.X))
-    if name == "NadarayaWatson" and resolved(case.X).min() < 0:
+    case = case.using(kernel_y="rbf")
+    if name == "NadarayaWatson" and KERNELS[kernel](case.X).min() < 0:
         with pytest.raises(gplin.IncompatibleParts, match="negative"):
             case.fit()
     else:

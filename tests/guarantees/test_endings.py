@@ -28,12 +28,14 @@ from gplin.core.hyperparameters import hyperparameters
 from gplin.core.methods import refusal
 from gplin.core.part import assembled
 from gplin.core.registry import KINDS
+from gplin.solvers.nu import Edge
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*below its floor")
 ESTIMATORS = {name: case for name, case in CASES.items() if name.split("-")[-1][0].isupper()}
 
 
 @pytest.mark.filterwarnings("ignore:The kernel gives")
+@pytest.mark.filterwarnings("ignore:.*has no factorial approximation")
 @each(lambda case: has_plain_rows(case) and "brownian" not in repr(case.model).lower())
 def test_outputs_are_valid_at_the_data_beside_it_and_far_away(case):
     X, y = np.tile(case.X, (2, 1)), np.concatenate([case.y, case.y])
@@ -73,7 +75,7 @@ def test_a_fit_reports_what_it_approximated(case):
 def nu_machines():
     for solver, part in SOLVERS.items():
         for backend in BACKENDS:
-            if refusal(part, LOSSES["hinge"], KERNELS["rbf"], BACKENDS[backend]) is None:
+            if refusal(part, Edge(), KERNELS["rbf"], BACKENDS[backend]) is None:
                 yield "rbf", solver, backend
     yield from ((kernel, "auto", "dense") for kernel in KERNELS)
 
@@ -175,7 +177,7 @@ def numeric_fields():
 
 @pytest.mark.parametrize(("kind", "part", "field"), list(numeric_fields()))
 def test_a_field_outside_its_range_is_named(kind, part, field):
-    signed = field in hyperparameters(part) and not hyperparameters(part)[field].positive
+    signed = field in hyperparameters(part) and not hyperparameters(part)[field].log
     for value in (np.nan, "1", *[-1] * (not signed)):
         with pytest.raises(ValueError, match=field.split("__")[-1]):
             assembled(kind, part.replace(**{field: value}))

@@ -32,7 +32,7 @@ def samples(case):
 
 
 def changed(X, change):
-    return [changed(own, change) for own in X] if isinstance(X, list) else change(X)
+    return change(X) if isinstance(X, np.ndarray) else type(X)(changed(own, change) for own in X)
 
 
 @each(lambda case: is_stationary(case) and not samples(case))
@@ -57,6 +57,7 @@ def test_other_number_types_lose_only_what_their_storage_lost(case):
     lambda case: (
         isinstance(case.model, gplin.GPRegressor)
         and assembled("likelihoods", case.model.likelihood).target == "real"
+        and not assembled("kernels", case.model.kernel).pairwise  # a given matrix has its units
     )
 )
 def test_the_units_of_y_do_not_matter_to_a_gp(case, optimize):

@@ -1,5 +1,7 @@
 """Properties that hold for any inputs and hyperparameters, on examples that Hypothesis draws."""
 
+import warnings
+
 import numpy as np
 import pytest
 from assemblies import (
@@ -16,7 +18,7 @@ from assemblies import (
     inputs_for,
     machine,
 )
-from hypothesis import HealthCheck, assume, given, settings
+from hypothesis import HealthCheck, Phase, assume, given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from sklearn.base import is_classifier
@@ -34,7 +36,7 @@ pytestmark = pytest.mark.filterwarnings("ignore:.*below its floor")
 
 def examples(count):
     quiet = {"database": None, "deadline": None, "suppress_health_check": list(HealthCheck)}
-    return settings(max_examples=count, derandomize=True, **quiet)
+    return settings(max_examples=count, derandomize=True, phases=[Phase.generate], **quiet)
 
 
 def scales(low, high):
@@ -62,7 +64,7 @@ def test_kernels_are_positive_semidefinite(name, data):
         X = take(X, data.draw(st.lists(st.integers(0, len(X) - 1), min_size=2, max_size=12)))
     kernel = kernel.resolve(kernel.read(X))
     for field, found in hyperparameters(kernel).items():
-        if found.positive:
+        if found.log:
             kernel = kernel.replace(**{field: found.value * data.draw(scales(0.01, 100))})
     K = kernel(X)
     np.testing.assert_allclose(K, K.T, atol=1e-12 * K.max())
@@ -143,7 +145,6 @@ def test_the_order_of_the_rows_is_irrelevant(name, data):
         lambda case: (
             is_classifier(case.model)
             and is_exact(case)
-           
             and getattr(getattr(case.model, "space", None), "layout", "rows") == "rows"
         )
     ),
@@ -160,8 +161,9 @@ def test_the_names_of_the_labels_are_irrelevant(name, names):
         expected = plain.predict_proba(case.X)
         np.testing.assert_allclose(renamed.predict_proba(case.X)[:, columns], expected, atol=5e-3)
     elif "constant" not in name:  # where every class ties
-        expected = [names[at] for at in np.searchsorted(classes, plain.predict(case.X))]
-        assert list(renamed.predict(case.X)) == expected
+        X = case.X + 0.05 if has_plain_rows(case) else case.X  # scores tie at training rows
+        expected = [names[at] for at in np.searchsorted(classes, plain.predict(X))]
+        assert list(renamed.predict(X)) == expected
 
 
 @examples(80)
@@ -169,7 +171,6 @@ def test_the_names_of_the_labels_are_irrelevant(name, names):
 def test_saving_and_loading_is_exact(name, seed, unit):
     case = CASES[name]
     X = unit * case.X * np.random.default_rng(seed).uniform(0.5, 1, case.X.shape)
-    with np.testing.suppress_warnings() as quiet:
-        quiet.filter(UserWarning)
+    with warnings.catch_warnings(action="ignore", category=UserWarning):
         model = case.fit(X)
     assert_same(answers(reloaded(model), X), answers(model, X), 1e-12)

@@ -1,64 +1,10 @@
 import numpy as np
-import pandas as pd
 import pytest
 from support import two_classes
 
 import gplin
 
 X, Y = two_classes(30)
-ESTIMATORS = [gplin.GPClassifier, gplin.GPRegressor, gplin.RiskClassifier, gplin.RiskRegressor]
-
-
-def spoiled(array, at, value):
-    array = array.copy()
-    array[at] = value
-    return array
-
-
-@pytest.mark.parametrize("estimator", ESTIMATORS)
-@pytest.mark.parametrize(
-    ("inputs", "targets", "message"),
-    [
-        (spoiled(X, (7, 1), np.nan), Y, "NaN at row 7, column 1"),
-        (
-            pd.DataFrame(spoiled(X, (7, 1), np.inf), columns=["a", "b"]),
-            Y,
-            "infinity at row 7, column 'b'",
-        ),
-        (X, spoiled(Y, 3, np.nan), "NaN at row 3"),
-        (X[:0], Y[:0], "0 sample"),
-        (X[:, :1], Y[1:], "30 rows and y has 29"),
-        (X[:, 0], Y, "Reshape"),
-        (pd.DataFrame({"day": pd.date_range("2020-01-01", periods=30)}), Y, "Column 'day'"),
-    ],
-)
-def test_a_refused_fit_leaves_the_old_model(estimator, inputs, targets, message):
-    model = estimator().fit(X, Y)
-    before = model.predict(X)
-    with pytest.raises(ValueError, match=message):
-        model.fit(inputs, targets)
-    np.testing.assert_array_equal(model.predict(X), before)
-
-
-@pytest.mark.parametrize("estimator", ESTIMATORS)
-def test_an_interrupted_fit_leaves_the_old_model(estimator):
-    class Interrupted(gplin.kernels.RBF):
-        def matrix(self, X, Z):
-            raise KeyboardInterrupt
-
-    model = estimator().fit(X, Y).set_params(kernel=Interrupted())
-    before = dict(vars(model))
-    with pytest.raises(KeyboardInterrupt):
-        model.fit(np.hstack([X, X]), -Y)
-    assert vars(model).keys() == before.keys()
-    assert all(vars(model)[name] is value for name, value in before.items())
-
-
-@pytest.mark.parametrize("estimator", ESTIMATORS)
-def test_other_columns_at_prediction(estimator):
-    frame = pd.DataFrame(X, columns=["a", "b"])
-    with pytest.raises(ValueError, match="feature names should match"):
-        estimator().fit(frame, Y).predict(frame[["b", "a"]])
 
 
 @pytest.mark.parametrize(

@@ -23,7 +23,7 @@ VARIANTS = [
     gplin.RiskClassifier("linear", tol=1e-12),
     gplin.RiskRegressor(nu=0.5, tol=1e-10),
     gplin.RiskClassifier(loss="softmax", tol=1e-18),
-    gplin.StructuredPredictor("multiclass", "rbf", tol=1e-14, C=0.1),
+    gplin.StructuredPredictor("multiclass", "rbf", tol=1e-14, C=0.01),
     gplin.StructuredPredictor("multiclass", loss="structured_logistic", tol=1e-18),
     gplin.KernelPCA(),
     gplin.KernelCCA(),

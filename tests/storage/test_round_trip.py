@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import sparse
-from support import curve, two_classes
+from support import ROOT, curve, two_classes
 
 import gplin
 from gplin.kernels import RBF, Linear
@@ -20,12 +20,10 @@ from tools.fixtures import FOLDER, examples, outputs
 
 READER = """
 import pickle, sys, gplin, pathlib
+from tools.fixtures import outputs
 folder = pathlib.Path(sys.argv[1])
-calls = pickle.loads((folder / "calls").read_bytes())
-found = {
-    name: {method: getattr(gplin.load(folder / name), method)(X) for method in methods}
-    for name, (X, methods) in calls.items()
-}
+inputs = pickle.loads((folder / "inputs").read_bytes())
+found = {name: outputs(gplin.load(folder / name), X) for name, X in inputs.items()}
 (folder / "found").write_bytes(pickle.dumps(found))
 """
 
@@ -55,9 +53,8 @@ def test_a_new_process_predicts_the_same_to_the_last_bit(tmp_path):
     expected = {name: outputs(model, X) for name, (model, X) in cases.items()}
     for name, (model, _) in cases.items():
         gplin.save(model, tmp_path / name)
-    calls = {name: (X, list(expected[name])) for name, (_, X) in cases.items()}
-    (tmp_path / "calls").write_bytes(pickle.dumps(calls))
-    subprocess.run([sys.executable, "-c", READER, tmp_path], check=True)
+    (tmp_path / "inputs").write_bytes(pickle.dumps({name: X for name, (_, X) in cases.items()}))
+    subprocess.run([sys.executable, "-c", READER, tmp_path], check=True, cwd=ROOT)
     np.testing.assert_equal(pickle.loads((tmp_path / "found").read_bytes()), expected)
 
 
@@ -105,8 +102,9 @@ def test_a_file_of_format_1_still_opens(path):
     else:
         X = np.array(expected.pop("X"))
     assert expected
+    answers = outputs(model, X)
     for method, values in expected.items():
-        found = np.asarray(getattr(model, method)(X))
+        found = np.asarray(answers[method])
         if found.dtype.kind == "f":
             np.testing.assert_allclose(found, values, rtol=1e-6, atol=1e-8)
         else:
