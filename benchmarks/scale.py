@@ -5,11 +5,9 @@ from __future__ import annotations
 import argparse
 import multiprocessing
 import resource
-import time
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from importlib import import_module
-from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -92,8 +90,8 @@ def ridge() -> None:
 
 
 def classifiers() -> None:
-    """Race GPyTorch to our test log loss, at each of two learning rates, for 60 epochs at most."""
-    columns = "Data", "Log loss", "Seconds", "Adam's rate", "Its best", "Its seconds", "Ratio"
+    """Give GPyTorch ten times our time to reach our test log loss, at two learning rates."""
+    columns = "Data", "Log loss", "Seconds", "Adam's rate", "Its best", "At seconds", "Ratio"
     heading("Sparse classifiers of rank 256", *columns)
     for name in ("magic", "a9a"):
         X, y, new, truth = split(name)
@@ -101,27 +99,35 @@ def classifiers() -> None:
         ours = race({"": partial(model.fit, X, y)}, 2)[""]
         loss = log_loss(truth, model.predict_proba(new))
         for rate in (0.01, 0.05):
-            run = islice(import_module("svgp").epochs(X, y, new, 256, rate), 60)
-            times, losses = np.array([(at, log_loss(truth, p)) for at, p in run]).T
-            reached = np.flatnonzero(losses <= loss)
-            seconds, more = (times[reached[0]], "") if len(reached) else (times[-1], "over ")
-            peer = f"{losses.min():.4f}", f"{more}{seconds:.3g}"
-            ratio = f"{more}**{seconds / ours.seconds:.1f}**"
+            best = (np.inf, 0.0)
+            for seconds, p in import_module("svgp").epochs(X, y, new, 256, rate):
+                best = min(best, (log_loss(truth, p), seconds))
+                if best[0] <= loss or seconds > 10 * ours.seconds:
+                    break
+            ratio = f"{'over ' * (best[0] > loss)}**{seconds / ours.seconds:.1f}**"
+            peer = f"{best[0]:.4f}", f"{best[1]:.3g}"
             row(name, f"{loss:.4f}", f"{ours.seconds:.3g}", rate, *peer, ratio)
 
 
 def ranks() -> None:
-    """Learn a lengthscale for each of kin40k's features, at each rank and exactly."""
-    heading("kin40k", "Rank", "Trace left", "RMSE", "Log density", "Seconds")
+    """Fit kin40k exactly, at each rank with the same hyperparameters, and with its own."""
+    heading("kin40k", "Rank", "Learning", "Trace left", "RMSE", "Log density", "Seconds")
     X, y, new, truth = split("kin40k")
-    for rank in (100, 300, 1000, 3000, None):
-        backend = "dense" if rank is None else LowRank(rank=rank)
-        start, model = time.perf_counter(), gplin.GPRegressor(RBF(ard=True), backend=backend)
-        model.fit(X, y)
-        seconds, error = time.perf_counter() - start, model.predict(new) - truth
+
+    def report(rank: object, model: Any) -> Any:
+        seconds = race({"": partial(model.fit, X, y)}, 1)[""].seconds
+        error = root_mean_squared_error(truth, model.predict(new))
         density = model.log_predictive_density(new, truth).mean()
-        figures = f"{error.std():.3f}", f"{density:.3f}", f"{seconds:.3g}"
-        row(rank or "exact", f"{model.residual_trace_:.2g}", *figures)
+        figures = f"{model.residual_trace_:.2g}", f"{error:.3f}", f"{density:.3f}"
+        row(rank, "yes" if model.optimize else "no", *figures, f"{seconds:.3g}")
+        return model
+
+    exact = report("exact", gplin.GPRegressor(RBF(ard=True), backend="dense", search_rows=3000))
+    same = partial(gplin.GPRegressor, exact.kernel_, exact.likelihood_, mean=exact.mean_)
+    for rank in (100, 300, 1000, 3000):
+        report(rank, same(backend=LowRank(rank=rank), optimize=False))
+    for rank in (100, 300, 1000):
+        report(rank, gplin.GPRegressor(RBF(ard=True), backend=LowRank(rank=rank)))
 
 
 def lecture() -> None:

@@ -21,7 +21,7 @@ from ..kernels.base import contracted_gradient
 # %% auto #0
 __all__ = ['Features']
 
-# %% ../../nbs/backends/11_features.ipynb #ea08b874
+# %% ../../nbs/backends/11_features.ipynb #ad8b52e9
 class Features:
     """The n x m matrix Phi, with products `Phi @ w` and `Phi.T @ u`."""
 
@@ -57,12 +57,15 @@ class Features:
         rounding = 3e-7 * self.basis.largest * np.linalg.norm(self.basis.whiten) * np.sqrt(W.sum())
         return self.run(shards.pull, [W, target], w, rough and bool(rounding < 0.3))
 
+    def sample(self) -> tuple[Any, Features]:
+        """Return the positions of 8 m rows, enough to estimate a Hessian, and their features."""
+        n, size = self.shape[0], max(8 * self.shape[1], 2000)
+        return seeded_rows(n, size, 1), Features(self.basis, sample_of(self.X, size, 1), False)
+
     def rough_inverse(self, W: Array, centred: bool = False) -> Callable[[Array], Array]:
-        """Return the inverse of I + Phi' W Phi, as a sample of 8 m rows estimates it."""
-        n, m = self.shape
-        rows, sample = seeded_rows(n, max(8 * m, 2000), 1), sample_of(self.X, max(8 * m, 2000), 1)
-        some, weights = Features(self.basis, sample, keep=False), W[rows] * (n / len(rows))
-        H = some.hessian(weights)
+        """Return the inverse of I + Phi' W Phi, as the sample estimates it."""
+        (n, m), (rows, some) = self.shape, self.sample()
+        H = some.hessian(weights := W[rows] * (n / len(rows)))
         H.flat[:: m + 1] += 1 + 1e-13 * H.diagonal()  # more than its rounding error
         if centred and weights.any():
             middle = some.T @ weights

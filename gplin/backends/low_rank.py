@@ -29,10 +29,10 @@ from ..kernels.base import Kernel
 # %% auto #0
 __all__ = ['LowRank']
 
-# %% ../../nbs/backends/13_low_rank.ipynb #038ec479
+# %% ../../nbs/backends/13_low_rank.ipynb #33d30815
 def _leftover(basis: Basis, X: Inputs) -> float:
-    """Return the share of the trace that a basis misses, on a sample of at most 4,000 rows."""
-    X = sample_of(X, 4000, 2)
+    """Return the share of the trace that a basis misses, on a sample of 1,000 to 4,000 rows."""
+    X = sample_of(X, min(max(10**6 // len(basis), 1000), 4000), 2)
     pieces = (take(X, rows) for rows in row_blocks(len(X), len(basis)))
     missed = sum(basis.shortfall(piece, basis.features(piece)).sum() for piece in pieces)
     return float(missed / (basis.kernel.diag(X).sum() or 1))

@@ -230,7 +230,7 @@ class _Search:
     def steepness(self) -> float:
         return float(np.abs(np.where(self.blocked(), 0, self.slope)).max())
 
-# %% ../../nbs/inference/05_evidence.ipynb #d77cdd8c
+# %% ../../nbs/inference/05_evidence.ipynb #aa362a6d
 @dataclass(frozen=True)
 class Maximum:
     """The best model found, its posterior, and anything that the user should hear."""
@@ -246,17 +246,15 @@ def maximize(
 ) -> Maximum:
     """Maximise ln Z from a resolved model, and from `n_restarts` random points.
 
-    With `rough`, the last hundredths of a nat are not worth having, as on a sample of the rows.
+    `rough` is for a sample of the rows, whose last fraction of a nat is not worth having.
     """
     if not hyperparameters(start):
         return Maximum(start, evidence.posterior(start))
     space = _Coordinates(start, evidence)
     search = _Search(evidence, space)
-    gtol = (
-        0.02
-        if rough
-        else float(np.clip(np.sqrt(getattr(evidence.inference, "tol", 1.0)), 1e-5, 1e-3))
-    )
+    gtol = float(np.clip(np.sqrt(getattr(evidence.inference, "tol", 1.0)), 1e-5, 1e-3))
+    gtol = max(0.02, 2e-5 * len(evidence.y)) if rough else gtol
+    level = max(20 * gtol, 0.02)  # a slope that counts as level ground
     search.climb(search.x, gtol)
     if space.remote(0) and space.remote(search.x):
         search.climb(space.natural, gtol)  # the given start may lie on a plateau
@@ -268,12 +266,12 @@ def maximize(
         )
     for _ in range(3):
         before = search.log_z
-        if search.steepness() > 0.02:
+        if search.steepness() > level:
             search.climb(search.x, gtol)
         if stalled := search.log_z - before < 1e-3:
             break
     blocked = search.blocked()
-    converged = bool(search.steepness() < (0.5 if stalled else 0.02) or (stalled and blocked.any()))
+    converged = bool(search.steepness() < max(level, 0.5 * stalled) or (stalled and blocked.any()))
     notes = _notes(search, blocked, converged)
     model = space.model(search.x)
     posterior = search.posterior or evidence.posterior(model)

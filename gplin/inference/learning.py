@@ -17,7 +17,7 @@ from ..kernels.base import Kernel
 # %% auto #0
 __all__ = ['condition', 'learn']
 
-# %% ../../nbs/inference/21_learning.ipynb #4a130e95
+# %% ../../nbs/inference/21_learning.ipynb #2b7fc69f
 def _one_kernel(model: GPModel, X: Inputs) -> Kernel:
     """Return the model's kernel, or the sum of its kernels at equal scales."""
     if not isinstance(model.kernel, tuple):
@@ -39,6 +39,8 @@ def learn(
     """Maximise the guide's evidence, and solve the full problem there."""
     X, spec, sampled = evidence.X, evidence.backend, len(guide.y) < len(evidence.y)
     backend = spec.resolve(_one_kernel(start, X), X, spare=True)
+    if sampled and spec.low_rank and (tol := getattr(guide.inference, "tol", None)):
+        guide = replace(guide, inference=guide.inference.replace(tol=max(tol, tol**0.5)))
     for n_runs in range(4):
         seen = replace(guide, backend=backend.local() if sampled else backend)
         best = maximize(seen, start, 0 if n_runs else n_restarts, rng, rough=sampled)

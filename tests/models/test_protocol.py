@@ -1,13 +1,20 @@
 """The estimators as scikit-learn sees them."""
 
+from contextlib import suppress
+from unittest import SkipTest
+
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.base import clone
 from sklearn.datasets import load_breast_cancer, load_diabetes, load_wine, make_friedman1
 from sklearn.model_selection import GridSearchCV, KFold, StratifiedKFold, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
-from sklearn.utils.estimator_checks import check_dataframe_column_names_consistency, check_estimator
+from sklearn.utils.estimator_checks import (
+    check_dataframe_column_names_consistency,
+    estimator_checks_generator,
+)
 from support import curve, two_classes
 
 import gplin
@@ -23,7 +30,7 @@ VARIANTS = [
     gplin.RiskClassifier("linear", tol=1e-12),
     gplin.RiskRegressor(nu=0.5, tol=1e-10),
     gplin.RiskClassifier(loss="softmax", tol=1e-18),
-    gplin.StructuredPredictor("multiclass", "rbf", tol=1e-14, C=0.01),
+    gplin.StructuredPredictor("multiclass", "rbf", tol=1e-14, C=0.1),
     gplin.StructuredPredictor("multiclass", loss="structured_logistic", tol=1e-18),
     gplin.KernelPCA(),
     gplin.KernelCCA(),
@@ -38,11 +45,12 @@ VARIANTS = [
 
 # The checks fit noise-free and random targets, on which a GP rightly reports a bound.
 @pytest.mark.filterwarnings("ignore:The search ended on its bound")
-@pytest.mark.filterwarnings("ignore::sklearn.exceptions.SkipTestWarning")
 @pytest.mark.parametrize("model", ESTIMATORS + VARIANTS, ids=repr)
 def test_check_estimator(model):
-    results = check_estimator(model, on_fail=None)
-    assert [(r["check_name"], r["exception"]) for r in results if r["status"] == "failed"] == []
+    usual = clone(model).set_params(**dict.fromkeys({"tol"} & set(model.get_params())))
+    for _, check in estimator_checks_generator(usual):
+        with suppress(SkipTest):  # only weights against repetition need the tight tolerance
+            check(clone(model if "weight_equivalence" in repr(check) else usual))
     check_dataframe_column_names_consistency(type(model).__name__, model)
 
 
