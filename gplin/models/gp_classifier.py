@@ -23,7 +23,7 @@ from .targets import known_labels, read_labels
 # %% auto #0
 __all__ = ['LeftOutLabels', 'GPClassifier']
 
-# %% ../../nbs/models/07_gp_classifier.ipynb #acc3f53d
+# %% ../../nbs/models/07_gp_classifier.ipynb #b9b24d07
 class LeftOutLabels(NamedTuple):
     """For each training row, given the others: each class's probability, and its label's ln."""
 
@@ -62,6 +62,8 @@ class GPClassifier(ClassifierMixin, GaussianProcess):  # type: ignore[misc]
     hyperparameters_from_, n_search_rows_
         The method whose evidence was maximised, which for a sampler is the default approximation,
         and on how many rows. None and 0 if nothing was learned.
+    residual_trace_ : float
+        The share of the kernel matrix's trace that a low-rank back end leaves out, or 0.
     converged_ : bool
         Whether both the inference method and the search for hyperparameters converged.
     n_iter_, residual_, jitter_

@@ -99,7 +99,7 @@ def _wall(loss: Loss) -> Loss:
     wall.conjugate(np.ones(1))  # refuses a loss that never reaches zero
     return wall
 
-# %% ../../nbs/models/03_risk.ipynb #004829f3
+# %% ../../nbs/models/03_risk.ipynb #3b27b29f
 class RiskClassifier(ClassifierMixin, _Supervised):  # type: ignore[misc]
     """A kernel classifier that minimises |f|^2 / 2 + C * sum(w * loss(y, f(x) + b)).
 
@@ -134,6 +134,8 @@ class RiskClassifier(ClassifierMixin, _Supervised):  # type: ignore[misc]
         As in scikit-learn's SVC. `coef_` needs a kernel with explicit features.
     objective_, duality_gap_ : float
         The optimum is no lower than their difference. Each is summed over the pairs of classes.
+    residual_trace_ : float
+        The share of the kernel matrix's trace that a low-rank back end leaves out, or 0.
     converged_, n_iter_, kernel_, loss_, solver_, backend_
         How it went, and the parts that were used.
     """
