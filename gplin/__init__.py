@@ -9,7 +9,7 @@ __all__ = ['GPClassifier', 'GPRegressor', 'RiskClassifier', 'RiskRegressor', 'St
            'solvers', 'spaces', 'backends', 'Part', 'positive', 'real', 'parts', 'register', 'IncompatibleParts',
            'PluginError', 'NumericalError']
 
-# %% ../nbs/99_api.ipynb #9035f759
+# %% ../nbs/99_api.ipynb #ee5d353d
 from importlib import import_module as _import_module
 from importlib.metadata import version as _version
 from typing import TYPE_CHECKING as _TYPE_CHECKING
@@ -26,7 +26,8 @@ from .models.cca import KernelCCA
 from .models.features import KernelFeatures, KernelPCA
 from .models.gp_classifier import GPClassifier
 from .models.gp_regressor import GPRegressor
-from .models.means import MeanClassifier, NadarayaWatson
+from .models.local_average import NadarayaWatson
+from .models.means import MeanClassifier
 from .models.novelty import NoveltyDetector
 from .models.risk import RiskClassifier, RiskRegressor
 from .models.structured import StructuredPredictor

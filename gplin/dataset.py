@@ -55,7 +55,7 @@ def _labels(column: pd.Series[str], decimal: str) -> pd.Series[str]:
         return column.map(lambda cell: f"{Decimal(cell.replace(decimal, '.')).normalize():f}")
     return column.map(plain)
 
-# %% ../nbs/13_dataset.ipynb #0080096f
+# %% ../nbs/13_dataset.ipynb #d1f9b5e8
 def _target(column: pd.Series[str], decimal: str, categorical: bool) -> pd.Series[Any]:
     _stop(column, column == "", ". Every row needs a target: fill it in, or delete the row.")
     labels = _labels(column, decimal)
@@ -69,7 +69,7 @@ def _target(column: pd.Series[str], decimal: str, categorical: bool) -> pd.Serie
     numeric = (_is_number(column, ".") | _is_number(column, ",")).mean() > 0.5
     with_units = len(counts) > 10 and column.str.contains("[0-9]").all()
     if (numeric or with_units) and not categorical:
-        classes = f"If the targets are classes, pass {_option('--categorical', column)}."
+        classes = "If the targets are classes, keep the rows of two."
         return _numbers(column, decimal, f"Correct it, or delete the row. {classes}")
     advice = "A comparison takes two: correct the labels, or keep the rows of two."
     _stop(column, labels == counts.index[-1], f", the rarest of {len(counts)} classes. {advice}")

@@ -29,11 +29,12 @@ def name_of(path):
     return path.relative_to(ROOT).as_posix()
 
 
-def is_source(path):
-    return "#| default_exp" in path.read_text("utf-8")
+# A new Jupyter kernel costs more than most notebooks do. These need one: a first page, a page that
+# starts processes of its own, and a module's source.
+IN_JUPYTER = [ROOT / f"nbs/{name}.ipynb" for name in ("index", "guides/04_cluster", "core/03_part")]
 
 
-@pytest.mark.parametrize("path", [p for p in NOTEBOOKS if not is_source(p)], ids=name_of)
+@pytest.mark.parametrize("path", IN_JUPYTER, ids=name_of)
 def test_notebook_runs_in_jupyter(path):
     run = subprocess.run(
         [tool("jupyter-execute"), f"--timeout={TIMEOUT}", path], capture_output=True, text=True
@@ -51,8 +52,8 @@ def processes():
     return context
 
 
-@pytest.mark.parametrize("path", list(filter(is_source, NOTEBOOKS)), ids=name_of)
-def test_source_notebook_runs(path, processes):
+@pytest.mark.parametrize("path", [p for p in NOTEBOOKS if p not in IN_JUPYTER], ids=name_of)
+def test_notebook_runs(path, processes):
     with ProcessPoolExecutor(1, processes) as process:
         passed, _ = process.submit(nbdev.test.test_nb, path, cell_timeout=TIMEOUT).result()
     assert passed, "its traceback is on standard error"

@@ -91,7 +91,7 @@ def models_with(part: Any) -> Iterator[tuple[str, Any]]:
                 yield label, _model(kernel, loss, method, backend)
                 break
 
-# %% ../../nbs/checks/03_fits.ipynb #4b5abd68
+# %% ../../nbs/checks/03_fits.ipynb #e3477adb
 def loss_of(model: Any) -> Any:
     """Return an estimator's likelihood or its loss."""
     return model.likelihood if hasattr(model, "likelihood") else model.loss
@@ -140,7 +140,7 @@ def check_outputs(model: Any, X: Inputs) -> None:
 
 
 def _check_objective(model: Any, X: Inputs, y: Any) -> None:
-    f = getattr(model, "decision_function", model.predict)(X)
+    f = model.decision_function(X) if hasattr(model, "classes_") else model.latent_values(X)
     norm = model.dual_coef_[0] @ (f - model.intercept_[0])[model.support_]
     objective = norm / 2 + model.C * model.loss_.value(y, f).sum()
     agree(model.objective_, objective, 1e-5, "the reported objective is not that of the fit", 1e-3)

@@ -22,7 +22,7 @@ from ..dataset import Dataset, to_dataset
 # %% auto #0
 __all__ = ['declare', 'run']
 
-# %% ../../nbs/cli/00_compare.ipynb #10c5c372
+# %% ../../nbs/cli/00_compare.ipynb #c49179dc
 def declare(command: argparse.ArgumentParser) -> None:
     """Add the options of `gplin compare` to its parser."""
     several: dict[str, Any] = {"nargs": "+", "action": "extend"}
@@ -53,7 +53,7 @@ def declare(command: argparse.ArgumentParser) -> None:
     add(
         "--inference",
         metavar="NAME",
-        help="default: laplace and ep, or exact for regression",
+        help="default: laplace and ep, all with --reference, or auto for regression",
         **several,
     )
     add(

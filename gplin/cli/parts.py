@@ -8,21 +8,20 @@ from __future__ import annotations
 import argparse
 import inspect
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from ..core.registry import KINDS, kind_named, lookup, owners
 
 # %% auto #0
 __all__ = ['Entry', 'entries', 'declare', 'run']
 
-# %% ../../nbs/cli/01_parts.ipynb #b6502069
+# %% ../../nbs/cli/01_parts.ipynb #20e7c99f
 class Entry(NamedTuple):
-    """A registered name. `part` is its default instance, or None if it is broken."""
+    """A registered name, with its part's summary or what is wrong with it."""
 
     name: str
     distribution: str
     summary: str
-    part: Any
 
 
 def entries(kind: str) -> Iterator[Entry]:
@@ -34,8 +33,8 @@ def entries(kind: str) -> Iterator[Entry]:
             if summary.startswith(f"{type(part).__name__}("):  # a dataclass's stand-in
                 summary = ""
         except Exception as error:
-            part, summary = None, f"BROKEN: {' '.join(str(error).split())}"
-        yield Entry(name, ", ".join(claims) or "this process", summary, part)
+            summary = f"BROKEN: {' '.join(str(error).split())}"
+        yield Entry(name, ", ".join(claims) or "this process", summary)
 
 
 def declare(command: argparse.ArgumentParser) -> None:
@@ -53,5 +52,5 @@ def run(args: argparse.Namespace) -> None:
     origins = max((len(entry.distribution) for entry in rows), default=0)
     for kind, group in listed.items():
         print(f"{kind} (and every likelihood)" if kind == "losses" else kind)
-        for name, distribution, summary, _ in group:
+        for name, distribution, summary in group:
             print(f"  {name:{names}}  {distribution:{origins}}  {summary}".rstrip())

@@ -46,7 +46,7 @@ def _match(problem: GPProblem, m: Array, v: Array) -> _Match:
     W[np.abs(W * v) < 1e-8 * (W < 0)] = 0  # rounding, not a negative site
     return _Match(log_z, mean, var, np.array([W, (mean - m) / v + W * (mean - problem.mean)]))
 
-# %% ../../nbs/inference/04_ep.ipynb #447cca73
+# %% ../../nbs/inference/04_ep.ipynb #b053ffc0
 class _State(NamedTuple):
     """Sites, the posterior and cavities that they give, and how far these are from matching."""
 
@@ -59,18 +59,13 @@ class _State(NamedTuple):
     mismatch: float
 
 
-def _floored(v: Array, prior: Array) -> Array:
-    """Keep variances above rounding error, also where the kernel itself is zero."""
-    return np.maximum(v, np.where(prior > 0, 1e-15 * prior, 1e-10 * (prior.max() or 1)))
-
-
 def _update(problem: GPProblem, sites: Array, alpha: Array, latent: Array, rough: bool) -> _State:
     gram, (W, nu) = problem.gram, sites
     factor = gram.factor(W, rough)
     v = factor.variances()[1]
     if v.min() < 0:
         raise NumericalError("A cavity of EP has no variance. Try inference='laplace'.")
-    v = _floored(v, gram.diag())
+    v = problem.floored(v)
     alpha = alpha + factor.weights(nu - W * (latent - problem.mean) - alpha)
     latent = problem.mean + gram.dot(alpha)
     match = _match(problem, latent - v * alpha, v)
@@ -102,7 +97,7 @@ def _settle_means(
         alpha, latent, match, error = new_alpha, new_latent, trial, new_error
     return match.sites, alpha, latent
 
-# %% ../../nbs/inference/04_ep.ipynb #8707c0bd
+# %% ../../nbs/inference/04_ep.ipynb #6a2e7fcb
 def _advance(
     problem: GPProblem, old: Array, new: Array, alpha: Array, latent: Array, rough: bool
 ) -> _State:
@@ -120,7 +115,7 @@ def _propagate(
 ) -> tuple[_State, list[float]]:
     n, prior = len(problem.y), problem.gram.diag()
     sites, alpha, latent = np.zeros((2, n)), np.zeros(n), np.full(n, problem.mean)
-    v, factor = _floored(prior, prior), None
+    v, factor = problem.floored(prior), None
     if start is not None:
         sites, factor, alpha, latent, v, *_ = start
     match, damping = _match(problem, latent - v * alpha, v), 1.0 if start is None else 0.5

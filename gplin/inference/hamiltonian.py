@@ -106,7 +106,7 @@ class JointPath(Path):
         slope = np.where(np.isfinite(slope), slope, 0).reshape(d.shape)
         return np.asarray(firmness * slope - self.q.alpha.ravel() + self._pull(d))
 
-
+# %% ../../nbs/inference/14_hamiltonian.ipynb #991b6d88
 class Tuning(NamedTuple):
     """The length of an arc, and the share of the likelihood's slope that the kicks feel."""
 

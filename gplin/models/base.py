@@ -25,15 +25,21 @@ from ..losses.base import takes_labels
 from .summary import summary_html
 
 # %% auto #0
-__all__ = ['Model', 'loss_for']
+__all__ = ['is_result', 'Model', 'loss_for']
 
-# %% ../../nbs/models/01_base.ipynb #b792adb3
+# %% ../../nbs/models/01_base.ipynb #aeaa8115
 def _as_one(spec: Any) -> Kernel:
     """Assemble a kernel. For a list of them take the sum, which reads what they all do."""
     if isinstance(spec, list | tuple) and spec:
         return sum(map(_as_one, spec[1:]), _as_one(spec[0]))
     kernel: Kernel = assembled("kernels", spec)
     return kernel
+
+
+def is_result(name: str) -> bool:
+    """Say whether a fit set this attribute. scikit-learn keeps two private settings of its own."""
+    ours = name not in ("_metadata_request", "_sklearn_output_config")
+    return ours and (name.startswith("_") or name.endswith("_"))
 
 
 class Model(BaseEstimator):  # type: ignore[misc]
@@ -57,7 +63,7 @@ class Model(BaseEstimator):  # type: ignore[misc]
         """
         draft = type(self).__new__(type(self))
         draft.__dict__ = {
-            name: value for name, value in vars(self).items() if fitted or not name.endswith("_")
+            name: value for name, value in vars(self).items() if fitted or not is_result(name)
         }
         draft._notes = []
         yield draft

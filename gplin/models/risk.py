@@ -99,7 +99,7 @@ def _wall(loss: Loss) -> Loss:
     wall.conjugate(np.ones(1))  # refuses a loss that never reaches zero
     return wall
 
-# %% ../../nbs/models/03_risk.ipynb #3b27b29f
+# %% ../../nbs/models/03_risk.ipynb #9bbf2a7d
 class RiskClassifier(ClassifierMixin, _Supervised):  # type: ignore[misc]
     """A kernel classifier that minimises |f|^2 / 2 + C * sum(w * loss(y, f(x) + b)).
 
@@ -123,6 +123,7 @@ class RiskClassifier(ClassifierMixin, _Supervised):  # type: ignore[misc]
         Override the solver's own, which say what they mean.
     warm_start : bool
         Start from the last fit, as along a path of C. This changes the time, not the answer.
+        Losses of several functions, and classification with `nu`, start afresh.
     decision_function_shape : {"ovr", "ovo"}
         For many classes: a score for each class, or the value of each pair's machine.
     break_ties : bool
@@ -285,7 +286,7 @@ class RiskClassifier(ClassifierMixin, _Supervised):  # type: ignore[misc]
         """Return the probability of each class. Only a loss that is a likelihood gives these."""
         return np.asarray(np.exp(self._from_values(X, self._log_probabilities)))
 
-# %% ../../nbs/models/03_risk.ipynb #34238caf
+# %% ../../nbs/models/03_risk.ipynb #60a0c167
 class RiskRegressor(RegressorMixin, _Supervised):  # type: ignore[misc]
     """Kernel regression that minimises |f|^2 / 2 + C * sum(w * loss(y, f(x) + b)).
 
@@ -331,8 +332,13 @@ class RiskRegressor(RegressorMixin, _Supervised):  # type: ignore[misc]
 
     @lazily
     def predict(self, X: Inputs) -> Array:
-        """Return f(x) + b. Of several functions, return a likelihood's mean, or else the first."""
+        """Return f(x) + b, or the first of several functions.
+
+        A likelihood with a link, as for counts, or with several functions gives its mean instead.
+        """
         f, loss = self.latent_values(X), self.loss_
+        if f.ndim == 1 and loss.target != "real" and hasattr(loss, "predictive_moments"):
+            return np.asarray(loss.predictive_moments(f, np.zeros_like(f))[0])
         if f.ndim == 2 and hasattr(loss, "predictive_moments") and hasattr(loss, "doubts"):
             for doubt in loss.doubts(f):
                 warnings.warn(doubt, stacklevel=2)

@@ -41,7 +41,7 @@ from ..spaces.batch import Batch, Scores
 # %% auto #0
 __all__ = ['StructuredPredictor']
 
-# %% ../../nbs/models/15_structured.ipynb #e1fee617
+# %% ../../nbs/models/15_structured.ipynb #370e77d4
 def _loss_on(space: OutputSpace, spec: Any) -> StructuredLoss:
     def reason(loss: Any) -> str | None:
         return loss.refuses(space) if loss.target == "structured" else "the loss is not structured"
@@ -62,7 +62,7 @@ def _takes_labels(space: OutputSpace) -> bool:
 def _has_probabilities(model: StructuredPredictor) -> bool:
     return bool(getattr(assembled("losses", model.loss), "probabilistic", False))
 
-
+# %% ../../nbs/models/15_structured.ipynb #dd77b2a4
 class StructuredPredictor(Model):
     """A kernel machine for outputs with parts, which minimises |w|^2 / 2 + C * sum(loss).
 

@@ -51,7 +51,7 @@ def _offset_response(problem: RiskProblem, factor: Factor) -> tuple[Array, Array
     per_offset = np.array([factor.solve(rows) for rows in members])
     return per_offset, np.linalg.pinv(per_offset @ members.T)
 
-# %% ../../nbs/solvers/01_admm.ipynb #6cacf9d3
+# %% ../../nbs/solvers/01_admm.ipynb #bd03373b
 def _retuned(problem: RiskProblem, rho: Array, v: Array, disagreement: Array, most: float) -> Array:
     stiffness, weights = rho / problem.weights, problem.weights
     typical = np.sqrt(np.average(stiffness * disagreement**2, weights=weights) / stiffness)
@@ -59,14 +59,10 @@ def _retuned(problem: RiskProblem, rho: Array, v: Array, disagreement: Array, mo
     up, down = (problem.loss.prox(problem.y, v + d, problem.C / stiffness) for d in (nudge, -nudge))
     follows = np.clip((up - down) / (2 * nudge), 1e-9, 1)
     stiffness *= np.clip((1 - follows) / follows, 1 / most, most)
-    prior = _prior_variance(problem)
+    prior = problem.prior_variance()
     return weights * np.clip(
         stiffness, 1e-4 / (prior * weights.sum()), 1e11 / (prior * weights.sum())
     )
-
-
-def _prior_variance(problem: RiskProblem) -> float:
-    return float(np.average(problem.gram.diag(), weights=problem.weights)) or 1.0
 
 
 def _first_springs(problem: RiskProblem, z: Array) -> Array:
@@ -77,9 +73,9 @@ def _first_springs(problem: RiskProblem, z: Array) -> Array:
     )
     slope = float(np.average(rise, weights=problem.weights)) / (2 * spread)
     stiffness = np.sqrt(
-        problem.C * (slope if 0 < slope < np.inf else 1.0) / spread / _prior_variance(problem)
+        problem.C * (slope if 0 < slope < np.inf else 1.0) / spread / problem.prior_variance()
     )
-    return problem.weights * min(float(stiffness), 1e4 / _prior_variance(problem))
+    return problem.weights * min(float(stiffness), 1e4 / problem.prior_variance())
 
 # %% ../../nbs/solvers/01_admm.ipynb #d763a194
 class ADMM(Solver):

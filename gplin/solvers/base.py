@@ -24,7 +24,7 @@ from ..losses.base import Loss
 # %% auto #0
 __all__ = ['RiskProblem', 'Solution', 'Solver', 'tangents', 'certify', 'best_intercept', 'require_convex']
 
-# %% ../../nbs/solvers/00_base.ipynb #c4dca133
+# %% ../../nbs/solvers/00_base.ipynb #7bc604ec
 @dataclass(frozen=True)
 class RiskProblem:
     """Minimise alpha' K alpha / 2 + C sum_i weights_i loss(y_i, (K alpha)_i + b).
@@ -69,6 +69,10 @@ class RiskProblem:
     def losses(self, f: Array) -> Array:
         """Return each example's term of the risk."""
         return self.C * self.weights * self.loss.value(self.y, f)
+
+    def prior_variance(self) -> float:
+        """Return a typical k(x, x)."""
+        return float(np.average(self.gram.diag(), weights=self.weights)) or 1.0
 
     def spread(self) -> float:
         """Return the scale of the targets, on which f should be expected to vary."""

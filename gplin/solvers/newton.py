@@ -110,7 +110,7 @@ def solution_at(problem: RiskProblem, space: Space, point: Point) -> Solution:
     alpha = np.where(idle, 0.0, point.u)
     return Solution(alpha, np.array([point.b]), objective, point.gap, latent=point.g)
 
-# %% ../../nbs/solvers/06_newton.ipynb #7d66b185
+# %% ../../nbs/solvers/06_newton.ipynb #6204c7bb
 class Newton(Solver):
     """Newton's method, for a loss with no corner.
 
@@ -118,9 +118,9 @@ class Newton(Solver):
     ----------
     method : {"auto", "direct", "woodbury", "cg"}
         How each step is solved: by factorising the n x n system, by factorising the d x d one on
-        the kernel's features, or by conjugate gradients. "auto" factorises whichever is smaller,
-        up to 1,000 features or 4,000 rows, and otherwise iterates. Several latent functions
-        always iterate.
+        the kernel's features, or by conjugate gradients. "auto" factorises up to 1,000 features
+        (any number at low rank) or, if there are none, up to 4,000 rows, and otherwise iterates.
+        Several latent functions always iterate.
     tol : float
         Stop when the duality gap is this fraction of the objective.
     max_iter : int

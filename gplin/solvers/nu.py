@@ -55,7 +55,7 @@ def require_adaptable(loss: Loss) -> None:
             f"nu cannot work with {loss!r}. Use loss={name!r}, or leave nu as None and choose C."
         )
 
-# %% ../../nbs/solvers/08_nu.ipynb #40bf5f81
+# %% ../../nbs/solvers/08_nu.ipynb #7322f5ae
 def _zoomed(
     solver: Solver, problem: RiskProblem, width: Callable[[Array], float], finest: float
 ) -> Solution:
@@ -68,11 +68,6 @@ def _zoomed(
             return replace(found, n_iter=n_iter)
         scale = max(width(found.intercept), scale / 100, finest)
         problem = replace(problem, start=found.alpha, scale=scale)
-
-
-def _unit(problem: RiskProblem) -> float:
-    """Return a typical k(x, x)."""
-    return float(np.average(problem.gram.diag(), weights=problem.weights)) or 1.0
 
 # %% ../../nbs/solvers/08_nu.ipynb #a26cbff7
 def require_feasible(nu: float, class_totals: Any) -> None:
@@ -87,7 +82,7 @@ def require_feasible(nu: float, class_totals: Any) -> None:
 
 def nu_classifier(solver: Solver, problem: RiskProblem, nu: float) -> Solution:
     """Return the classifier whose margin holds a fraction nu of the rows, scaled to width 1."""
-    total, unit = nu * problem.weights.sum(), _unit(problem)
+    total, unit = nu * problem.weights.sum(), problem.prior_variance()
     scale, finest = min(total, problem.weights.mean()) * unit, 1e-13 * total * unit
     edges = replace(
         problem, loss=Edge(), C=1.0, totals=(-total / 2, total / 2), scale=scale, start=None
@@ -145,7 +140,7 @@ def nu_regressor(solver: Solver, problem: RiskProblem, nu: float) -> tuple[Solut
 # %% ../../nbs/solvers/08_nu.ipynb #3b453d16
 def one_class(solver: Solver, problem: RiskProblem, nu: float, ball: bool) -> Solution:
     """Return weights between 0 and the rows' own that sum to nu n. The intercept is -rho."""
-    total, unit = nu * problem.weights.sum(), _unit(problem)
+    total, unit = nu * problem.weights.sum(), problem.prior_variance()
     base = -total * problem.gram.as_prior().diag() / 2 if ball else 0.0
     edge = replace(
         problem,

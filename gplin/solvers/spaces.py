@@ -71,7 +71,7 @@ class RowSpace:
             u -= per_offset * (u.sum() - r.sum()) / per_offset.sum()
         return u, self.values(u)
 
-# %% ../../nbs/solvers/05_spaces.ipynb #70034231
+# %% ../../nbs/solvers/05_spaces.ipynb #8e505057
 @compiled
 def _add_outer_products(indptr: Any, indices: Any, data: Array, W: Array, H: Array) -> None:
     for i in range(len(W)):
@@ -96,6 +96,15 @@ def _hessian(Phi: Any, W: Array) -> Array:
     return H
 
 
+def _conjugate_step(Phi: Any, W: Array, mean: Array, r: Array, inverse: Any, rtol: float) -> Array:
+    def hessian(w: Array) -> Any:
+        g = Phi @ w
+        return w + Phi.T @ (W * (g - mean @ g))
+
+    H, M = (LinearOperator((len(r), len(r)), times, dtype=float) for times in (hessian, inverse))
+    return np.asarray(cg(H, r, rtol=rtol, maxiter=500, M=M)[0])
+
+
 class FeatureSpace:
     """A function as its weights w on explicit features, which are centred if `centred`."""
 
@@ -107,7 +116,6 @@ class FeatureSpace:
         self.centre = safe_centre(features) if centred else np.zeros(self.size)
         self.Phi = shifted(features, self.centre)
         self.direct = self.size <= 1000 if direct is None else direct
-        self._squares: Any = None
 
     def values(self, u: Array) -> Array:
         """Return Phi w."""
@@ -145,16 +153,10 @@ class FeatureSpace:
         Phi = self.Phi
         if 2 * len(curved) < len(W):
             Phi, W, mean = Phi[curved], W[curved], mean[curved]
+        scale = 1 / (1 + 0.01 * (squares(Phi).T @ W))
+        return _conjugate_step(Phi, W, mean, r, scale.__mul__, rtol)
 
-        def hessian(w: Array) -> Any:
-            g = Phi @ w
-            return w + Phi.T @ (W * (g - mean @ g))
-
-        shape, scale = (self.size, self.size), 1 / (1 + 0.01 * (squares(Phi).T @ W))
-        H, M = (LinearOperator(shape, times, dtype=float) for times in (hessian, scale.__mul__))
-        return np.asarray(cg(H, r, rtol=rtol, maxiter=500, M=M)[0])
-
-# %% ../../nbs/solvers/05_spaces.ipynb #cc35a125
+# %% ../../nbs/solvers/05_spaces.ipynb #45fda4a5
 class _StreamedSpace(FeatureSpace):
     def __init__(self, features: Any, direct: bool | None) -> None:
         self.Phi, self.size, self.direct = features, features.shape[1], direct is not False
@@ -168,13 +170,7 @@ class _StreamedSpace(FeatureSpace):
         return lambda r: np.column_stack([own(v) for own, v in zip(each, r.T, strict=True)])
 
     def _iterated(self, W: Array, mean: Array, r: Array, rtol: float) -> Array:
-        def hessian(w: Array) -> Any:
-            g = self.Phi @ w
-            return w + self.Phi.T @ (W * (g - mean @ g))
-
-        shape, inverse = (self.size, self.size), self.Phi.rough_inverse(W, mean.any())
-        H, M = (LinearOperator(shape, times, dtype=float) for times in (hessian, inverse))
-        return np.asarray(cg(H, r, rtol=rtol, maxiter=500, M=M)[0])
+        return _conjugate_step(self.Phi, W, mean, r, self.Phi.rough_inverse(W, mean.any()), rtol)
 
 
 def feature_space(features: Any, centred: bool, direct: bool | None = None) -> FeatureSpace:

@@ -11,7 +11,7 @@ from support import curve, two_classes
 import gplin
 from gplin.core.hyperparameters import completed
 from gplin.inference import EP, KL, MCMC, Laplace
-from gplin.inference.evidence import Evidence
+from gplin.inference.model import Evidence
 from gplin.kernels import RBF, Matern
 from gplin.likelihoods import HeteroscedasticStudentT, Likelihood
 
