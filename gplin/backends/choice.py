@@ -17,7 +17,7 @@ from ..core.methods import choose
 from ..kernels.base import Kernel
 
 # %% auto #0
-__all__ = ['exact_limit', 'choose_backend', 'resolved_kernel']
+__all__ = ['exact_limit', 'chosen_backend', 'choose_backend', 'for_other_inputs', 'resolved_kernel']
 
 # %% ../../nbs/backends/15_choice.ipynb #7a5fd749
 def exact_limit() -> int:
@@ -25,20 +25,31 @@ def exact_limit() -> int:
     return min(12_000, int((0.8 * psutil.virtual_memory().total / 24) ** 0.5))
 
 
-def choose_backend(
-    spec: Any, kernel: Kernel, X: Inputs, cost: float = 0.0, rank: int = 500
-) -> tuple[Backend, Inputs]:
-    """Return the back end that `spec` means for these inputs, and X as it takes them."""
+def chosen_backend(spec: Any, kernel: Kernel, X: Inputs, cost: float, rank: int) -> Backend:
+    """Return the back end that `spec` means for these inputs."""
     if isinstance(spec, str) and spec == "auto" and cost * len(X) > exact_limit():
         name = "distributed" if getattr(X, "lazy", False) else "low_rank"
         spec = choose("backends", name, kernel).replace(rank=rank)
         warnings.warn(
             f"{len(X):,} rows are too many for an exact kernel matrix, so this uses {spec!r}. "
             "To choose the rank and silence this, pass that as `backend`; or pass 'dense'.",
-            stacklevel=5,
+            stacklevel=6,
         )
     backend: Backend = choose("backends", spec, kernel)
+    return backend
+
+
+def choose_backend(
+    spec: Any, kernel: Kernel, X: Inputs, cost: float = 0.0, rank: int = 500
+) -> tuple[Backend, Inputs]:
+    """Return that back end, and X as it takes them."""
+    backend = chosen_backend(spec, kernel, X, cost, rank)
     return backend, backend.placed(X)
+
+
+def for_other_inputs(backend: Backend) -> Backend:
+    """Return a back end for a second variable, without the first one's inducing inputs."""
+    return backend.replace(inducing=None) if hasattr(backend, "inducing") else backend
 
 
 def resolved_kernel(

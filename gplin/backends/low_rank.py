@@ -60,16 +60,13 @@ class _LowRankGram(Gram):
     def from_features(self, weights: Array) -> Expansion:
         return self.basis.function(weights)
 
-    def _sibling(self, X: Inputs, corrected: bool) -> _LowRankGram:
-        other = _LowRankGram(self.kernel, X, self._backend, corrected)
-        other.basis = self.basis
-        return other
-
     def as_prior(self) -> Gram:
         return _LowRankGram(self.kernel, self.X, self._backend, True)
 
     def subset(self, rows: Any) -> Gram:
-        return self._sibling(take(self.X, rows), self.corrected)
+        other = _LowRankGram(self.kernel, take(self.X, rows), self._backend, self.corrected)
+        other.basis = self.basis
+        return other
 
     def curvature(self, W: Array) -> tuple[Array, Array]:
         """Return the lower triangle of Phi' V Phi, and the correction to the diagonal."""

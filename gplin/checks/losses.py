@@ -18,7 +18,7 @@ from ..likelihoods.base import Likelihood
 from ..losses.base import Loss
 
 # %% auto #0
-__all__ = ['sample_targets', 'check_value', 'check_loss']
+__all__ = ['sample_targets', 'check_value', 'check_normalised', 'check_loss']
 
 # %% ../../nbs/checks/02_losses.ipynb #57caae20
 def sample_targets(target: str, f: Array) -> Array:
@@ -84,13 +84,15 @@ def _check_smooth(loss: Loss, y: Array, f: Array) -> None:
             )
 
 # %% ../../nbs/checks/02_losses.ipynb #b93176d5
-def _check_normalised(likelihood: Any, y: Array, f: Array) -> None:
-    f, target = np.array([-1.3, 0.0, 0.4, 2.1]), likelihood.target
-    if target in ("binary", "count"):
-        y = np.array([-1.0, 1.0]) if target == "binary" else np.arange(100_000.0)
-        mass = np.array(
-            [np.nansum(np.exp(likelihood.log_prob(y, np.full_like(y, at)))) for at in f]
-        )
+def check_normalised(likelihood: Any, y: Array, f: Array) -> None:
+    """Sum or integrate p(y | f) over y, at four latent values or rows of them."""
+    f, target = np.array([-1.3, 0.0, 0.4, 2.1]) if f.ndim == 1 else f[:4], likelihood.target
+    first = f if f.ndim == 1 else f[:, 0]
+    outcomes = {"class": range(f.shape[-1]), "binary": (-1, 1), "count": range(100_000)}
+    if target in outcomes:
+        y = np.array(outcomes[target], dtype=float)
+        terms = (likelihood.log_prob(y, np.repeat(at, len(y), axis=0)) for at in f[:, None])
+        mass = np.array([np.nansum(np.exp(log_p)) for log_p in terms])
     else:
 
         def log_density(rows: Any, t: Array) -> Any:
@@ -98,11 +100,12 @@ def _check_normalised(likelihood: Any, y: Array, f: Array) -> None:
                 return likelihood.log_prob(np.exp(t), f[rows]) + t
             return likelihood.log_prob(t, f[rows])
 
-        mass = np.exp(integrate(log_density, [(f, np.ones_like(f))]).log_mass)
+        mass = np.exp(integrate(log_density, [(first, np.ones_like(first))]).log_mass)
     for at in np.flatnonzero(~(np.abs(mass - 1) < 1e-4))[:1]:
         raise Fault(
             f"it is not normalised: p(y | f) does not integrate to one over {target} targets, "
-            f"but to {mass[at]:.5g} at f = {f[at]:g}. Look for a missing constant or wrong target"
+            f"but to {mass[at]:.5g} at f = {f[at].round(3)}. "
+            "Look for a missing constant or wrong target"
         )
 
 # %% ../../nbs/checks/02_losses.ipynb #45b9200c
@@ -202,7 +205,7 @@ def check_loss(findings: Findings, loss: Any) -> None:
     for name, check, applies in [
         ("convexity", _check_convex, loss.convex),
         ("smoothness", _check_smooth, loss.smooth),
-        ("normalisation", _check_normalised, is_likelihood),
+        ("normalisation", check_normalised, is_likelihood),
         ("conjugate", _check_conjugate, overrides(loss, base, "conjugate")),
         ("derivatives", _check_derivatives, overrides(loss, base, "derivatives")),
         ("gaussians", _check_gaussians, is_likelihood and overrides(loss, base, "gaussians")),

@@ -10,9 +10,8 @@ from typing import Any
 import numpy as np
 
 from .base import Fault, Findings, agree, overrides
-from .losses import check_value, sample_targets
+from .losses import check_normalised, check_value, sample_targets
 from ..core.arrays import Array
-from ..core.quadrature import integrate
 from ..inference.joint import curvature
 from ..likelihoods.base import Likelihood
 from ..losses.base import Loss, count_latent
@@ -33,29 +32,6 @@ def _check_convex(loss: Loss, y: Array, f: Array) -> None:
             "it is declared convex, but is not convex in its latent functions together. Mend it, "
             "or declare convex = False"
         )
-
-
-def _check_normalised(likelihood: Any, y: Array, f: Array) -> None:
-    f, target = f[:4], likelihood.target
-    outcomes = {
-        "class": np.arange(f.shape[1]),
-        "binary": np.array([-1, 1]),
-        "count": np.arange(1e5),
-    }
-    if target in outcomes:
-        y = 1.0 * outcomes[target]
-        mass = np.array(
-            [np.nansum(np.exp(likelihood.log_prob(y, np.tile(at, (len(y), 1))))) for at in f]
-        )
-    else:
-
-        def log_density(rows: Any, t: Array) -> Any:
-            if target == "positive":  # over ln y
-                return likelihood.log_prob(np.exp(t), f[rows]) + t
-            return likelihood.log_prob(t, f[rows])
-
-        mass = np.exp(integrate(log_density, [(f[:, 0], np.ones(4))]).log_mass)
-    agree(mass, np.ones(4), 1e-4, f"it is not normalised over {target} targets")
 
 
 def _check_derivatives(loss: Loss, y: Array, f: Array) -> None:
@@ -92,11 +68,11 @@ def check_several(findings: Findings, loss: Any) -> None:
     loss = loss.resolve(y)
     for name, check, applies in [
         ("convexity", _check_convex, loss.convex),
-        ("normalisation", _check_normalised, is_likelihood),
+        ("normalisation", check_normalised, is_likelihood),
         (
             "derivatives",
             _check_derivatives,
-            overrides(loss, Loss, "derivatives") or hasattr(loss, "coupling"),
+            overrides(loss, Loss, "derivatives") or callable(getattr(loss, "coupling", None)),
         ),
     ]:
         if applies:

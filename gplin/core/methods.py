@@ -29,15 +29,19 @@ def refusal(method: Any, *others: Any) -> str | None:
     return reason
 
 
-def _willing(kind: str, others: tuple[Any, ...]) -> dict[str, Any]:
-    willing = {}
+def _reasons(kind: str, others: tuple[Any, ...]) -> dict[str, str | None]:
+    reasons = {}
     for name, method in available(kind).items():
         try:
-            if refusal(method, *others) is None:
-                willing[name] = method
-        except Exception:  # a broken plugin fails only when it is asked for
-            continue
-    return willing
+            reasons[name] = refusal(method, *others)
+        except Exception as error:  # a broken plugin fails only when it is asked for
+            reasons[name] = f"it raised {error!r}"
+    return reasons
+
+
+def _willing(kind: str, others: tuple[Any, ...]) -> dict[str, Any]:
+    reasons = _reasons(kind, others)
+    return {name: method for name, method in available(kind).items() if reasons[name] is None}
 
 
 def _preference(method: Any, others: tuple[Any, ...]) -> int:
@@ -50,9 +54,7 @@ def choose(kind: str, spec: Any, *others: Any) -> Any:
         willing = _willing(kind, others)
         if willing:
             return max(willing.values(), key=lambda method: _preference(method, others))
-        reasons = (
-            f"{name}: {refusal(method, *others)}" for name, method in available(kind).items()
-        )
+        reasons = (f"{name}: {reason}" for name, reason in _reasons(kind, others).items())
         raise IncompatibleParts(f"No method can work with {others[0]!r}. {'; '.join(reasons)}.")
     method = assembled(kind, spec)
     if (reason := refusal(method, *others)) is not None:

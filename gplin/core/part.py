@@ -18,7 +18,8 @@ import numpy as np
 from .registry import as_part
 
 # %% auto #0
-__all__ = ['positive', 'real', 'inner', 'require', 'is_number', 'inner_parts', 'assign', 'fields', 'Part', 'held', 'assembled']
+__all__ = ['positive', 'real', 'inner', 'require', 'is_number', 'inner_parts', 'assign', 'fields', 'Part', 'held', 'assembled',
+           'drop_shortcuts']
 
 # %% ../../nbs/core/03_part.ipynb #09219bf3
 def positive(default: float | None, *, or_zero: bool = False, array: bool = False) -> Any:
@@ -226,3 +227,15 @@ def assembled(kind: str, spec: Any) -> Any:
             setattr(part, field.name, copy.copy(value))  # the caller may go on to change an array
     part.validate()
     return part
+
+# %% ../../nbs/core/03_part.ipynb #0366aacf
+def drop_shortcuts(cls: type, base: type, definition: str, *shortcuts: str) -> None:
+    """Give `cls` the base's version, or None, of shortcuts written for an older `definition`."""
+    for name in shortcuts:
+        owner = next((parent for parent in cls.__mro__ if name in vars(parent)), base)
+        since = {getattr(c, definition, None) for c in cls.__mro__[: cls.__mro__.index(owner) + 1]}
+        written = [
+            method for method in since - {None} if not hasattr(method, "__isabstractmethod__")
+        ]
+        if owner is not base and len(written) > 1:
+            setattr(cls, name, inspect.getattr_static(base, name, None))

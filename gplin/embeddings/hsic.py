@@ -12,7 +12,7 @@ import numpy as np
 from scipy.linalg import lapack
 
 from ..backends.base import Backend, Gram
-from ..backends.choice import choose_backend
+from ..backends.choice import chosen_backend, for_other_inputs
 from ..core.arrays import Array, Inputs, matmul
 from ..core.compiled import compiled, in_parallel
 from ..core.part import assembled
@@ -112,6 +112,10 @@ def hsic_test(
         column from its own variable.
     n_permutations : int
         The smallest possible p-value is 1 / (1 + n_permutations).
+    backend : part or registered name
+        "auto" is exact up to 12,000 rows. The test runs in this process, whatever the back end.
+    random_state : None, int, RandomState or Generator
+        The seed of the permutations.
 
     Returns
     -------
@@ -123,9 +127,9 @@ def hsic_test(
         part = assembled("kernels", spec)
         sample = read_sample(part, training_rows(sample) if part.pairwise else sample)
         part = with_bandwidth(part, sample, rng)
-        backend, _ = choose_backend(backend, part, sample, cost=1, rank=50)
-        grams.append(backend.local().gram(part, sample))
-        backend = backend.replace(inducing=None) if backend.low_rank else backend
+        backend = chosen_backend(backend, part, sample, cost=1, rank=50).local()
+        grams.append(backend.gram(part, sample))
+        backend = for_other_inputs(backend)
     first, second = grams
     if len(first) != len(second) or len(first) < 2:
         raise ValueError(

@@ -112,6 +112,10 @@ def mmd_test(
         The estimate of MMD^2. "linear" takes time linear in the rows, and has far less power.
     n_permutations : int
         The smallest possible p-value is 1 / (1 + n_permutations).
+    backend : part or registered name
+        "auto" is exact while that is practical, and warns when it goes to low rank.
+    random_state : None, int, RandomState or Generator
+        The seed of the permutations.
 
     Returns
     -------

@@ -202,7 +202,7 @@ class EP(Inference, Iterative):
 
     def refuses(self, likelihood: Likelihood, backend: Backend) -> str | None:
         """Accept several latent functions if the likelihood gives `margins`, for nested EP."""
-        if likelihood.n_latent == 1 or hasattr(likelihood, "margins"):
+        if likelihood.n_latent == 1 or callable(getattr(likelihood, "margins", None)):
             return None
         return NotOffered("with several latent functions it needs probit margins, for an inner EP")
 

@@ -22,7 +22,7 @@ __all__ = ['curvature', 'JointPosterior', 'by_function', 'gradient_at_mode']
 # %% ../../nbs/inference/17_joint.ipynb #9b101f2c
 def curvature(likelihood: Any, y: Array, f: Array) -> tuple[Array, Any]:
     """Return the slope of -ln p(y | f), and its curvature in the form that a factor takes."""
-    if f.ndim == 2 and hasattr(likelihood, "coupling"):
+    if f.ndim == 2 and callable(getattr(likelihood, "coupling", None)):
         slope, d = likelihood.coupling(y, f)
         return slope, Precisions("coupled", d)
     slope, W = likelihood.derivatives(y, f, 2)

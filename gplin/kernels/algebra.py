@@ -9,12 +9,13 @@ from typing import Self
 
 from ..core.arrays import Array, Inputs
 from ..core.hyperparameters import Gradient, prefixed
+from ..core.objects import as_objects
 from ..core.part import inner
 from .base import Kernel, amplitude, contracted_gradient
 from .dot_product import Proportional
 
 # %% auto #0
-__all__ = ['inner_gradient', 'Sum', 'Product', 'Scaled']
+__all__ = ['inner_gradient', 'Sum', 'Product', 'Wrapper', 'Scaled']
 
 # %% ../../nbs/kernels/04_algebra.ipynb #489f8b85
 class _Pair(Kernel):
@@ -24,7 +25,10 @@ class _Pair(Kernel):
     def read(self, X: Inputs) -> Inputs:
         """Check the inputs for both sides. Only a DataFrame has more to offer than its values."""
         left, right = self.left.read(X), self.right.read(X)
-        return left if type(left) is type(right) else X
+        if type(left) is not type(right):
+            return X
+        # Each side converts strings, sets or graphs in its own way, so keep the originals.
+        return as_objects(X) if getattr(left, "ndim", 2) == 1 and left.dtype == object else left
 
     @property
     def pairwise(self) -> bool:
@@ -107,33 +111,14 @@ class Product(_Pair):
         return self._resolved(X, weights, variance, None if variance is None else 1.0)
 
 # %% ../../nbs/kernels/04_algebra.ipynb #cc73cdd2
-class Scaled(Proportional):
-    """A kernel times a positive number, written `variance * kernel`."""
+class Wrapper(Proportional):
+    """A kernel that reweights another, and so takes the same inputs."""
 
     kernel: Kernel = inner("kernels", "rbf")
-
-    def matrix(self, X: Inputs, Z: Inputs) -> Array:
-        """Scale the inner matrix."""
-        return amplitude(self) * self.kernel.matrix(X, Z)
-
-    def diag(self, X: Inputs) -> Array:
-        """Scale the inner diagonal."""
-        return amplitude(self) * self.kernel.diag(X)
-
-    def vjp(self, X: Inputs, Z: Inputs, G: Array) -> Gradient:
-        """Add the inner kernel's gradient to that of the variance."""
-        return super().vjp(X, Z, G) | inner_gradient(self, "kernel", X, Z, amplitude(self) * G)
 
     def read(self, X: Inputs) -> Inputs:
         """Read as the inner kernel does."""
         return self.kernel.read(X)
-
-    def resolve(
-        self, X: Inputs, weights: Array | None = None, variance: float | None = None
-    ) -> Self:
-        """Resolve the inner kernel at unit variance, and then the factor."""
-        unit = self.replace(kernel=self.kernel.resolve(X, weights))
-        return super(Scaled, unit).resolve(X, weights, variance)
 
     @property
     def pairwise(self) -> bool:
@@ -149,6 +134,29 @@ class Scaled(Proportional):
     def has_features(self) -> bool:
         """Whether the inner kernel does."""
         return self.kernel.has_features
+
+
+class Scaled(Wrapper):
+    """A kernel times a positive number, written `variance * kernel`."""
+
+    def matrix(self, X: Inputs, Z: Inputs) -> Array:
+        """Scale the inner matrix."""
+        return amplitude(self) * self.kernel.matrix(X, Z)
+
+    def diag(self, X: Inputs) -> Array:
+        """Scale the inner diagonal."""
+        return amplitude(self) * self.kernel.diag(X)
+
+    def vjp(self, X: Inputs, Z: Inputs, G: Array) -> Gradient:
+        """Add the inner kernel's gradient to that of the variance."""
+        return super().vjp(X, Z, G) | inner_gradient(self, "kernel", X, Z, amplitude(self) * G)
+
+    def resolve(
+        self, X: Inputs, weights: Array | None = None, variance: float | None = None
+    ) -> Self:
+        """Resolve the inner kernel at unit variance, and then the factor."""
+        unit = self.replace(kernel=self.kernel.resolve(X, weights))
+        return super(Scaled, unit).resolve(X, weights, variance)
 
     def features(self, X: Inputs) -> Inputs:
         """Scale the inner features."""

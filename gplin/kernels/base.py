@@ -14,7 +14,7 @@ import numpy as np
 from ..core.arrays import Array, Inputs, as_rows, blocks, take
 from ..core.hyperparameters import Gradient, completed, hyperparameters
 from ..core.objects import as_objects, holds_objects
-from ..core.part import Part, assembled
+from ..core.part import Part, assembled, drop_shortcuts
 from ..core.registry import lookup
 from ..core.sparse import as_table
 from .blocks import Blocks
@@ -120,9 +120,9 @@ class Kernel(Part):
 
     def __init_subclass__(cls) -> None:
         """Drop inherited shortcuts when a subclass changes the kernel that they stand for."""
-        if {"matrix", "profile"} & set(vars(cls)):
-            for name in {"features", "coefficients", "has_features", "prepare"} - set(vars(cls)):
-                setattr(cls, name, vars(Kernel)[name])
+        fast = "features", "coefficients", "has_features", "prepare"
+        drop_shortcuts(cls, Kernel, "matrix", "diag", "vjp", *fast)
+        drop_shortcuts(cls, Kernel, "profile", *fast)
         super().__init_subclass__()
 
     def __add__(self, other: Kernel | float) -> Kernel:

@@ -43,7 +43,8 @@ class Columns(Kernel):
 
     def read(self, X: Inputs) -> Inputs:
         """Check the chosen columns, and keep the whole table."""
-        table = X if hasattr(X, "columns") else as_table(X)
+        mixed = isinstance(X, np.ndarray) and X.ndim == 2 and X.dtype.kind in "OU"
+        table = X if mixed or hasattr(X, "columns") else as_table(X)
         self._chosen(table)
         return table
 

@@ -14,22 +14,17 @@ from ..core.arrays import Array, Inputs, blocks, take
 from ..core.hyperparameters import Gradient, hyperparameters, summed
 from ..core.part import held, inner
 from ..core.sparse import SparseRows
-from .algebra import inner_gradient
+from .algebra import Wrapper, inner_gradient
 from .base import Kernel, amplitude
-from .dot_product import Proportional
 
 # %% auto #0
 __all__ = ['Normalized']
 
 # %% ../../nbs/kernels/10_normalized.ipynb #082ddf40
-class Normalized(Proportional):
+class Normalized(Wrapper):
     """A kernel divided by the lengths of both examples, written `kernel.normalized()`."""
 
     kernel: Kernel = inner("kernels", "linear")
-
-    def read(self, X: Inputs) -> Inputs:
-        """Read as the inner kernel does."""
-        return self.kernel.read(X)
 
     def _shrinkage(self, X: Inputs) -> Array:
         """Return one over each example's length, or zero if it has none."""
@@ -74,21 +69,6 @@ class Normalized(Proportional):
         if "variance" in hyperparameters(kernel):
             kernel = kernel.replace(fixed=tuple(sorted({*held(kernel), "variance"})))
         return super(Normalized, self.replace(kernel=kernel)).resolve(X, weights, variance)
-
-    @property
-    def pairwise(self) -> bool:
-        """Whether the inner kernel is precomputed."""
-        return self.kernel.pairwise
-
-    @property
-    def accepts_sparse(self) -> bool:
-        """Whether the inner kernel does."""
-        return self.kernel.accepts_sparse
-
-    @property
-    def has_features(self) -> bool:
-        """Whether the inner kernel does."""
-        return self.kernel.has_features
 
     def features(self, X: Inputs) -> Inputs:
         """Scale each row of the inner features to one length."""

@@ -15,7 +15,7 @@ from scipy.spatial.distance import cdist
 
 from ..core.arrays import Array, Inputs, matmul, row_blocks
 from ..core.hyperparameters import Gradient
-from ..core.part import positive, require
+from ..core.part import drop_shortcuts, positive, require
 from gplin.core.sparse import (
     SparseRows,
     as_table,
@@ -134,6 +134,11 @@ class Radial(Kernel):
             "lengthscale": -2 * amplitude(self) * total,
             "variance": amplitude(self) * np.einsum("ij,ij", G, profile),
         }
+
+    def __init_subclass__(cls) -> None:
+        """Drop an inherited slope when a subclass changes the profile."""
+        drop_shortcuts(cls, Radial, "profile", "slope")
+        super().__init_subclass__()
 
     def _scaled(self, X: Inputs, Z: Inputs) -> tuple[Inputs, Inputs]:
         """Centre both sets on Z, which at prediction is the training set, and scale them."""

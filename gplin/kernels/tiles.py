@@ -27,7 +27,7 @@ _SERIES = tuple(math.log(2) ** k / math.factorial(k) for k in range(12, -1, -1))
 
 @compiled
 def _powers_of_two(x: Any) -> None:
-    """Replace each x <= 0 by 2^x, to the precision of its type."""
+    """Replace each x <= 0 by 2^x, to its type's precision. It stops at 2^-60, or 2^-900."""
     if x.itemsize == 4:
         for j in range(len(x)):
             short = max(np.float32(x[j]), np.float32(-60))

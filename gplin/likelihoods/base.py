@@ -12,6 +12,7 @@ import numpy as np
 
 from ..core.arrays import Array
 from ..core.hyperparameters import Gradient, completed
+from ..core.part import drop_shortcuts
 from ..core.quadrature import Rule, integrate
 from .expectation import Expectation, expectation
 from .observations import observation_moments
@@ -59,8 +60,10 @@ class Likelihood(Loss):
     """The base class of likelihoods. A subclass must give `log_prob`.
 
     It declares `target`, `n_latent`, `convex` (here, log-concave) and `smooth` as a `Loss` does.
-    The other methods have numerical defaults, and an override only makes them faster. One that also
-    gives `expected_bound(y, mean, var)` can use the inference method "vb".
+    The other methods have numerical defaults, and an override only makes them faster. Two optional
+    methods open an inference method each: `expected_bound(y, mean, var)` opens "vb", and `noise()`,
+    the variance of Gaussian noise, opens "exact". A subclass that redefines `log_prob` inherits
+    none of its parent's closed forms.
 
     With L latent functions, a Gaussian belief has means of shape (n, L) and a covariance matrix
     for each row, (n, L, L). Then `tilted`, `tilted_gradient` and `expected` are not used.
@@ -153,3 +156,11 @@ class Likelihood(Loss):
         centre = float(guess.mean())
         first = centre, float(guess.var()) if np.ptp(guess) else centre**2 or 1.0
         return first if self.n_latent == 1 else joint_scales(self, y, *first)
+
+    def __init_subclass__(cls) -> None:
+        """Drop inherited closed forms when a subclass changes the density."""
+        averages = "tilted", "tilted_gradient", "expected", "expected_jointly"
+        predictions = "log_predictive", "gaussians", "predictive_moments"
+        optional = "noise", "expected_bound", "coupling", "margins"
+        drop_shortcuts(cls, Likelihood, "log_prob", "value", *averages, *predictions, *optional)
+        super().__init_subclass__()

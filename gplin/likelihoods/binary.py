@@ -46,9 +46,11 @@ class Probit(Likelihood):
 
     def derivatives(self, y: Array, f: Array, order: int = 2) -> tuple[Array, ...]:
         """Return derivatives of -ln Phi(y f)."""
-        z = y * f
-        ratio, curvature = probit_slopes(z)
-        return (-y * ratio, curvature, y * (ratio - curvature * (z + 2 * ratio)))[:order]
+        if order < 3:
+            ratio, curvature = probit_slopes(y * f)
+            return (-y * ratio, curvature)[:order]
+        _, first, second, third, _ = _probit_curves(y * f)
+        return -y * first, -second, -y * third
 
     def tilted(self, y: Array, mean: Array, var: Array) -> tuple[Array, Array, Array]:
         """Return the ln normaliser and the two moments, in closed form."""

@@ -38,7 +38,7 @@ class Softmax(Likelihood):
 
     def derivatives(self, y: Array, f: Array, order: int = 2) -> tuple[Array, ...]:
         """Return the slope and the curvature of the loss."""
-        slope, p = self.coupling(y, f)
+        slope, p = Softmax.coupling(self, y, f)
         return (slope,) if order == 1 else (slope, p[:, None] * (np.eye(f.shape[1]) - p[..., None]))
 
     def log_predictive(self, y: Array, mean: Array, var: Array) -> Array:
@@ -110,5 +110,6 @@ class MultinomialProbit(Likelihood):
         """Return each label's ln probability, by EP over its margins."""
         log_p = np.empty(len(y))
         for rows in row_blocks(len(y), 8 * mean.shape[1] ** 2):
-            log_p[rows] = self.margins(y[rows], mean[rows], var[rows]).refined(6).log_normaliser()
+            margins = MultinomialProbit.margins(self, y[rows], mean[rows], var[rows])
+            log_p[rows] = margins.refined(6).log_normaliser()
         return np.minimum(log_p, 0)

@@ -32,7 +32,11 @@ class Gaussian(Likelihood):
     variance: float | None = positive(None)
 
     def noise(self) -> float:
-        """Return the variance of y given f."""
+        """Return the variance of y given f, which opens exact inference."""
+        return self._variance
+
+    @property
+    def _variance(self) -> float:
         if self.variance is None:
             raise ValueError(
                 f"{self!r} is unresolved: its variance is taken from the data at fit. "
@@ -49,29 +53,31 @@ class Gaussian(Likelihood):
 
     def log_prob(self, y: Array, f: Array) -> Array:
         """Return ln N(y | f, variance)."""
-        return _log_normal(y - f, self.noise())
+        return _log_normal(y - f, self._variance)
 
     def derivatives(self, y: Array, f: Array, order: int = 2) -> tuple[Array, ...]:
         """Return derivatives of the negative log density."""
-        return ((f - y) / self.noise(), np.full_like(f, 1 / self.noise()), np.zeros_like(f))[:order]
+        return ((f - y) / self._variance, np.full_like(f, 1 / self._variance), np.zeros_like(f))[
+            :order
+        ]
 
     def prox(self, y: Array, v: Array, step: Array) -> Array:
         """Move part of the way to the target."""
-        return v + (y - v) * step / (step + self.noise())
+        return v + (y - v) * step / (step + self._variance)
 
     def tilted(self, y: Array, mean: Array, var: Array) -> tuple[Array, Array, Array]:
         """Return the ln normaliser and the two moments, in closed form."""
-        total = var + self.noise()
-        return _log_normal(y - mean, total), self.prox(y, mean, var), var * self.noise() / total
+        total = var + self._variance
+        return _log_normal(y - mean, total), self.prox(y, mean, var), var * self._variance / total
 
     def tilted_gradient(self, y: Array, mean: Array, var: Array) -> Gradient:
         """Return the derivative of the summed ln normalisers by the ln of the variance."""
-        total = var + self.noise()
-        return {"variance": self.noise() / 2 * np.sum(((y - mean) ** 2 / total - 1) / total)}
+        total = var + self._variance
+        return {"variance": self._variance / 2 * np.sum(((y - mean) ** 2 / total - 1) / total)}
 
     def expected(self, y: Array, mean: Array, var: Array) -> Expectation:
         """Return the average of the log density, with its derivatives."""
-        W, zero = 1 / self.noise(), np.zeros_like(mean)
+        W, zero = 1 / self._variance, np.zeros_like(mean)
         value = self.log_prob(y, mean) - W * var / 2
         return from_slopes(value, [W * (y - mean), zero - W, zero, zero])
 
@@ -81,11 +87,11 @@ class Gaussian(Likelihood):
 
     def gaussians(self, mean: Array, var: Array) -> tuple[Array, Array, Array]:
         """Return the one Gaussian that a new target follows."""
-        return np.ones(1), mean, var[:, None] + self.noise()
+        return np.ones(1), mean, var[:, None] + self._variance
 
     def predictive_moments(self, mean: Array, var: Array) -> tuple[Array, Array]:
         """Add the noise to the latent variance."""
-        return mean, var + self.noise()
+        return mean, var + self._variance
 
 
 def _log_normal(residual: Array, var: Array | float) -> Array:

@@ -13,7 +13,7 @@ import numpy as np
 
 from ..core.arrays import Array
 from ..core.differences import differentiate, differentiate_jointly
-from ..core.part import Part, is_number, require
+from ..core.part import Part, drop_shortcuts, is_number, require
 from ..core.search import minimize_each
 from .conjugate import Conjugate
 
@@ -120,9 +120,9 @@ class Loss(Part):
         require(self, "n_latent", counted, "a whole number from 1 up")
 
     def __init_subclass__(cls) -> None:
-        """Drop an inherited conjugate when a subclass changes the loss that it stands for."""
+        """Drop inherited closed forms when a subclass changes the loss that it stands for."""
         if cls.target == "class":
             cls.n_latent = None
-        if "value" in vars(cls) and "conjugate" not in vars(cls):
-            cls.conjugate = Loss.conjugate  # type: ignore[method-assign]
+        for definition in ("value", "log_prob"):
+            drop_shortcuts(cls, Loss, definition, "conjugate", "derivatives", "prox")
         super().__init_subclass__()

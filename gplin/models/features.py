@@ -13,7 +13,7 @@ import numpy as np
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 
 from ..backends.base import Backend, Expansion, Gram
-from ..backends.choice import choose_backend
+from ..backends.choice import choose_backend, for_other_inputs
 from ..core.arrays import Array, Inputs
 from ..core.part import assembled, is_number, require
 from ..embeddings.directions import Operator, Smoother, centred, leading_directions, smoother
@@ -67,9 +67,7 @@ class Extractor(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Model):  # ty
             ) from None
         if len(y) != n:
             raise ValueError(f"X has {n} rows and y has {len(y)}. Give one target for each row.")
-        backend = self.backend_.local()
-        backend = backend.replace(inducing=None) if backend.low_rank else backend
-        return backend.gram(self.kernel_y_, y)
+        return for_other_inputs(self.backend_.local()).gram(self.kernel_y_, y)
 
     def _extract(self, G: Smoother, S: Operator) -> Array:
         """Keep the leading features, and return their values on the training rows."""

@@ -81,15 +81,16 @@ class LeftOutTargets(NamedTuple):
 class GPRegressor(RegressorMixin, GaussianProcess):  # type: ignore[misc]
     """Gaussian process regression, with the parameters and attributes of `GPClassifier`.
 
-    The inference "auto" is exact under Gaussian noise, EP for other log-concave noise, and KL for
-    counts and the rest. Hyperparameters are in the units of X and y, which need no standardising.
+    The inference "auto" is exact under Gaussian noise, EP for other log-concave noise, Laplace's
+    method for "heteroscedastic_natural", and KL for counts and the rest. Hyperparameters are in the
+    units of X and y, which need no standardising.
 
     A likelihood with several latent functions, such as "heteroscedastic", takes a kernel or a list
     with one for each. Then `kernel_` and `mean_` have an entry for each. So may `mean`, where one
     number holds the first alone.
 
-    Several target columns get a model each, in `estimators_`. Every result then has a last axis for
-    the column, and `log_evidence_` is their sum.
+    Several target columns get a model each, in `estimators_`, named by `target_names_`. Every
+    result then has a last axis for the column, and `log_evidence_` is their sum.
     """
 
     def __init__(

@@ -89,7 +89,7 @@ class Chain(OutputSpace):
 
     def partition(self, scores: Array, weights: Array) -> tuple[float, Array, Array]:
         """Run the forward-backward algorithm."""
-        values, marks, counts = self._partitions(scores, weights, np.array([0, len(scores)]))
+        values, marks, counts = Chain._partitions(self, scores, weights, np.array([0, len(scores)]))
         return values[0], marks, counts[0]
 
     def _partitions(self, scores: Array, weights: Array, starts: Any) -> tuple[Array, Array, Array]:

@@ -79,7 +79,7 @@ class Multiclass(OutputSpace):
 
     def partition(self, scores: Array, weights: Array) -> tuple[float, Array, Array]:
         """Take the softmax."""
-        values, marks, counts = self._partitions(scores, weights, None)
+        values, marks, counts = Multiclass._partitions(self, scores, weights, None)
         return values[0], marks, counts[0]
 
     def _partitions(self, scores: Array, weights: Array, starts: Any) -> tuple[Array, Array, Array]:

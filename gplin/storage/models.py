@@ -23,7 +23,7 @@ from ..inference.base import GPProblem, Posterior
 from ..inference.model import GPModel
 from ..kernels.graphs import Graph
 from ..kernels.precomputed import KernelRows
-from ..models.base import Model
+from ..models.base import Model, is_result
 from .archive import Refused
 from .values import Reader, Writer
 
@@ -142,8 +142,8 @@ class ModelWriter(Writer):
 
 
 def _is_fitted(name: str) -> bool:
-    """Say whether an attribute is a result. scikit-learn's routing requests are not."""
-    return name.endswith("_") or (name.startswith("_") and name != "_metadata_request")
+    """Say whether an attribute is saved beside the parameters: a result, or `set_output`'s."""
+    return is_result(name) or name == "_sklearn_output_config"
 
 # %% ../../nbs/storage/02_models.ipynb #15b4e216
 def _upgraded(cls: Any, fields: dict[str, Any]) -> dict[str, Any]:

@@ -221,3 +221,19 @@ def test_mutag():
         nx.set_node_attributes(graph, dict(enumerate(atoms.split())), "label")
     for model in (gplin.RiskClassifier(kernel, C=10), gplin.GPClassifier(kernel)):
         assert cross_val_score(model, X, data.y, cv=PredefinedSplit(data.fold)).mean() >= 0.82
+
+
+def test_each_side_of_a_sum_reads_the_original_examples():
+    X = [["a", "b", "a"], ["b", "a"], ["c", "a", "b"]]
+    left, right = gplin.kernels.SetIntersection(), gplin.kernels.Spectrum(length=2)
+    np.testing.assert_allclose((left + right)(X), left(X) + right(X))
+
+
+def test_an_array_may_mix_text_and_numbers_like_a_frame(tmp_path):
+    X = np.array([["abab", 0.5], ["bbba", 1.5], ["abba", 0.1], ["bbbb", 2.0]], dtype=object)
+    text, number = gplin.kernels.Spectrum(length=2), gplin.kernels.RBF(lengthscale=1.0)
+    kernel = text.on(0) + number.on(1)
+    np.testing.assert_allclose(kernel(X), text(X[:, 0]) + number(X[:, 1:].astype(float)))
+    model = gplin.GPRegressor(kernel, optimize=False).fit(X, [0.0, 1.0, 0.2, 1.4])
+    gplin.save(model, tmp_path / "model")
+    np.testing.assert_array_equal(gplin.load(tmp_path / "model").predict(X), model.predict(X))

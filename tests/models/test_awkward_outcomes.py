@@ -78,3 +78,10 @@ def test_counts_are_scored_at_their_exposure():
     y = rng.poisson(exposure * np.exp(TRUTH))
     model = gplin.GPRegressor(likelihood="poisson").fit(X, y, exposure=exposure)
     assert model.score(X, y, exposure=exposure) > 0.95 > 0 > model.score(X, y)
+
+
+def test_a_poisson_risk_model_predicts_the_rate():
+    X, y = np.linspace(0, 1, 40)[:, None], np.random.default_rng(0).poisson(50, 40)
+    model = gplin.RiskRegressor(loss="poisson").fit(X, y)
+    # The intercept is not penalised, so the fitted rates add up to the counts.
+    assert model.predict(X).sum() == pytest.approx(y.sum(), rel=1e-4)

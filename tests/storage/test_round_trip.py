@@ -109,3 +109,12 @@ def test_a_file_of_format_1_still_opens(path):
             np.testing.assert_allclose(found, values, rtol=1e-6, atol=1e-8)
         else:
             assert found.tolist() == values
+
+
+def test_a_refit_saves_nothing_of_the_fit_before(tmp_path):
+    X = np.linspace(0, 3, 20)[:, None]
+    y = np.sin(X[:, 0])
+    again = gplin.GPRegressor(optimize=False).fit(X, y).fit(X, np.c_[y, -y])
+    fresh = gplin.GPRegressor(optimize=False).fit(X, np.c_[y, -y])
+    gplin.save(again, tmp_path / "model")
+    assert vars(gplin.load(tmp_path / "model")).keys() == vars(fresh).keys()
