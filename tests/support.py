@@ -3,6 +3,7 @@
 import functools
 import json
 import os
+import tracemalloc
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +15,16 @@ from gplin.kernels import RBF
 ROOT = Path(__file__).parents[1]
 DATA = Path(os.environ["GPLIN_DATA"]) if os.environ.get("GPLIN_DATA") else None
 needs_data = pytest.mark.skipif(DATA is None, reason="GPLIN_DATA is not set")
+
+
+def peak_bytes(work):
+    """Return the most memory that Python and NumPy held at once during the work."""
+    tracemalloc.start()
+    try:
+        work()
+        return tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
 
 
 def two_classes(n=60, d=2, noise=0.5, seed=0):

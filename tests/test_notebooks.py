@@ -117,7 +117,7 @@ def test_imports_point_downwards_without_cycles():
 
 def test_methods_know_no_concrete_part():
     shared = (".base", ".conjugate", ".expectation", ".structured", ".batch")
-    shared += (".covariance", ".joint", ".coupled", ".noisy")  # built on top of any back end
+    shared += (".covariance", ".joint", ".joint_gram", ".noisy")  # built on top of any back end
     for module, names in imports().items():
         if layer(module) == 3:
             parts = [name for name in names if layer(name) in (1, 2)]

@@ -1,7 +1,6 @@
 """Build the documentation site into _docs/, with nbdev and Quarto, and check its links."""
 
 import json
-import os
 import re
 import shutil
 import sys
@@ -75,7 +74,8 @@ def main() -> None:
         sys.exit("The site needs Quarto on the PATH. CONTRIBUTING.md says how to get it.")
     with tempfile.TemporaryDirectory() as scratch:
         project, built = stage(Path(scratch, "project")), Path(scratch, "site")
-        render_quarto(project.folder, built, n_workers=min(os.cpu_count() or 1, 4))
+        # Several workers are slower than one: they compile the theme again for every page.
+        render_quarto(project.folder, built, n_workers=1)
         for place, source in project.downloads.items():
             (built / place).parent.mkdir(parents=True, exist_ok=True)
             shutil.copy(source, built / place)

@@ -17,7 +17,7 @@ from ..core.methods import choose
 from ..kernels.base import Kernel
 
 # %% auto #0
-__all__ = ['exact_limit', 'chosen_backend', 'choose_backend', 'for_other_inputs', 'resolved_kernel']
+__all__ = ['exact_limit', 'chosen_backend', 'choose_backend', 'as_asked', 'for_other_inputs', 'resolved_kernel']
 
 # %% ../../nbs/backends/15_choice.ipynb #7a5fd749
 def exact_limit() -> int:
@@ -45,6 +45,14 @@ def choose_backend(
     """Return that back end, and X as it takes them."""
     backend = chosen_backend(spec, kernel, X, cost, rank)
     return backend, backend.placed(X)
+
+
+def as_asked(spec: Any, used: Backend, kernel: Kernel) -> Backend:
+    """Return a fitted model's back end, without the choices that it made from the data."""
+    if not used.low_rank:
+        return used
+    asked: Backend = choose("backends", spec, kernel)
+    return asked if asked.low_rank else used.replace(inducing=None, rank=None)
 
 
 def for_other_inputs(backend: Backend) -> Backend:

@@ -5,26 +5,22 @@
 # %% ../../nbs/backends/06_coupled.ipynb #0b4eccc4
 from __future__ import annotations
 
-from collections.abc import Callable
-from dataclasses import dataclass
-from functools import partial
 from itertools import combinations_with_replacement
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 from scipy.linalg import blas, cho_solve, lapack, solve_triangular
 
-from .base import Gram
-from .joint import JointFactor, Precisions, SeparateFactors
+from .joint import JointFactor, Precisions
 from ..core.arrays import Array, Inputs, blocks, matmul
 from ..core.cubature import symmetric_root
 from ..core.errors import NumericalError
 from ..core.hyperparameters import Gradient
 
 # %% auto #0
-__all__ = ['JointGram']
+__all__ = ['CoupledFactor', 'BlockFactor']
 
-# %% ../../nbs/backends/06_coupled.ipynb #3a9096e7
+# %% ../../nbs/backends/06_coupled.ipynb #a064eef9
 def _cholesky(A: Array) -> Array:
     L, failed = lapack.dpotrf(A.T, lower=True, overwrite_a=True)
     if failed or not np.isfinite(L.diagonal()).all():
@@ -41,8 +37,10 @@ def _row_products(V: list[Array]) -> Array:
     return np.asarray(stack @ stack.mT)
 
 
-class _Coupled(JointFactor):
-    def __init__(self, gram: JointGram, precisions: Precisions, rough: bool) -> None:
+class CoupledFactor(JointFactor):
+    """The factor of classes that share a kernel, whose sites are a diagonal less rank one."""
+
+    def __init__(self, gram: Any, precisions: Precisions, rough: bool) -> None:
         super().__init__(gram, precisions)
         self._K = K = gram.grams[0]
         self._d = np.maximum(precisions.values, 1e-17 / (K.diag().max() or 1))
@@ -69,6 +67,7 @@ class _Coupled(JointFactor):
         return np.asarray(trmm(1.0, by, rows.T, lower=True).T)
 
     def solve(self, r: Array) -> Array:
+        """Return R r."""
         each = [E @ r[:, c] for c, E in enumerate(self._E)]
         shared = cho_solve((self._L, True), sum(each), check_finite=False)
         return np.stack([own - E @ shared for own, E in zip(each, self._E, strict=True)], axis=1)
@@ -92,15 +91,18 @@ class _Coupled(JointFactor):
         return np.asarray(shared + alone.T[:, None] * np.eye(len(products)))
 
     def gradient(self, a: Array, b: Array) -> list[Gradient]:
+        """Return (a' dK b - d ln |I + K W|) / 2, for each distinct kernel."""
         shared = np.zeros_like(self._L, order="F")
         for E in self._E:
             blas.dsyrk(1.0, self._whitened(E), beta=1.0, c=shared, overwrite_c=True)
         G = matmul(a, b.T) - sum(self._E) + shared + np.triu(shared, 1).T
         return [self._K.vjp(G / 2)]
 
-# %% ../../nbs/backends/06_coupled.ipynb #f171a6f4
-class _Blocks(JointFactor):
-    def __init__(self, gram: JointGram, precisions: Precisions) -> None:
+# %% ../../nbs/backends/06_coupled.ipynb #858d5d3e
+class BlockFactor(JointFactor):
+    """The factor of functions whose sites are any positive semidefinite blocks."""
+
+    def __init__(self, gram: Any, precisions: Precisions) -> None:
         super().__init__(gram, precisions)
         self._S = S = symmetric_root(precisions.blocks())
         (n, L), matrices = S.shape[:2], [own.matrix() for own in gram.grams]
@@ -112,6 +114,7 @@ class _Blocks(JointFactor):
         self.log_det = 2 * float(np.log(self._L.diagonal()).sum())
 
     def solve(self, r: Array) -> Array:
+        """Return R r."""
         n, L = r.shape[:2]
         pulled = (self._S @ r.reshape(n, L, -1)).swapaxes(0, 1).reshape(n * L, -1)
         solved = cho_solve((self._L, True), pulled, check_finite=False)
@@ -135,75 +138,9 @@ class _Blocks(JointFactor):
         return self._conditioned(prior, [own.cross(x) for own, x in pairs])
 
     def gradient(self, a: Array, b: Array) -> list[Gradient]:
+        """Return (a' dK b - d ln |I + K W|) / 2, for each distinct kernel."""
         roots = (self._whitened(at, np.eye(len(a))) for at in range(a.shape[1]))
         G = [(np.outer(a[:, at], b[:, at]) - matmul(V, V.T)) / 2 for at, V in enumerate(roots)]
         if self.gram.shared:
             return [self.gram.grams[0].vjp(sum(G))]
         return [own.vjp(each) for own, each in zip(self.gram.grams, G, strict=True)]
-
-# %% ../../nbs/backends/06_coupled.ipynb #56367216
-def _joint_values(functions: list[Any], shape: tuple[int, ...], X: Inputs) -> Array:
-    each = [function(function.kernel.read(X) if functions[1:] else X) for function in functions]
-    return np.asarray(np.stack(each, axis=1).reshape(len(X), *shape))
-
-
-@dataclass(frozen=True)
-class JointGram:
-    """The block-diagonal kernel matrix of several latent functions."""
-
-    grams: tuple[Gram, ...]
-
-    @property
-    def shared(self) -> bool:
-        """Whether the functions have one kernel, as classes do."""
-        return self.grams[0] is self.grams[-1]
-
-    def read(self, X: Inputs) -> list[Inputs]:
-        """Return new inputs as each function's kernel reads them."""
-        return [gram.kernel.read(X) for gram in self.grams]
-
-    def diag(self) -> Array:
-        """Return the prior variances, with shape (n, L)."""
-        return np.column_stack([gram.diag() for gram in self.grams])
-
-    def dot(self, v: Array) -> Array:
-        """Return K v, for v of shape (n, L) or (n, L, k)."""
-        if self.shared:
-            return self.grams[0].dot(v.reshape(len(v), -1)).reshape(v.shape)
-        return np.stack([gram.dot(v[:, at]) for at, gram in enumerate(self.grams)], axis=1)
-
-    def expansion(self, alpha: Array) -> Callable[[Inputs], Array]:
-        """Return the functions whose values at the training inputs are K alpha."""
-        if self.shared:
-            each = [self.grams[0].expansion(alpha.reshape(len(alpha), -1))]
-        else:
-            each = [gram.expansion(alpha[:, at]) for at, gram in enumerate(self.grams)]
-        return partial(_joint_values, each, alpha.shape[1:])
-
-    def residual_trace(self) -> float:
-        """Return the largest share of a trace that is left out."""
-        return max(gram.residual_trace() for gram in self.grams)
-
-    def factor(self, W: Precisions, rough: bool = False) -> JointFactor:
-        """Factorise in the cheapest way that the form of W allows."""
-        L = len(self.grams)
-        if not np.isfinite(W.values).all():
-            raise NumericalError("The likelihood gave a curvature that is NaN or infinite.")
-        if W.form == "diagonal":
-            return SeparateFactors(self, W)
-        if (own_way := getattr(self.grams[-1], "joint_factor", None)) is not None:
-            return cast(JointFactor, own_way(self, W))
-        if W.form == "coupled" and self.shared:
-            self.grams[0].reserve(2 + L / 3)
-            return _Coupled(self, W, rough)
-        self.grams[0].reserve(L * (L + 1))
-        return _Blocks(self, W)
-
-    def reserve(self) -> None:
-        """Raise now if there is no room for the cheapest factor."""
-        self.grams[0].reserve(2 + len(self.grams) / 3)
-
-    def release(self) -> None:
-        """Free whatever can be computed again."""
-        for gram in self.grams:
-            gram.release()

@@ -128,6 +128,8 @@ class Distributed(LowRank):
         return None if _HAS_DASK else "it needs Dask: pip install 'gplin[distributed]'"
 
     def _cluster(self) -> Any:
+        if getattr(self.client, "status", "") == "closed":
+            raise ValueError("This needs the Dask client, which is closed. Fit with an open one.")
         if self.client is not None:
             return self.client
         try:

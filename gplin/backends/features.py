@@ -15,13 +15,14 @@ from . import shards
 from .basis import Basis
 from ..core.arrays import Array, Inputs, matmul
 from ..core.chunks import sample_of, seeded_rows
+from ..core.errors import NumericalError
 from ..core.hyperparameters import Gradient, summed
 from ..kernels.base import contracted_gradient
 
 # %% auto #0
 __all__ = ['Features']
 
-# %% ../../nbs/backends/11_features.ipynb #ad8b52e9
+# %% ../../nbs/backends/11_features.ipynb #ffc265a3
 class Features:
     """The n x m matrix Phi, with products `Phi @ w` and `Phi.T @ u`."""
 
@@ -58,7 +59,7 @@ class Features:
         return self.run(shards.pull, [W, target], w, rough and bool(rounding < 0.3))
 
     def sample(self) -> tuple[Any, Features]:
-        """Return the positions of 8 m rows, enough to estimate a Hessian, and their features."""
+        """Return the positions of enough rows to estimate a Hessian, and their features."""
         n, size = self.shape[0], max(8 * self.shape[1], 2000)
         return seeded_rows(n, size, 1), Features(self.basis, sample_of(self.X, size, 1), False)
 
@@ -70,7 +71,10 @@ class Features:
         if centred and weights.any():
             middle = some.T @ weights
             H -= np.outer(middle, middle / weights.sum())
-        factor = cho_factor(H, lower=True, overwrite_a=True)
+        try:
+            factor = cho_factor(H, lower=True, overwrite_a=True)
+        except np.linalg.LinAlgError:
+            raise NumericalError("The kernel is too large for its digits. Standardise X.") from None
         return lambda r: np.asarray(cho_solve(factor, r, check_finite=False))
 
     def gradient(

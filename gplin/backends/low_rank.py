@@ -153,7 +153,8 @@ class LowRank(Backend):
     tol : float or None
         Stop once only this share of the kernel matrix's trace is left over.
     inducing : inputs or None
-        Use exactly these. A fitted model's `backend_` holds the ones that it chose.
+        Use exactly these, whatever the `rank`. For a structured model they are single parts, such
+        as the positions of one sequence. A fitted model's `backend_` holds the ones that it chose.
     memory_gb : float
         The n x m features are kept if they fit in this much, and otherwise computed in blocks.
     random_state : int
@@ -198,7 +199,8 @@ class LowRank(Backend):
     def resolve(self, kernel: Kernel, X: Inputs, spare: bool = False) -> Self:
         """Return this back end with its inducing inputs chosen, and its `rank` their number."""
         if self.inducing is not None:
-            return self.replace(rank=len(_read_inducing(kernel, self.inducing, X)))
+            centres = _read_inducing(kernel, self.inducing, X)
+            return self.replace(rank=len(centres), inducing=centres.copy())
         most = self.rank or (500 if self.tol is None else 2000)
         sample = sample_of(X, max(4 * most, 4000), self.random_state)
         n, rng = len(sample), np.random.default_rng(self.random_state)

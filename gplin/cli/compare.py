@@ -130,9 +130,9 @@ def _describe(data: Dataset, folds: int) -> str:
         scheme = f"{folds}-fold cross-validation: ln Z is the mean over folds"
     else:
         scheme = f"Training on {rows - data.test.sum()} rows, testing on {data.test.sum()}"
-    return (
-        f"{task}: {rows} rows, {features} standardised feature{'s' * (features > 1)}.\n{scheme}.\n"
-    )
+    size = f"{rows} rows, {features} standardised feature{'s' * (features > 1)}"
+    bits = "Bits are the information that a model gains on a test row, over ignoring X"
+    return f"{task}: {size}.\n{scheme}.\n{bits}.\n"
 
 # %% ../../nbs/cli/00_compare.ipynb #87ed9ed7
 _FORMATS = {"log_evidence": ".2f", "errors": "d", "rmse": ".4g", "bits": ".3f", "seconds": ".2f"}

@@ -56,8 +56,8 @@ def _require_numbers(column: Any, name: object) -> None:
         column.astype(np.float64)
     except (TypeError, ValueError) as error:
         raise ValueError(
-            f"Column {name!r} of X does not hold numbers ({error}). Encode it, drop it, "
-            "or put the kernel on the other columns with kernel.on(...)."
+            f"Column {name!r} of X does not hold numbers ({error}). Encode it, as "
+            "pandas.get_dummies does for categories, or leave it out with kernel.on(...)."
         ) from None
 
 # %% ../../nbs/core/01_arrays.ipynb #c8cae105
@@ -75,7 +75,8 @@ def joined(X: Inputs, *more: Inputs) -> Inputs:
     if hasattr(X, "iloc"):
         return pd.concat([X, *(pd.DataFrame(Z, columns=X.columns) for Z in more)])
     if any(map(sparse.issparse, (X, *more))):
-        return sparse.vstack(list(map(sparse.csr_array, (X, *more))), format="csr")
+        stack = sparse.vstack(list(map(sparse.csr_array, (X, *more))), format="csr")
+        return type(X)(stack) if sparse.issparse(X) else stack
     return np.concatenate([X, *more])
 
 

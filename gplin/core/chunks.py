@@ -15,7 +15,8 @@ import numpy as np
 from .arrays import Inputs, blocks, joined, take
 
 # %% auto #0
-__all__ = ['Piece', 'loaded', 'is_lazy', 'Chunks', 'mapped', 'gathered', 'seeded_rows', 'sample_of', 'partitions', 'read_inputs']
+__all__ = ['Piece', 'loaded', 'is_lazy', 'computed', 'Chunks', 'mapped', 'gathered', 'seeded_rows', 'sample_of', 'partitions',
+           'read_inputs']
 
 # %% ../../nbs/core/17_chunks.ipynb #2128a7b1
 class Piece(NamedTuple):
@@ -24,6 +25,7 @@ class Piece(NamedTuple):
     source: Any
     size: int
     rows: Any = None
+    witness: Any = None  # a few of the source's rows as they first were
 
 
 def loaded(source: Any, rows: Any, steps: Sequence[Callable[[Inputs], Inputs]]) -> Inputs:
@@ -38,6 +40,11 @@ def loaded(source: Any, rows: Any, steps: Sequence[Callable[[Inputs], Inputs]]) 
 def is_lazy(X: Any) -> bool:
     """Say whether X is a Dask collection."""
     return hasattr(type(X), "__dask_graph__") and X.__dask_graph__() is not None
+
+
+def computed(X: Any) -> Any:
+    """Return the value of a Dask collection, and anything else as it is."""
+    return X.compute() if is_lazy(X) else X
 
 
 class Chunks:
@@ -63,8 +70,9 @@ class Chunks:
         homes, pieces = np.searchsorted(self.starts, rows, side="right") - 1, []
         for run in np.split(np.arange(len(rows)), np.flatnonzero(np.diff(homes)) + 1):
             home = homes[run[0]] if len(run) else 0
-            own, (source, _, earlier) = rows[run] - self.starts[home], self.pieces[home]
-            pieces.append(Piece(source, len(own), own if earlier is None else earlier[own]))
+            own, piece = rows[run] - self.starts[home], self.pieces[home]
+            own = own if piece.rows is None else piece.rows[own]
+            pieces.append(piece._replace(size=len(own), rows=own))
         return Chunks(pieces, self.steps, self.client)
 
     def __getstate__(self) -> dict[str, Any]:
@@ -81,15 +89,28 @@ def mapped(X: Inputs, step: Callable[[Inputs], Inputs]) -> Inputs:
     return twin
 
 
+def _witness(source: Any, read: Callable[[Inputs], Inputs]) -> Any:
+    """Return a source's first, middle and last rows, if they are read as numbers."""
+    n = source.shape[0]
+    rows = loaded(source, [0, n // 2, n - 1], [read])
+    return rows if isinstance(rows, np.ndarray) and rows.dtype.kind == "f" else None
+
+
+def _fetched(source: Any, rows: Any, witness: Any, steps: Any) -> Inputs:
+    if witness is not None and not np.allclose(_witness(source, steps[0]), witness, 1e-5, 0):
+        raise ValueError("The rows of X have changed since the fit read them. Fit again.")
+    return loaded(source, rows, steps)
+
+
 def gathered(X: Inputs) -> Inputs:
     """Return X in memory."""
     if not isinstance(X, Chunks):
         return X
     if not X.lazy:
-        return joined(*(loaded(source, rows, X.steps) for source, _, rows in X.pieces))
-    dask = import_module("dask")
-    tasks = [dask.delayed(loaded)(source, rows, X.steps) for source, _, rows in X.pieces]
-    return joined(*dask.compute(*tasks, scheduler=X.client))
+        return joined(*(_fetched(p.source, p.rows, p.witness, X.steps) for p in X.pieces))
+    dask, closed = import_module("dask"), getattr(X.client, "status", "") == "closed"
+    tasks = [dask.delayed(_fetched)(p.source, p.rows, p.witness, X.steps) for p in X.pieces]
+    return joined(*dask.compute(*tasks, scheduler=None if closed else X.client))
 
 
 def seeded_rows(n: int, size: int, seed: Any = 0) -> Any:
@@ -109,9 +130,12 @@ def partitions(X: Any) -> list[Any]:
     return list(X.to_delayed())
 
 
-def _checked_size(source: Any, read: Callable[[Inputs], Inputs], place: str) -> int:
+def _inspected(source: Any, read: Callable[[Inputs], Inputs], place: str) -> tuple[int, Any]:
+    """Return a source's number of rows, and its witness."""
+    if not source.shape[0]:
+        return 0, None
     try:
-        return len(source) and len(loaded(source, None, [read]))
+        return len(loaded(source, None, [read])), _witness(source, read)
     except ValueError as error:
         raise ValueError(f"In {place}: {error}") from None
 
@@ -120,14 +144,14 @@ def read_inputs(X: Inputs, read: Callable[[Inputs], Inputs], client: Any = None)
     """Return a private copy of X as `read` gives it, or chunks if X is not in memory."""
     if is_lazy(X):
         dask, sources = import_module("dask"), partitions(X)
-        count = dask.delayed(_checked_size)
-        tasks = [count(part, read, f"partition {at}") for at, part in enumerate(sources)]
-        sizes = dask.compute(*tasks, scheduler=client)
+        inspect = dask.delayed(_inspected)
+        tasks = [inspect(part, read, f"partition {at}") for at, part in enumerate(sources)]
+        found = dask.compute(*tasks, scheduler=client)
     elif isinstance(X, np.memmap) and X.ndim == 2:
         cuts = list(blocks(len(X), 2**21 // X.shape[1] + 1))
         sources = [X[rows] for rows in cuts]
-        sizes = [_checked_size(X[rows], read, f"the rows from {rows.start:,} on") for rows in cuts]
+        found = [_inspected(X[rows], read, f"the rows from {rows.start:,} on") for rows in cuts]
     else:
         return copy.deepcopy(read(X))
-    pieces = [Piece(*pair) for pair in zip(sources, sizes, strict=True) if pair[1]]
-    return Chunks(pieces, [read], client)
+    each = zip(sources, found, strict=True)
+    return Chunks([Piece(own, n, None, witness) for own, (n, witness) in each if n], [read], client)

@@ -82,10 +82,12 @@ def _origin(point: EntryPoint) -> str:
 def _unknown(kind: str, name: str) -> ValueError:
     known = _names(kind)
     nearest = difflib.get_close_matches(name.strip().lower(), known, n=1, cutoff=0.5)
-    guess = f" Did you mean {nearest[0]!r}?" if nearest else ""
-    return ValueError(
-        f"{name!r} is not among the registered {kind}.{guess} The names: {', '.join(known)}. "
+    advice = (
         "A name given by @gplin.register is unknown in other processes: pass an instance there."
+    )
+    advice = f"Did you mean {nearest[0]!r}?" if nearest else advice
+    return ValueError(
+        f"{name!r} is not among the registered {kind}. {advice} The names: {', '.join(known)}."
     )
 
 
@@ -120,7 +122,7 @@ def as_part(kind: str, part: Any) -> Any:
         raise ValueError(f"Pass an instance, {part.__name__}(), and not the class itself.")
     if getattr(part, "part_kind", None) not in _members(kind):
         raise IncompatibleParts(
-            f"{part!r} is not one of the {kind}. Pass an instance of the base class in "
+            f"{part!r}, from {type(part).__module__}, is not one of the {kind}. Pass one from "
             f"gplin.{kind}, or one of these names: {', '.join(_names(kind))}."
         )
     return part

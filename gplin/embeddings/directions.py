@@ -107,8 +107,13 @@ def _unit_columns(R: Array, plain: Array) -> Array:
     return np.asarray(left[:, sizes > 1e-12])
 
 
-def leading_directions(G: Smoother, S: Operator, count: int, tol: float = 1e-8) -> Directions:
-    """Return the `count` most significant features of unit complexity. Missing ones are zero."""
+def leading_directions(
+    G: Smoother, S: Operator, count: int, tol: float = 1e-8, floor: float = 0.0
+) -> Directions:
+    """Return the `count` most significant features of unit complexity.
+
+    Missing ones are zero, as are those whose significance is below the `floor` of rounding error.
+    """
     n = len(G.gram)
     width = n if 6 * count > n else count + 6
     R = centred(S(centred(np.random.default_rng(0).standard_normal((n, width)))))
@@ -142,7 +147,7 @@ def leading_directions(G: Smoother, S: Operator, count: int, tol: float = 1e-8) 
         wrong, allowed, R = R[:, :count], limits[:count], R[:, ~settled]
     else:
         raise NumericalError("The eigenvectors did not converge. Try another number of components.")
-    return _signed(rho, matmul(U, best), matmul(GU, best), count)
+    return _signed(rho * (rho > floor), matmul(U, best), matmul(GU, best), count)
 
 
 def _signed(rho: Array, U: Array, values: Array, count: int) -> Directions:

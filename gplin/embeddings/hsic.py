@@ -20,6 +20,7 @@ from ..core.random import generator
 from .directions import centred
 from gplin.embeddings.permutations import (
     PermutationResult,
+    near_origin,
     ranked,
     read_sample,
     shuffles,
@@ -125,8 +126,13 @@ def hsic_test(
     rng, grams = generator(random_state), []
     for spec, sample in [(kernel, X), (kernel if kernel_y is None else kernel_y, Y)]:
         part = assembled("kernels", spec)
-        sample = read_sample(part, training_rows(sample) if part.pairwise else sample)
-        part = with_bandwidth(part, sample, rng)
+        try:
+            sample = read_sample(part, training_rows(sample) if part.pairwise else sample)
+            part, sample = with_bandwidth(part, sample, rng), near_origin(part, sample)
+        except ValueError as error:
+            if not grams:
+                raise
+            raise ValueError(f"Y is the X of a second kernel, `kernel_y`. {error}") from None
         backend = chosen_backend(backend, part, sample, cost=1, rank=50).local()
         grams.append(backend.gram(part, sample))
         backend = for_other_inputs(backend)

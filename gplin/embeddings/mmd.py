@@ -13,13 +13,16 @@ import numpy as np
 from ..backends.base import Backend, Expansion, Gram
 from ..backends.choice import choose_backend
 from ..core.arrays import Array, Inputs, blocks, joined, take
+from ..core.chunks import computed
 from ..core.errors import IncompatibleParts
 from ..core.objects import as_objects
 from ..core.part import assembled
 from ..core.random import generator
 from gplin.embeddings.permutations import (
     PermutationResult,
+    holds_labels,
     layout_of,
+    near_origin,
     ranked,
     read_sample,
     shuffles,
@@ -82,8 +85,10 @@ def _pooled(kernel: Kernel, X: Inputs, Y: Inputs) -> tuple[Inputs, int, dict[str
         raise IncompatibleParts(
             "mmd_test needs the two samples, and not a precomputed kernel matrix."
         )
-    if "categories" in (layout := layout_of(kernel, X)):
-        layout = layout_of(kernel, joined(as_objects(X), as_objects(Y)))
+    X, Y = computed(X), computed(Y)
+    layout = layout_of(
+        kernel, joined(as_objects(X), as_objects(Y)) if holds_labels(kernel, X) else X
+    )
     X, Y = read_sample(kernel, X, layout), read_sample(kernel, Y, layout)
     if X.shape[1:] != Y.shape[1:]:
         raise ValueError(f"X has shape {X.shape} and Y {Y.shape}. Give both the same columns.")
@@ -129,11 +134,12 @@ def mmd_test(
     if min(m, n := len(pooled) - m) < 2:
         raise ValueError(f"Each sample needs at least two rows, and they have {m} and {n}.")
     part = with_bandwidth(part, pooled, rng)
-    method, placed = choose_backend(backend, part, pooled)
+    near = near_origin(part, pooled)
+    method, placed = choose_backend(backend, part, near)
     gram = method.gram(part, placed)
     if statistic == "linear":
         next(shuffles(1, n_permutations, 1, rng))  # checks the number
-        found = _linear(part, pooled, m, n_permutations, rng)
+        found = _linear(part, near, m, n_permutations, rng)
     else:
         found = _quadratic(gram, m, statistic == "biased", n_permutations, rng)
     witness = gram.expansion(np.r_[np.full(m, 1 / m), np.full(n, -1 / n)])

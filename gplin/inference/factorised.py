@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..backends.coupled import JointGram
 from ..backends.joint import Precisions, SeparateFactors
+from ..backends.joint_gram import JointGram
 from ..core.arrays import Array
 from ..core.errors import NumericalError
 from ..core.hyperparameters import Gradient, completed

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from ..backends.base import Backend
-from ..backends.coupled import JointGram
+from ..backends.joint_gram import JointGram
 from ..backends.noisy import NoisyGram
 from ..core.arrays import Array, Inputs, take
 from ..core.chunks import gathered, mapped

@@ -18,9 +18,10 @@ from .counting import SetIntersection
 from .dot_product import Constant, Linear, Polynomial
 from .graphs import ShortestPath, WeisfeilerLehman
 from .normalized import Normalized
-from .periodic import Periodic, RationalQuadratic
+from .periodic import Periodic
 from .precomputed import Precomputed
 from .radial import Radial
+from .rational import RationalQuadratic
 from .splines import Brownian, BSpline
 from .stationary import RBF, Laplacian, Matern
 from .strings import Spectrum, WeightedDegree

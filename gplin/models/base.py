@@ -15,7 +15,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from ..core.arrays import Inputs
-from ..core.chunks import gathered, is_lazy, read_inputs
+from ..core.chunks import computed, gathered, is_lazy, read_inputs
 from ..core.errors import IncompatibleParts
 from ..core.part import assembled, assign
 from ..core.registry import available
@@ -37,8 +37,8 @@ def _as_one(spec: Any) -> Kernel:
 
 
 def is_result(name: str) -> bool:
-    """Say whether a fit set this attribute. scikit-learn keeps two private settings of its own."""
-    ours = name not in ("_metadata_request", "_sklearn_output_config")
+    """Say whether a fit set this attribute. scikit-learn keeps private ones of its own."""
+    ours = not name.startswith(("_metadata_request", "_parent_callback", "_skl"))
     return ours and (name.startswith("_") or name.endswith("_"))
 
 
@@ -84,6 +84,9 @@ class Model(BaseEstimator):  # type: ignore[misc]
             validate_data(
                 self, X._meta if is_lazy(X) and hasattr(X, "columns") else X, skip_check_array=True
             )
+        named = list(getattr(getattr(backend, "inducing", None), "columns", []))
+        if named and named != list(getattr(X, "columns", named)):
+            raise ValueError(f"The inducing inputs have the columns {named}. Give them those of X.")
         return kernel, gathered(inputs) if backend is None else inputs
 
     def _rank_doubts(self) -> list[str]:
@@ -102,7 +105,9 @@ class Model(BaseEstimator):  # type: ignore[misc]
     def _new_inputs(self, X: Inputs) -> Inputs:
         """Check new inputs against the training ones, and return them as the kernel reads them."""
         check_is_fitted(self)
-        if hasattr(X, "columns"):  # wrong names are the likelier cause of anything else
+        if hasattr(
+            X := computed(X), "columns"
+        ):  # wrong names are the likelier cause of anything else
             return self._reader().read(validate_data(self, X, skip_check_array=True, reset=False))
         inputs = self._reader().read(X)
         if not len(inputs):

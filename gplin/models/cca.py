@@ -64,12 +64,12 @@ class KernelCCA(Extractor):
                 self.kernel if self.kernel_y is None else self.kernel_y, y, len(gram)
             )
             G, S = (smoother(view, self.regularization) for view in (gram, other))
-            f = draft._extract(G, S)
+            f = draft._extract(G, S, floor=S.rounding)
             g = S(f)
             f_unit, g_unit = (1 / np.where(v.any(axis=0), v.std(axis=0), 1) for v in (f, g))
             draft.correlations_ = np.minimum(np.mean(f * g, axis=0) * f_unit * g_unit, 1)
             draft.dual_coef_ = draft.dual_coef_ * f_unit[:, None]
-            draft._function, draft.intercept_ = centred_function(gram, draft.dual_coef_.T)
+            draft._keep_function(gram)
             draft._y_function, draft._y_intercept = centred_function(other, S.weights(f) * g_unit)
         return self
 

@@ -113,15 +113,29 @@ def holds_dictionaries(rows: Inputs) -> bool:
     return len(getattr(rows, "shape", [0])) == 1 and isinstance(next(iter(rows)), Mapping)
 
 
+def _plain(row: Mapping[str, Any]) -> Mapping[str, Any]:
+    """Turn NumPy's truth values, which do not count as numbers, into Python's."""
+    if np.bool_ not in map(type, row.values()):
+        return row
+    return {key: bool(v) if isinstance(v, np.bool_) else v for key, v in row.items()}
+
+
 def vectorized(rows: Inputs, vocabulary: dict[str, int] | None) -> tuple[Inputs, dict[str, int]]:
     """Return dictionaries as sparse rows, and each feature's column, which None learns."""
     reader = DictVectorizer(sort=False)
     try:
         if vocabulary is None:
-            return reader.fit_transform(rows), reader.vocabulary_
-        reader.vocabulary_ = reader.feature_names_ = vocabulary
-        return reader.transform(rows), vocabulary
+            table = reader.fit_transform(map(_plain, rows))
+        else:
+            reader.vocabulary_ = reader.feature_names_ = vocabulary
+            table = reader.transform(map(_plain, rows))
     except (AttributeError, TypeError) as error:
         raise ValueError(
             f"Each part of X must be a dictionary of numbers, text or lists of text ({error})."
         ) from None
+    for column in table.indices[~np.isfinite(table.data)][:1]:
+        name = next(key for key, at in reader.vocabulary_.items() if at == column)
+        raise ValueError(
+            f"The feature {name!r} is None, NaN or infinite. Leave it out where it is."
+        )
+    return table, reader.vocabulary_

@@ -12,16 +12,17 @@ from typing import Any, ClassVar, Literal, Self
 import numpy as np
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 
-from ..backends.base import Backend, Expansion, Gram
+from ..backends.base import Backend, Expansion, FeatureExpansion, Gram
 from ..backends.choice import choose_backend, for_other_inputs
 from ..core.arrays import Array, Inputs
+from ..core.chunks import computed
 from ..core.part import assembled, is_number, require
 from ..embeddings.directions import Operator, Smoother, centred, leading_directions, smoother
-from ..embeddings.permutations import layout_of, read_sample
+from ..embeddings.permutations import layout_of, read_sample, require_seen
 from ..kernels.base import Kernel
 from .base import Model
 from .lazy import lazily
-from .machine import kernel_matrix
+from .machine import centred_gram, kernel_matrix
 from .targets import read_labels
 
 # %% auto #0
@@ -51,16 +52,17 @@ class Extractor(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Model):  # ty
         cost = factorised and not kernel.has_features
         self.backend_, X = choose_backend(self.backend, kernel, X, cost)
         self._n_features_out = self.n_components
-        return kernel_matrix(self, kernel, X, np.ones(len(X)))
+        gram, self._origin = centred_gram(self, kernel_matrix(self, kernel, X, np.ones(len(X))))
+        return gram
 
     def _target_gram(self, spec: Any, y: Inputs, n: int) -> Gram:
         if y is None:
             raise ValueError("This estimator requires y to be passed, but the target y is None.")
         kernel = assembled("kernels", spec)
-        self._y_layout = layout_of(kernel, y)
         try:
+            self._y_layout = layout_of(kernel, y := computed(y))
             y = deepcopy(read_sample(kernel, y))
-            self.kernel_y_: Kernel = kernel.resolve(y)
+            self.kernel_y_: Kernel = require_seen(kernel.resolve(y), y)
         except ValueError as error:
             raise ValueError(
                 f"y is the input X of a second kernel, {kernel!r}, which `kernel_y` sets. {error}"
@@ -69,12 +71,19 @@ class Extractor(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Model):  # ty
             raise ValueError(f"X has {n} rows and y has {len(y)}. Give one target for each row.")
         return for_other_inputs(self.backend_.local()).gram(self.kernel_y_, y)
 
-    def _extract(self, G: Smoother, S: Operator) -> Array:
+    def _extract(self, G: Smoother, S: Operator, floor: float = 0.0) -> Array:
         """Keep the leading features, and return their values on the training rows."""
-        found = leading_directions(G, S, self.n_components)
+        found = leading_directions(G, S, self.n_components, floor=floor)
         self.eigenvalues_, self.dual_coef_ = found.significance, G.weights(found.U).T
-        self._function, self.intercept_ = centred_function(G.gram, self.dual_coef_.T)
+        self._keep_function(G.gram)
         return found.values
+
+    def _keep_function(self, gram: Gram) -> None:
+        self._function: Expansion | FeatureExpansion
+        self._function, self.intercept_ = centred_function(gram, self.dual_coef_.T)
+        if self._origin is not None:
+            self._function = FeatureExpansion(gram.kernel, self._function.on_features())
+            self.intercept_ = self.intercept_ - self._function(self._origin[None])[0]
 
     @lazily
     def transform(self, X: Inputs) -> Array:
@@ -203,6 +212,7 @@ class KernelFeatures(Extractor):
             return Smoother(self._target_gram(self.kernel_y, y, n))
         if callable(self.significance):
             S = self.significance(y)
+            S = S.to_numpy() if hasattr(S, "columns") else S
             if np.shape(S) != (n, n) or not abs(S - S.T).max() <= 1e-8 * abs(S).max():
                 raise ValueError(f"significance must return a finite, symmetric {n} x {n} matrix.")
             return lambda F: np.asarray(S @ F)

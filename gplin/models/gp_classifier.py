@@ -9,7 +9,6 @@ from contextlib import suppress
 from typing import Any, NamedTuple, Self
 
 import numpy as np
-from sklearn.base import ClassifierMixin
 
 from ..core.arrays import Array, Inputs
 from ..core.methods import choose
@@ -17,7 +16,7 @@ from ..core.part import assembled
 from ..likelihoods.base import Likelihood
 from .base import loss_for
 from .gp import GaussianProcess
-from .lazy import lazily
+from .lazy import Classifier, lazily
 from .targets import known_labels, read_labels
 
 # %% auto #0
@@ -31,7 +30,7 @@ class LeftOutLabels(NamedTuple):
     log_density: Array
 
 
-class GPClassifier(ClassifierMixin, GaussianProcess):  # type: ignore[misc]
+class GPClassifier(Classifier, GaussianProcess):
     """A Gaussian process classifier. Of two classes, the second counts as +1.
 
     Parameters

@@ -17,8 +17,9 @@ from sklearn.metrics import r2_score
 from sklearn.utils.validation import check_is_fitted
 
 from ..backends.base import Backend
+from ..backends.choice import as_asked
 from ..core.arrays import Array, Inputs, joined, take
-from ..core.chunks import gathered, is_lazy
+from ..core.chunks import computed, gathered, is_lazy
 from ..core.errors import IncompatibleParts
 from ..core.part import is_number
 from ..inference.base import Inference
@@ -146,7 +147,10 @@ class GPRegressor(RegressorMixin, GaussianProcess):  # type: ignore[misc]
         self._fit(kernel, X, y, likelihood, **known)
 
     def add_rows(self, X: Inputs, y: Any, *, noise: Any = None) -> Self:
-        """Condition an exact model on more rows, in O(n^2) for each. Nothing is learned again."""
+        """Condition an exact model on more rows, in O(n^2) for each. Nothing is learned again.
+
+        At low rank the inducing inputs are chosen afresh among all the rows, unless you gave them.
+        """
         inputs = self._joint_inputs(X)
         with self._draft(fitted=True) as draft:
             if hasattr(self, "estimators_"):
@@ -170,6 +174,7 @@ class GPRegressor(RegressorMixin, GaussianProcess):  # type: ignore[misc]
         if noise is not None:
             noise = np.r_[old.gram.noise, _known(old.likelihood, len(y), noise, None)["noise"]]
         X = self.kernel_.read(joined(gathered(old.gram.X), X))
+        self.backend_ = as_asked(self.backend, self.backend_, self.kernel_).resolve(self.kernel_, X)
         problem = Evidence(X, np.r_[old.y, y], self.inference_, self.backend_, noise).problem(
             self._model
         )
@@ -234,7 +239,8 @@ class GPRegressor(RegressorMixin, GaussianProcess):  # type: ignore[misc]
     def score(self, X: Inputs, y: Any, sample_weight: Any = None, *, exposure: Any = None) -> float:
         """Return R^2 of the predicted means, at these exposures if the targets are counts."""
         check_names(self, y)
-        return float(r2_score(y, self.predict(X, exposure=exposure), sample_weight=sample_weight))
+        y, found, weights = map(computed, (y, self.predict(X, exposure=exposure), sample_weight))
+        return float(r2_score(y, found, sample_weight=weights))
 
     @lazily
     @for_each_column

@@ -9,7 +9,6 @@ import warnings
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from sklearn.base import RegressorMixin
 
 from ..backends.base import Expansion
 from ..core.arrays import Array, Inputs, take
@@ -18,7 +17,7 @@ from ..core.hyperparameters import hyperparameters
 from ..kernels.base import Kernel
 from ..kernels.blocks import finite_block
 from .base import Model
-from .lazy import lazily
+from .lazy import Regressor, lazily
 from .targets import read_numbers
 
 # %% auto #0
@@ -57,7 +56,7 @@ def _with_best_width(given: Kernel, X: Inputs, y: Array) -> Kernel:
     return min(trials, key=lambda trial: _left_out_error(trial, X, y, rows))
 
 
-class NadarayaWatson(RegressorMixin, Model):  # type: ignore[misc]
+class NadarayaWatson(Regressor, Model):
     """The average of the training targets, weighted by a kernel that is never negative.
 
     Parameters

@@ -14,20 +14,20 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from ..backends.base import Backend, Gram
-from ..backends.choice import choose_backend, resolved_kernel
+from ..backends.choice import as_asked, choose_backend, resolved_kernel
 from ..core.arrays import Array, Inputs, take
-from ..core.chunks import mapped, sample_of
+from ..core.chunks import mapped
 from ..core.methods import choose
 from ..core.part import assembled, is_number, require
-from ..core.sparse import safe_centre, shifted
+from ..core.sparse import shifted
 from ..kernels.base import Kernel
-from ..kernels.dot_product import Linear
+from ..kernels.dot_product import Linear, distant_centre
 from ..losses.base import Loss
 from .base import Model
 from ..solvers.base import Solution, Solver
 
 # %% auto #0
-__all__ = ['choose_solver', 'kernel_matrix', 'stopped_short', 'Machine', 'with_weights']
+__all__ = ['choose_solver', 'kernel_matrix', 'centred_gram', 'stopped_short', 'Machine', 'with_weights']
 
 # %% ../../nbs/models/04_machine.ipynb #c976c005
 def choose_solver(model: Any, kernel: Kernel, loss: Any, X: Inputs) -> tuple[Backend, Any, Inputs]:
@@ -49,6 +49,20 @@ def kernel_matrix(model: Any, kernel: Kernel, X: Inputs, weights: Array) -> Gram
     model.residual_trace_ = gram.residual_trace()
     model._notes += model._rank_doubts()
     return gram
+
+
+def centred_gram(model: Any, gram: Gram) -> tuple[Gram, Array | None]:
+    """Move a linear kernel's origin to the data, if they lie far from it. Return the centre too."""
+    if (centre := distant_centre(gram.kernel, gram.X)) is None:
+        return gram, None
+    kernel, move = gram.kernel, partial(shifted, centre=centre)
+    backend, X = as_asked(model.backend, model.backend_, kernel), mapped(gram.X, move)
+    if (inducing := getattr(backend, "inducing", None)) is not None:
+        backend = backend.replace(inducing=move(kernel.read(inducing)))
+    model.backend_ = backend.resolve(kernel, X)
+    gram = model.backend_.gram(kernel, X)
+    model.residual_trace_ = gram.residual_trace()
+    return gram, centre
 
 
 def stopped_short(model: Any) -> str:
@@ -98,22 +112,6 @@ class Machine(Model):
         rows = np.flatnonzero(weights)
         X = X if len(rows) == len(X) else take(X, rows)
         return kernel_matrix(self, kernel, X, weights[rows]), rows
-
-    def _centred(self, gram: Gram) -> tuple[Gram, Array | None]:
-        """Move the origin of a linear kernel to the data, if they lie far from it.
-
-        Far away, the dot products are all nearly equal, and rounding hides their differences.
-        """
-        if type(gram.kernel) is Linear:
-            diagonal, mean = gram.averages()
-            if mean > 0.999 * diagonal:
-                centre = safe_centre(sample_of(gram.X, 50_000))
-                backend = self.backend_
-                if backend.low_rank:
-                    backend = backend.replace(inducing=None, rank=len(centre))
-                moved = mapped(gram.X, partial(shifted, centre=centre))
-                return backend.gram(gram.kernel, moved), centre
-        return gram, None
 
     def _keep_function(self, gram: Gram, rows: Any, coefficients: Array, order: Any = None) -> None:
         """Keep the support vectors, given a column of coefficients for each of the gram's rows."""

@@ -8,20 +8,21 @@ from __future__ import annotations
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from sklearn.base import ClassifierMixin
 
-from ..backends.base import Expansion
+from ..backends.base import Expansion, FeatureExpansion
 from ..core.arrays import Array, Inputs, take
+from ..core.sparse import shifted
 from ..kernels.base import Kernel
+from ..kernels.dot_product import distant_centre
 from .base import Model
-from .lazy import lazily
+from .lazy import Classifier, lazily
 from .targets import class_weighted, read_labels, read_weights
 
 # %% auto #0
 __all__ = ['MeanClassifier']
 
 # %% ../../nbs/models/13_means.ipynb #dcd1913c
-class MeanClassifier(ClassifierMixin, Model):  # type: ignore[misc]
+class MeanClassifier(Classifier, Model):
     """The class whose mean in feature space is nearest.
 
     Parameters
@@ -33,7 +34,8 @@ class MeanClassifier(ClassifierMixin, Model):  # type: ignore[misc]
     Attributes
     ----------
     intercept_ : array
-        Minus half the squared length of each class's mean, or zeros.
+        Minus half the squared length of each class's mean, or zeros. Under a linear kernel, far
+        data are measured from their own centre.
     """
 
     _part_kinds: ClassVar[dict[str, str]] = {"kernel": "kernels"}
@@ -54,12 +56,19 @@ class MeanClassifier(ClassifierMixin, Model):  # type: ignore[misc]
             )
             shares /= shares.sum(axis=0)
             draft.kernel_ = kernel.resolve(X, weights[rows])
-            draft._means = Expansion(draft.kernel_, X, shares)
-            squares = (
-                np.sum(shares * draft._means(X), axis=0) if self.fit_intercept else 0 * shares[0]
-            )
-            draft.intercept_ = -squares / 2
+            draft._average(X, shares)
         return self
+
+    def _average(self, X: Inputs, shares: Array) -> None:
+        self._means: Any = Expansion(self.kernel_, X, shares)
+        if not self.fit_intercept:
+            self.intercept_ = np.zeros(shares.shape[1])
+        elif (centre := distant_centre(self.kernel_, X)) is None:
+            self.intercept_ = -np.sum(shares * self._means(X), axis=0) / 2
+        else:
+            means = self.kernel_.features(shifted(X, centre)).T @ shares
+            self._means = FeatureExpansion(self.kernel_, means)
+            self.intercept_ = -np.sum(means**2, axis=0) / 2 - self._means(centre[None])[0]
 
     def _scores(self, X: Inputs) -> Array:
         X = self._new_inputs(X)

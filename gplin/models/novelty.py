@@ -18,7 +18,7 @@ from ..core.part import require
 from ..core.sparse import shifted
 from ..kernels.base import Kernel
 from .lazy import lazily
-from .machine import Machine, with_weights
+from .machine import Machine, centred_gram, with_weights
 from .targets import read_weights
 from ..solvers.base import RiskProblem, Solution, Solver
 from ..solvers.nu import Edge, one_class
@@ -101,7 +101,9 @@ class NoveltyDetector(OutlierMixin, Machine):  # type: ignore[misc]
             X = draft._choose_methods(kernel, Edge(), X)
             gram, rows = draft._gram(kernel, X, weights)
             C = self.C if self.nu is None else 1.0
-            near, draft._origin = draft._centred(gram) if self.method == "ball" else (gram, None)
+            near, draft._origin = (
+                centred_gram(draft, gram) if self.method == "ball" else (gram, None)
+            )
             problem = RiskProblem(near, Edge(), np.ones(len(rows)), C, weights[rows])
             found = draft._solve(problem)
             draft._keep_function(gram, rows, found.alpha[None])

@@ -13,7 +13,6 @@ from typing import Any, Literal, Self
 
 import numpy as np
 from scipy.special import log_softmax
-from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.utils.metaestimators import available_if
 
 from ..backends.base import Backend
@@ -23,8 +22,8 @@ from ..core.part import assembled, require
 from ..kernels.base import Kernel
 from ..losses.base import Loss, check_targets
 from .base import loss_for
-from .lazy import lazily
-from .machine import Machine, with_weights
+from .lazy import Classifier, Regressor, lazily
+from .machine import Machine, centred_gram, with_weights
 from .many_classes import coupled, pair_values, slots, votes
 from .targets import class_weighted, read_labels, read_numbers, read_weights
 from ..solvers.base import RiskProblem, Solution, Solver
@@ -64,7 +63,9 @@ class _Supervised(Machine):
 
     def _solve(self, problem: RiskProblem) -> Solution:
         """Solve the problem in the form that the settings ask for."""
-        gram, centre = self._centred(problem.gram) if self.fit_intercept else (problem.gram, None)
+        gram, centre = (
+            centred_gram(self, problem.gram) if self.fit_intercept else (problem.gram, None)
+        )
         problem = replace(problem, gram=gram)
         if self.nu is None:
             hard = self.C == np.inf
@@ -100,7 +101,7 @@ def _wall(loss: Loss) -> Loss:
     return wall
 
 # %% ../../nbs/models/03_risk.ipynb #9bbf2a7d
-class RiskClassifier(ClassifierMixin, _Supervised):  # type: ignore[misc]
+class RiskClassifier(Classifier, _Supervised):
     """A kernel classifier that minimises |f|^2 / 2 + C * sum(w * loss(y, f(x) + b)).
 
     With the defaults it is the support vector classifier. Many classes go one against one, except
@@ -287,7 +288,7 @@ class RiskClassifier(ClassifierMixin, _Supervised):  # type: ignore[misc]
         return np.asarray(np.exp(self._from_values(X, self._log_probabilities)))
 
 # %% ../../nbs/models/03_risk.ipynb #60a0c167
-class RiskRegressor(RegressorMixin, _Supervised):  # type: ignore[misc]
+class RiskRegressor(Regressor, _Supervised):
     """Kernel regression that minimises |f|^2 / 2 + C * sum(w * loss(y, f(x) + b)).
 
     With the defaults it is support vector regression. y is never rescaled, so C and the loss's

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from copy import deepcopy
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -32,10 +33,11 @@ from gplin.models.examples import (
     vectorized,
 )
 from .machine import choose_solver, kernel_matrix, stopped_short
+from .target_columns import check_names
 from .targets import read_column, read_labels, read_weights
 from ..solvers.coordinates import coordinates_for
 from ..solvers.structured import Posed, StructuredProblem, StructuredSolver
-from ..spaces.base import OutputSpace, label_array
+from ..spaces.base import OutputSpace, distinct_labels, label_array
 from ..spaces.batch import Batch, Scores
 
 # %% auto #0
@@ -145,6 +147,8 @@ class StructuredPredictor(Model):
         space = assembled("spaces", self.space)
         if space.layout == "sample" and sample_weight is not None:
             raise ValueError(f"{space!r} takes no sample_weight. Repeat or drop the rows instead.")
+        if callable(invariances):
+            raise ValueError("invariances must be a list of functions. Write [f] for one.")
         with self._draft() as draft:
             draft.loss_ = _loss_on(space, self.loss)
             X = X if hasattr(X, "__len__") or X is None else np.asarray(X)
@@ -152,11 +156,13 @@ class StructuredPredictor(Model):
             if _takes_labels(space):
                 read_labels(y := read_column(y, len(shapes)), len(shapes))
             outputs = read_outputs(space, y, count(X))
+            if hasattr(y, "columns") and space.layout == "rows":
+                draft.target_names_ = list(y.columns)
             weights = read_weights(sample_weight, len(shapes))
             kept = np.flatnonzero(weights)
             draft.space_ = space = space.resolve([outputs[at] for at in kept])
             truths, n = encoded(space, outputs, shapes, kept), 1 + len(invariances)
-            copies = stacked([rows, *(_copy(space, move(X), shapes) for move in invariances)])
+            copies = stacked([rows, *(_moved(space, move, X, shapes) for move in invariances)])
             row_weights = np.repeat(weights, np.prod(shapes, axis=1))
             batch = Batch(space, [shapes[at] for at in kept] * n, truths * n)
             draft._solve(copies, row_weights, batch, self.C * weights[kept])
@@ -176,12 +182,15 @@ class StructuredPredictor(Model):
         gram = kernel_matrix(self, kernel, rows, row_weights)
         where = coordinates_for(gram, space.n_functions, space.n_weights, self.fit_intercept)
         found = self.solver_.solve(StructuredProblem(where, self.loss_, batch, prices))
-        self._function, self.intercept_ = where.function(found.w)
+        if space.classes is not None:
+            whole = space.layout == "sample"
+            self.classes_ = label_array(distinct_labels(space.classes) if whole else space.classes)
+        self._function, offsets = where.function(found.w)
+        self.intercept_ = self._sign() * offsets
         self.space_weights_ = where.split(found.w)[1].copy()
         self.objective_, self.duality_gap_ = float(found.objective), float(found.duality_gap)
         self.n_iter_, self.converged_ = found.n_iter, bool(found.converged)
-        if space.classes is not None:
-            self.classes_ = label_array(list(space.classes))
+
         if not found.converged:
             self._notes.append(stopped_short(self))
         elif found.objective > 0 and not found.w.any():
@@ -190,13 +199,23 @@ class StructuredPredictor(Model):
                 "too much for this loss. Use a more flexible kernel, or another loss or space."
             )
 
+    def _sign(self) -> int:
+        """Return -1 if one function scores the first of `classes_`. Outside, it is the second's."""
+        classes = self.space_.classes
+        return -1 if classes is not None and classes[0] != self.classes_[0] else 1
+
+    def _outputs(self, y: Any, n: int) -> list[Any]:
+        """Read outputs to hold a fitted model against."""
+        check_names(self, y)
+        return read_outputs(self.space_, read_column(y, n) if _takes_labels(self.space_) else y, n)
+
     def _scored(self, X: Inputs) -> tuple[Batch, Scores]:
         check_is_fitted(self)
         X = X if hasattr(X, "__len__") or X is None else np.asarray(X)
         rows, shapes = read_examples(self.space_, X)
         if self.vocabulary_ is not None:
             rows = vectorized(rows, self.vocabulary_)[0]
-        table = self._function(self._new_inputs(rows)) + self.intercept_
+        table = self._function(self._new_inputs(rows)) + self._sign() * self.intercept_
         return Batch(self.space_, shapes), Scores(table, self.space_weights_)
 
     def _formed(self, output: Any) -> Any:
@@ -236,12 +255,12 @@ class StructuredPredictor(Model):
     def decision_function(self, X: Inputs) -> Any:
         """Return the scores of each example's parts, with a last axis for several functions.
 
-        For two classes it is their difference, as in scikit-learn.
+        For two classes it is one number, which favours `classes_[1]` as in scikit-learn.
         """
         batch, (table, _) = self._scored(X)
         if _takes_labels(self.space_) and table.shape[1] == 2:
             table = np.diff(table)
-        each = batch.cut(table) if self.space_.layout == "sequences" else [table]
+        each = batch.cut(table) if self.space_.layout == "sequences" else [self._sign() * table]
         each = [own[..., 0] if own.shape[-1] == 1 else own for own in each]
         return each if self.space_.layout == "sequences" else each[0]
 
@@ -258,14 +277,14 @@ class StructuredPredictor(Model):
     def log_predictive_density(self, X: Inputs, y: Any) -> Array:
         """Return ln p(y | x) of each example's whole output. It needs a random field."""
         (batch, scores), space = self._scored(X), self.space_
-        truths = encoded(space, read_outputs(space, y, count(X)), batch.shapes, range(len(batch)))
+        truths = encoded(space, self._outputs(y, count(X)), batch.shapes, range(len(batch)))
         known = Batch(space, batch.shapes, truths)
         return np.asarray(-self.loss_.tangents(known, scores).values)
 
     def score(self, X: Inputs, y: Any) -> float:
         """Return the space's own measure: the share of right parts, NDCG, F or the ROC area."""
         found, space = self.predict(X), self.space_
-        outputs = read_outputs(space, y, count(X))
+        outputs = self._outputs(y, count(X))
         return float(space.score(outputs, [found] if space.layout == "sample" else found))
 
     @property
@@ -274,7 +293,7 @@ class StructuredPredictor(Model):
         check_is_fitted(self)
         if not self.kernel_.has_features:
             raise AttributeError(f"coef_ needs explicit features, which {self.kernel_!r} lacks.")
-        return np.asarray(self.kernel_.coefficients(self._function.on_features()).T)
+        return self._sign() * np.asarray(self.kernel_.coefficients(self._function.on_features()).T)
 
     @property
     def transitions_(self) -> Array:
@@ -294,10 +313,10 @@ class StructuredPredictor(Model):
         return tags
 
 
-def _copy(space: OutputSpace, X: Inputs, shapes: Any) -> Inputs:
-    rows, found = read_examples(space, X)
-    if found != shapes:
-        raise ValueError("An invariance must return all of X, with the same parts in each example.")
+def _moved(space: OutputSpace, move: Callable[[Inputs], Inputs], X: Inputs, shapes: Any) -> Inputs:
+    rows, found = read_examples(space, moved := move(deepcopy(X)))  # it may work in place
+    if found != shapes or hasattr(X, "columns") != hasattr(moved, "columns"):
+        raise ValueError("An invariance must return all of X, in its form and with the same parts.")
     return rows
 
 

@@ -7,11 +7,12 @@ __all__ = ['OutputSpace', 'Batch', 'Scores', 'Slopes', 'Multiclass', 'Multilabel
            'FBeta', 'ROCArea']
 
 # %% ../../nbs/spaces/index.ipynb #a972bcb6
-from .assignment import Matching, Ranking
 from .base import OutputSpace
 from .batch import Batch, Scores, Slopes
 from .chain import Chain
 from .classes import Multiclass, Multilabel
+from .matching import Matching
+from .ranking import Ranking
 from .sample import FBeta, ROCArea
 from .segmentation import Segmentation
 

@@ -14,7 +14,7 @@ from scipy.special import expit, logsumexp
 
 from ..core.arrays import Array, row_blocks
 from ..core.part import require
-from .base import Codes, OutputSpace, Worth
+from .base import Codes, OutputSpace, Worth, distinct_labels
 
 # %% auto #0
 __all__ = ['Multiclass', 'Multilabel']
@@ -29,7 +29,7 @@ class Multiclass(OutputSpace):
         The cost of predicting the column's class when the row's is true, with a zero diagonal.
         An array follows the order of `classes`, and a DataFrame its own labels.
     classes : sequence or None
-        None takes them from y, sorted, or from the DataFrame.
+        None takes them from y, or from the DataFrame. A fitted model's are sorted.
     """
 
     layout: ClassVar[Literal["rows"]] = "rows"
@@ -42,14 +42,15 @@ class Multiclass(OutputSpace):
         space = super().resolve([costs.index if named else outputs])
         if (L := space.n_functions) < 2:
             raise ValueError(f"y has only one class, {space.classes[0]!r}. It needs two.")
+        given, order = list(space.classes), distinct_labels(space.classes)  # as scikit-learn has it
         if costs is None:
-            return space
-        order = list(space.classes)
-        costs = np.array(costs.reindex(index=order, columns=order) if named else costs, np.float64)
+            return space.replace(classes=order)
+        costs = np.array(costs.reindex(index=given, columns=given) if named else costs, np.float64)
         valid = costs.shape == (L, L) and np.all((costs >= 0) & (costs < np.inf))
-        expected = f"{L} x {L} for the classes {order}, not negative, with a zero diagonal"
+        expected = f"{L} x {L} for the classes {given}, not negative, with a zero diagonal"
         require(self, "cost_matrix", valid and not costs.trace(), expected)
-        return space.replace(cost_matrix=costs)
+        at = [given.index(label) for label in order]
+        return space.replace(classes=order, cost_matrix=costs[np.ix_(at, at)])
 
     def encode(self, output: Any, shape: tuple[int, ...]) -> Codes:
         """Return the one label's number."""

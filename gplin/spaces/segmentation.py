@@ -35,14 +35,15 @@ def _segments(output: Any) -> list[tuple[int, Any]]:
 
 
 def _is_triples(output: Any) -> bool:
-    return all(isinstance(item, tuple | list) and len(item) == 3 for item in output)
+    return all(isinstance(item, tuple | list | np.ndarray) and len(item) == 3 for item in output)
 
 
 class Segmentation(OutputSpace):
     """Labelled segments that cover a sequence, with weights for their lengths and transitions.
 
     Each item of y is a list of (start, stop, label), with `stop` excluded. It may instead be a
-    label for each position, whose runs are the segments.
+    label for each position, whose runs are the segments. A random field also gives some
+    probability to neighbouring segments of one label, which only triples can name.
 
     Parameters
     ----------

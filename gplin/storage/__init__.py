@@ -37,7 +37,7 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
     """
     if not isinstance(model, Model):
         raise ValueError(
-            f"save(model, path) takes one of gplin's estimators, not a {type(model).__name__}. "
+            f"save(model, path) takes a gplin estimator first, not a {type(model).__name__}. "
             "Use pickle or joblib for a pipeline, and save a search's best_estimator_."
         )
     writer = ModelWriter()

@@ -13,8 +13,8 @@ from importlib import import_module
 from typing import Any
 
 from ..backends.base import Expansion, Factor, FeatureExpansion, Gram
-from ..backends.coupled import JointGram
 from ..backends.joint import JointFactor, Precisions
+from ..backends.joint_gram import JointGram
 from ..backends.noisy import NoisyGram
 from ..core.chunks import gathered
 from ..core.errors import PluginError

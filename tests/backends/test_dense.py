@@ -1,8 +1,6 @@
-import tracemalloc
-
 import numpy as np
 import pytest
-from support import curve
+from support import curve, peak_bytes
 
 import gplin
 from gplin.backends import Dense
@@ -49,15 +47,6 @@ def test_the_factor_against_textbook_formulas(kernel, negative):
 def test_precisions_too_negative_are_refused():
     with pytest.raises(gplin.NumericalError, match="negative curvature"):
         Dense().gram(RBF(lengthscale=1.0), np.zeros((1, 1))).factor(np.array([-2.0]))
-
-
-def peak_bytes(work):
-    tracemalloc.start()
-    try:
-        work()
-        return tracemalloc.get_traced_memory()[1]
-    finally:
-        tracemalloc.stop()
 
 
 def test_a_gradient_by_fifty_lengthscales_takes_three_arrays():

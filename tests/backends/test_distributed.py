@@ -14,6 +14,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from distributed import Client, LocalCluster
+from scipy import sparse
 from sklearn.base import clone
 from support import curve
 
@@ -133,3 +134,10 @@ print(*{c.laddr.ip for c in psutil.Process().net_connections() if c.status == "L
 def test_without_a_client_a_plain_script_gets_a_cluster_on_loopback_only():
     run = subprocess.run([sys.executable, "-c", LISTENING], capture_output=True, text=True)
     assert run.stdout.split() == ["127.0.0.1"], run.stderr
+
+
+def test_sparse_rows_go_to_a_cluster(client):
+    model = on(client, gplin.RiskRegressor(loss="squared", tol=1e-12))
+    expected, rows = model.fit(X, Y).predict(X), sparse.csr_matrix(X)
+    for given in (rows, da.from_array(X, 250).map_blocks(sparse.csr_matrix)):
+        np.testing.assert_allclose(model.fit(given, Y).predict(given), expected, atol=1e-6)

@@ -1,7 +1,6 @@
 """At full rank the dense answers; at lower rank those of the matrix written out in full."""
 
 import pickle
-import tracemalloc
 
 import numpy as np
 import pandas as pd
@@ -10,7 +9,7 @@ from scipy import sparse
 from scipy.stats import multivariate_normal
 from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
-from support import assert_gradient_matches_differences, curve, two_classes
+from support import assert_gradient_matches_differences, curve, peak_bytes, two_classes
 
 import gplin
 from gplin.backends import LowRank, choice
@@ -172,11 +171,8 @@ def test_a_memory_mapped_array_is_never_held_whole(model, tmp_path):
     np.save(tmp_path / "X.npy", rows)
     model = clone(model).set_params(kernel=RBF(lengthscale=12.0), backend=LowRank(rank=10))
     expected = clone(model).fit(rows, rows[:, 0])
-    tracemalloc.start()
-    model.fit(np.load(tmp_path / "X.npy", mmap_mode="r"), rows[:, 0])
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    assert peak < 8 * rows.size
+    mapped = np.load(tmp_path / "X.npy", mmap_mode="r")
+    assert peak_bytes(lambda: model.fit(mapped, rows[:, 0])) < 8 * rows.size
     assert_same(model, expected, rows[:5])
 
 
@@ -205,3 +201,36 @@ def test_refusals():
         gplin.GPRegressor(backend=LowRank(inducing=np.eye(3))).fit(X, Y)
     with pytest.raises(ValueError, match="low_rank"):
         gplin.GPRegressor(backend="dense").fit(np.zeros((300_000, 1)), np.arange(300_000))
+
+
+def test_added_rows_get_inducing_inputs_of_their_own():
+    x = np.r_[np.linspace(0, 5, 40), np.linspace(10, 15, 40)][:, None]
+    model = gplin.GPRegressor(RBF(lengthscale=1.0), backend=LowRank(rank=60), optimize=False)
+    model.set_params(likelihood=gplin.likelihoods.Gaussian(variance=1e-3))
+    model.fit(x[:40], np.sin(x[:40, 0])).add_rows(x[40:], np.sin(x[40:, 0]))
+    np.testing.assert_allclose(model.predict(x), np.sin(x[:, 0]), atol=0.02)
+
+
+@pytest.mark.parametrize("estimator", [gplin.GPRegressor, gplin.RiskRegressor])
+def test_inducing_inputs_are_copied_and_their_names_checked(estimator):
+    inducing, table = X[:10].copy(), pd.DataFrame(X, columns=["a", "b"])
+    model = estimator(backend=LowRank(inducing=inducing)).fit(X, NOISY)
+    before, inducing[:] = model.predict(NEW), 0
+    np.testing.assert_array_equal(model.predict(NEW), before)
+    with pytest.raises(ValueError, match="inducing inputs have the columns"):
+        estimator(backend=LowRank(inducing=table[["b", "a"]][:10])).fit(table, NOISY)
+
+
+def test_a_file_that_changed_after_the_fit_is_not_saved_as_the_model(tmp_path):
+    np.save(tmp_path / "X.npy", X)
+    rows = np.load(tmp_path / "X.npy", mmap_mode="r+")
+    model = gplin.GPRegressor(backend=LowRank(rank=10), optimize=False).fit(rows, Y)
+    rows[:] = X[::-1]
+    with pytest.raises(ValueError, match="have changed"):
+        gplin.save(model, tmp_path / "model")
+
+
+def test_a_linear_model_has_the_rank_asked_for_wherever_its_rows_lie():
+    rows, y = curve(60, 6)
+    model = gplin.RiskRegressor("linear", "squared", backend=LowRank(rank=2)).fit(rows + 1000, y)
+    assert model.backend_.rank == 2 and model.residual_trace_ > 0.3

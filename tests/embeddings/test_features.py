@@ -99,3 +99,30 @@ def test_the_mean_classifier_without_intercept_is_the_witness():
     np.testing.assert_allclose(
         model.decision_function(X), gplin.mmd_test(X[y > 0], X[y <= 0], rbf(0.5)).witness(X)
     )
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        gplin.KernelPCA("linear"),
+        gplin.KernelPCA("linear", backend=gplin.backends.LowRank(rank=100)),
+        gplin.KernelFeatures("linear", significance="separation"),
+        gplin.KernelCCA("linear"),
+        gplin.MeanClassifier("linear"),
+    ],
+    ids=repr,
+)
+def test_a_linear_kernel_ignores_the_origin(model):
+    X, y = curve(60, 3)
+    answer = getattr(model, "transform", None) or model.decision_function
+    model.fit(X, y > 0)
+    near = answer(X)
+    model.fit(X + 1.7e9, y > 0)
+    np.testing.assert_allclose(answer(X + 1.7e9), near, atol=1e-4)
+
+
+@pytest.mark.parametrize("regularization", [1e-3, 1e-6])
+def test_cca_finds_no_more_pairs_than_y_has_directions(regularization):
+    X, model = curve(60, 3)[0], gplin.KernelCCA(n_components=3, regularization=regularization)
+    assert not model.fit(X, np.ones(60)).correlations_.any()
+    assert list(model.fit(X, X[:, 0] > 0).correlations_ > 0) == [True, False, False]

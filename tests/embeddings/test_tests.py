@@ -100,3 +100,44 @@ def test_tables_are_matched_by_name_and_text_is_categories():
 def test_bad_input(call, message):
     with pytest.raises(ValueError, match=message):
         call()
+
+
+A, B = np.random.default_rng(0).normal(size=(2, 60, 2)) + np.array([[[0, 0]], [[2, 0]]])
+RBF = gplin.kernels.RBF
+
+
+@pytest.mark.parametrize(
+    "kernel", [RBF(), 2 * RBF(), RBF().on(0, 1), RBF().normalized(), RBF() * RBF()], ids=repr
+)
+def test_neither_an_outlier_nor_units_nor_a_wrapper_cost_the_power(kernel):
+    wild = np.vstack([[9999, 0], A[1:]]) * [1, 1e4]
+    assert gplin.mmd_test(wild, B * [1, 1e4], kernel, random_state=0).pvalue < 0.01
+    assert gplin.hsic_test(wild, A[:, 0], kernel, "rbf", random_state=0).pvalue < 0.01
+
+
+@pytest.mark.parametrize("test", TESTS)
+def test_a_linear_kernel_ignores_the_origin(test):
+    near, far = (TESTS[test](A + c, A + B + c, "linear", random_state=0) for c in (0, 1.7e9))
+    np.testing.assert_allclose(list(far), list(near), rtol=1e-5)
+
+
+@pytest.mark.parametrize("test", [gplin.mmd_test, gplin.hsic_test])
+@pytest.mark.parametrize(
+    ("sample", "advice"),
+    [
+        (pd.Series(pd.date_range("2020", periods=40)), "as numbers"),
+        (np.arange(40).astype("timedelta64[s]"), "as numbers"),
+        ([f"text {at}" for at in range(40)], "spectrum"),
+        ([{at} for at in range(40)], "a kernel that reads them"),
+    ],
+)
+def test_what_only_looks_like_categories_is_refused(test, sample, advice):
+    with pytest.raises(ValueError, match=advice):
+        test(sample[:20], sample[20:])
+
+
+def test_labels_too_short_for_the_first_kernel_are_refused():
+    strings, labels = ["aaaa"] * 10 + ["bbbb"] * 10, ["F"] * 10 + ["M"] * 10
+    with pytest.raises(ValueError, match=r"kernel_y.*zero on every example"):
+        gplin.hsic_test(strings, labels, "spectrum")
+    assert gplin.hsic_test(strings, labels, "spectrum", "rbf", random_state=0).pvalue < 0.01

@@ -15,6 +15,8 @@ from assemblies import (
     SPACES,
     STRUCTURED_LOSSES,
     STRUCTURED_SOLVERS,
+    answers,
+    assert_same,
     assert_valid,
     estimator,
     gp,
@@ -22,6 +24,9 @@ from assemblies import (
     machine,
     structured,
 )
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import Pipeline
+from sklearn.preprocessing import StandardScaler
 
 import gplin
 from gplin.core.registry import name_of
@@ -129,3 +134,13 @@ def test_kernels_and_the_two_tests(kernel, backend):
     assert gplin.mmd_test(X, X, KERNELS[kernel], **settings).pvalue > 0.5
     dependent = gplin.hsic_test(X, X, KERNELS[kernel], KERNELS[kernel], **settings)
     assert (dependent.pvalue < 0.05) == (kernel != "constant")
+
+
+@pytest.mark.parametrize("name", estimators())
+def test_estimators_work_inside_a_pipeline_and_a_search(name):
+    case = estimator(name)
+    pipeline = Pipeline([("scale", StandardScaler()), ("model", case.model)])
+    search = GridSearchCV(pipeline, {"model__kernel": ["matern"]}, scoring=lambda *_: 0, cv=2)
+    inside = search.set_params(error_score="raise").fit(case.X, case.y).best_estimator_[-1]
+    X = StandardScaler().fit_transform(case.X)
+    assert_same(answers(inside, X), answers(case.using(kernel="matern").fit(X), X), 1e-9)

@@ -1,22 +1,11 @@
 """A gradient's memory does not grow with its length, nor a prediction's with its rows."""
 
-import tracemalloc
-
 import numpy as np
 import pytest
 from assemblies import BACKENDS, CASES, INFERENCE, KERNELS, LIKELIHOODS, each, gp, has_plain_rows
+from support import peak_bytes
 
 import gplin
-
-
-def peak(work):
-    tracemalloc.start()
-    try:
-        work()
-        return tracemalloc.get_traced_memory()[1]
-    finally:
-        tracemalloc.stop()
-
 
 GRADIENTS = [(name, "exact", "dense") for name, kernel in KERNELS.items() if hasattr(kernel, "ard")]
 GRADIENTS += [("rbf", name, "dense") for name in INFERENCE if name not in ("exact", "mcmc")]
@@ -30,7 +19,7 @@ def test_fifty_lengthscales_take_a_few_matrices(kernel, method, backend):
     likelihood = LIKELIHOODS["gaussian" if method == "exact" else "probit"]
     model = gp(likelihood, X, inference=method, **settings).fit()
     assert len(model.log_evidence_gradient()["kernel__lengthscale"]) == 50
-    assert peak(model.log_evidence_gradient) < 12 * 8 * 300**2
+    assert peak_bytes(model.log_evidence_gradient) < 12 * 8 * 300**2
 
 
 @pytest.mark.filterwarnings("ignore:.*below its floor")
@@ -42,7 +31,7 @@ def test_prediction_keeps_nothing_for_each_pair_of_rows(case):
     X, y = np.tile(case.X, (10, 1)) + 0.1 * rng.normal(size=(240, 2)), np.tile(case.y, 10)
     model = case.using(tol=0.01).fit(X, y % 2 if hasattr(case.model, "predict_proba") else y)
     ask = getattr(model, "transform", None) or getattr(model, "predict_latent", model.predict)
-    few, many = (peak(lambda n=n: ask(rng.uniform(-1, 1, (n, 2)))) for n in (40_000, 80_000))
+    few, many = (peak_bytes(lambda n=n: ask(rng.uniform(-1, 1, (n, 2)))) for n in (40_000, 80_000))
     assert many - few < 40_000 * 8 * 25
 
 
@@ -50,7 +39,7 @@ def test_a_million_predictions_with_their_spread():
     rng = np.random.default_rng(0)
     X = rng.normal(size=(200, 2))
     model, new = gplin.GPRegressor(optimize=False).fit(X, X[:, 0]), rng.normal(size=(10**6, 2))
-    assert peak(lambda: model.predict(new, return_std=True)) < 100e6
+    assert peak_bytes(lambda: model.predict(new, return_std=True)) < 100e6
 
 
 @pytest.mark.parametrize(
@@ -74,4 +63,4 @@ def test_work_that_cannot_fit_is_refused_before_it_starts(model):
         with pytest.raises(ValueError, match=r"GB.*low_rank"):
             model.fit(X, y)
 
-    assert peak(refused) < 300e6
+    assert peak_bytes(refused) < 300e6

@@ -183,7 +183,7 @@ def test_it_mixes_between_hard_walls(ln_sf):
 @needs_data
 def test_usps():
     X, y, new, truth = split("usps_3v5.csv.gz", preprocess="none")
-    model = fitted(MCMC(tol=0.1, n_samples=100), X, y, 2.55, 3.96)
+    model = fitted(MCMC(tol=0.1), X, y, 2.55, 3.96)
     assert abs(model.log_evidence_ + 89.8) < 3 * model.log_evidence_error_ < 0.3
     assert model.converged_ and abs(np.sum(model.predict(new) != truth) - 19) <= 2
 

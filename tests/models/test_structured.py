@@ -11,6 +11,7 @@ import pytest
 from scipy import optimize, sparse
 from sklearn.datasets import load_iris
 from sklearn.exceptions import ConvergenceWarning
+from sklearn.metrics import get_scorer
 from sklearn.model_selection import GridSearchCV
 from sklearn.svm import LinearSVC
 from support import DATA, needs_data
@@ -211,3 +212,53 @@ def test_parts_of_the_wrong_sort_are_refused():
 def test_handwritten_words(kernel, loss, C, least):
     X, y, *test = words(DATA / "data" / "ocr_letters.csv.gz")
     assert StructuredPredictor("chain", kernel, loss, C=C).fit(X, y).score(*test) >= least
+
+
+@pytest.mark.parametrize(
+    "space",
+    [
+        gplin.spaces.ROCArea(pos_label="fraud"),
+        gplin.spaces.FBeta(pos_label="fraud"),
+        gplin.spaces.Multiclass(classes=("ok", "fraud"), cost_matrix=[[0, 1], [3, 0]]),
+    ],
+    ids=repr,
+)
+def test_scikit_learns_scorers_read_any_order_of_classes(space):
+    X = np.random.default_rng(0).normal(size=(60, 2))
+    y = np.where(X[:, 0] > 0.5, "fraud", "ok")
+    model = StructuredPredictor(space).fit(X, y)
+    assert list(model.classes_) == ["fraud", "ok"] and get_scorer("roc_auc")(model, X, y) > 0.95
+    scores = X @ model.coef_.T + model.intercept_
+    scores = scores[:, -1] - scores[:, :-1].sum(axis=1)
+    np.testing.assert_allclose(model.decision_function(X), scores, atol=1e-12)
+    if (costs := getattr(model.space_, "cost_matrix", None)) is not None:
+        assert costs.tolist() == [[0, 3], [1, 0]]
+
+
+def test_columns_of_labels_keep_their_names():
+    X = np.random.default_rng(0).normal(size=(30, 3))
+    Y = pd.DataFrame(X > 0, columns=list("abc"))
+    with pytest.raises(ValueError, match="in that order"):
+        StructuredPredictor("multilabel").fit(X, Y).score(X, Y[list("cab")])
+
+
+def test_a_pair_of_graphs_may_be_a_list():
+    X, y = gplin.spaces.Matching().example_data(np.random.default_rng(0))
+    model = StructuredPredictor("matching").fit(X, y)
+    np.testing.assert_array_equal(model.predict(list(map(list, X))), model.predict(X))
+
+
+def test_an_invariance_may_work_in_place():
+    X, y = load_iris(return_X_y=True)
+    model = StructuredPredictor("multiclass", loss="margin_rescaled", tol=0.1)
+    expected = model.fit(X, y, invariances=[lambda X: X + 0.2]).coef_
+    model.fit(X, y, invariances=[lambda X: np.add(X, 0.2, out=X)])
+    assert np.array_equal(model.coef_, expected) and np.array_equal(X, load_iris().data)
+
+
+def test_dictionaries_take_numpys_truth_values_and_name_a_missing_one():
+    rows = [{"up": x > 0} for x in np.arange(-3, 3)]
+    model = StructuredPredictor("multiclass").fit(rows, list("aaaabb"))
+    assert "".join(model.predict(rows)) == "aaaabb"
+    with pytest.raises(ValueError, match="'up' is None"):
+        model.predict([{"up": None}])

@@ -4,7 +4,6 @@ import _thread
 import signal
 import threading
 import time
-import tracemalloc
 
 import numpy as np
 import pytest
@@ -12,7 +11,7 @@ from scipy import sparse
 from scipy.optimize import minimize
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.svm import SVC
-from support import curve, rbf, two_classes
+from support import curve, peak_bytes, rbf, two_classes
 
 import gplin
 from gplin import losses
@@ -129,11 +128,7 @@ def test_wide_sparse_rows_are_never_made_dense(loss, fit_intercept):
     )
     X = sparse.hstack([X, words], "csr")
     model = estimator("linear", loss, fit_intercept=fit_intercept, tol=1e-10).fit(X, y)
-    tracemalloc.start()
-    model.fit(X, y)
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    assert peak < 8 * 300 * 200_000 / 10
+    assert peak_bytes(lambda: model.fit(X, y)) < 8 * 300 * 200_000 / 10
     K = (X @ X.T).toarray()
     general = estimator("precomputed", loss, solver="admm", fit_intercept=fit_intercept, tol=1e-10)
     np.testing.assert_allclose(values(model, X), values(general.fit(K, y), K), atol=1e-3)
