@@ -23,24 +23,17 @@ def tests() -> None:
     """Race both tests, with 1,000 permutations of 1,000 rows a sample."""
     heading("Permutation tests", "Test", "Features", "gplin", "hyppo", "Ratio", "p", "hyppo's p")
     rng = np.random.default_rng(0)
-    for d in (1, 10):
-        x, noise = rng.normal(size=(2, 1000, d))
-        for name, ours, peer, y in [
-            ("MMD", gplin.mmd_test, MMD(), noise + 0.1 / d**0.5),
-            ("HSIC", gplin.hsic_test, Hsic(), noise + 0.05 * x),
-        ]:
-            peer.test(x[:30], y[:30], reps=10, auto=False)  # compiles
-            mine = race({"": partial(ours, x, y, n_permutations=1000, random_state=0)})[""]
-            other = race({"": partial(peer.test, x, y, reps=1000, auto=False, random_state=0)}, 1)[
-                ""
-            ]
-            row(
-                name,
-                d,
-                *against(mine, other),
-                f"{mine.result.pvalue:.3f}",
-                f"{other.result[1]:.3f}",
-            )
+    one, ten = (rng.normal(size=(2, 1000, d)) for d in (1, 10))
+    for name, ours, peer, x, y in [
+        ("MMD", gplin.mmd_test, MMD(), ten[0], ten[1] + 0.1 / 10**0.5),
+        *(("HSIC", gplin.hsic_test, Hsic(), x, noise + 0.05 * x) for x, noise in (one, ten)),
+    ]:
+        peer.test(x[:30], y[:30], reps=10, auto=False)  # compiles
+        mine = race({"": partial(ours, x, y, n_permutations=1000, random_state=0)})[""]
+        theirs = partial(peer.test, x, y, reps=1000, auto=False, random_state=0)
+        other = race({"": theirs}, 1)[""]
+        pvalues = f"{mine.result.pvalue:.3f}", f"{other.result[1]:.3f}"
+        row(name, x.shape[1], *against(mine, other), *pvalues)
 
 
 def molecules() -> tuple[list[Any], Any] | None:

@@ -41,7 +41,7 @@ def _reference(project: Project) -> list[str]:
 
 
 def stage(folder: Path) -> Project:
-    """Write a Quarto project with a page for every notebook, and a sidebar that lists them."""
+    """Write a Quarto project with a page for every notebook, and sidebars that list them."""
     shutil.copytree(ROOT / "tools" / "theme", folder, dirs_exist_ok=True)
     project = Project(folder)
     names = {path.parent.name for path in NOTEBOOKS.glob("[!.]*/*.ipynb")}
@@ -52,18 +52,23 @@ def stage(folder: Path) -> Project:
     listed = _reference(project)
     loose = [project.add(path).as_posix() for path in sorted(NOTEBOOKS.glob("*.ipynb"))]
     others = [page for page in loose if page not in ("index.ipynb", *listed)]
-    contents = [
-        {"text": "Quick start", "href": "index.ipynb"},
-        *manual,
-        {"section": "Reference", "contents": listed},
-        project.add(ROOT / "CONTRIBUTING.md").as_posix(),
-        "---",
-        *sections.values(),
-        {"section": "Other modules", "contents": others},
+    sections["other"] = {"section": "Other modules", "contents": others}
+    start = {"text": "Quick start", "href": "index.ipynb"}
+    contributing = project.add(ROOT / "CONTRIBUTING.md").as_posix()
+    front = [start, *manual, {"section": "Reference", "contents": listed}, contributing]
+    # Quarto renders a sidebar again for each of its pages, so one for all would double the build.
+    menu = [
+        {"text": own["section"], "href": own.get("href", own["contents"][0])}
+        for own in sections.values()
     ]
-    (folder / "sidebar.yml").write_text(
-        json.dumps({"website": {"sidebar": {"contents": contents}}})
-    )
+    website = {
+        "navbar": {"left": [start | {"text": "Manual"}, {"text": "Source", "menu": menu}]},
+        "sidebar": [
+            {"id": name, "style": "docked", "collapse-level": 1, "contents": contents}
+            for name, contents in [("manual", front), *((n, [s]) for n, s in sections.items())]
+        ],
+    }
+    (folder / "sidebar.yml").write_text(json.dumps({"website": website}))
     project.finish()
     return project
 

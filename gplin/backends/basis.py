@@ -5,8 +5,6 @@
 # %% ../../nbs/backends/09_basis.ipynb #41e1a771
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
 from scipy.linalg import blas, lapack
 
@@ -14,7 +12,7 @@ from .base import Expansion
 from ..core.arrays import Array, Inputs, matmul
 from ..core.errors import NumericalError
 from ..kernels.base import Kernel
-from ..kernels.blocks import finite_block
+from ..kernels.blocks import Blocks, finite_block
 
 # %% auto #0
 __all__ = ['times_triangle', 'Basis']
@@ -30,7 +28,7 @@ class Basis:
 
     def __init__(self, kernel: Kernel, centres: Inputs, n_rows: int) -> None:
         self.kernel, self.centres, self.n_rows = kernel, centres, n_rows
-        K, self._prepared = finite_block(kernel, centres, centres), dict[bool, Any]()
+        K, self._prepared = finite_block(kernel, centres, centres), dict[bool, Blocks]()
         diagonal = np.where(K.diagonal() > 0, K.diagonal(), K.diagonal().max() or 1)
         for jitter in 1e-15 * max(len(K), 10) * 100.0 ** np.arange(4):
             L, failed = lapack.dpotrf(K + np.diag(jitter * diagonal), lower=True)
@@ -46,12 +44,15 @@ class Basis:
         """Count the features."""
         return len(self.whiten)
 
-    def columns(self, X: Inputs, single: bool = False) -> Any:
-        """Return the kernel between X and the centres, in single precision if that is allowed."""
+    def prepared(self, single: bool = False) -> Blocks:
+        """Return the kernel against the centres, in single precision if that is allowed."""
         if single not in self._prepared:
             self._prepared[single] = self.kernel.prepare(self.centres, self.n_rows, single)
-        K = np.empty((len(X), len(self)), self._prepared[single].dtype)
-        self._prepared[single].fill(X, K, np.arange(len(X)))
+        return self._prepared[single]
+
+    def columns(self, X: Inputs) -> Array:
+        """Return the kernel between X and the centres."""
+        self.prepared().fill(X, K := np.empty((len(X), len(self))), np.arange(len(X)))
         return K
 
     def features(self, X: Inputs) -> Array:

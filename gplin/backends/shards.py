@@ -15,7 +15,6 @@ from scipy.linalg import blas
 from .basis import Basis, times_triangle
 from ..core.arrays import Array, Inputs, blocks, matmul, row_blocks, take
 from ..core.chunks import gathered
-from ..core.compiled import compiled
 from ..core.hyperparameters import Gradient, summed
 from ..kernels.base import contracted_gradient
 
@@ -91,27 +90,13 @@ def project(shard: Shard, u: Array) -> Result:
     return matmul(shard.basis.whiten, total), None
 
 
-@compiled
-def _add_pulls(K: Any, W: Array, target: Array, v: Array, f: Array, total: Array) -> None:
-    for i in range(len(K)):
-        row, value = K[i], 0.0
-        for j in range(len(v)):
-            value += row[j] * v[j]
-        f[i], pull = value, W[i] * (target[i] - value)
-        for j in range(len(v)):
-            total[j] += pull * row[j]
-
-
 def pull(shard: Shard, W: Array, target: Array, w: Array, single: bool) -> Result:
     """Sum Phi' W (target - Phi w), and join Phi w, in one pass. Sums are in double precision."""
     basis, f, total = shard.basis, np.empty(len(W)), np.zeros(len(w))
     v = matmul(basis.whiten.T, w)
     for rows, X in shard.inputs():
-        if single:
-            _add_pulls(basis.columns(X, single), W[rows], target[rows], v, f[rows], total)
-        else:
-            f[rows] = _product(K := basis.columns(X), v)
-            total += _product(K.T, W[rows] * (target[rows] - f[rows]))
+        own, f[rows] = basis.prepared(single).pull(X, W[rows], target[rows], v)
+        total += own
     return matmul(basis.whiten, total), f
 
 

@@ -123,7 +123,7 @@ def hsic_test(
     PermutationResult
         With `statistic` (the biased estimate), `pvalue` and `null_distribution`.
     """
-    rng, grams = generator(random_state), []
+    rng, grams = generator(random_state), list[Gram]()
     for spec, sample in [(kernel, X), (kernel if kernel_y is None else kernel_y, Y)]:
         part = assembled("kernels", spec)
         try:

@@ -96,7 +96,25 @@ def _sum(left: Any, right: Any, weights: Array, out: Array, first: int, last: in
                 total += row[j] * some[j]
             out[i] += total
 
-# %% ../../nbs/kernels/08_tiles.ipynb #ff7876a6
+# %% ../../nbs/kernels/08_tiles.ipynb #cc07ec5f
+@compiled
+def _pull(A: Any, norms: Any, right: Any, W: Array, target: Array, v: Array) -> tuple[Array, Array]:
+    (z_norms, points), f, total = right, np.empty(len(A)), np.zeros(len(v))
+    for start in range(0, len(A), 48):
+        products = A[start : start + 48] @ points
+        for i in range(start, start + len(products)):
+            row, own, value = products[i - start, : len(v)], norms[i], 0.0
+            for j in range(len(v)):
+                row[j] -= own + z_norms[j]
+            _powers_of_two(row)
+            for j in range(len(v)):
+                value += row[j] * v[j]
+            f[i], force = value, W[i] * (target[i] - value)
+            for j in range(len(v)):
+                total[j] += force * row[j]
+    return total, f
+
+# %% ../../nbs/kernels/08_tiles.ipynb #795e4e12
 class Tiles(Blocks):
     """Rows of an RBF kernel, in single precision if that is allowed and safe."""
 
@@ -176,6 +194,14 @@ class Tiles(Blocks):
                 self.fill(X[rows], K, np.arange(m))
                 values[rows] = matmul(K, weights)
         return values
+
+    def pull(self, X: Inputs, W: Array, target: Array, v: Array) -> tuple[Array, Array]:
+        """Return K' W (target - K v) and K v. The sums are in double precision."""
+        if not self._safe:
+            return super().pull(X, W, target, v)
+        A, norms = self._scaled(X)
+        norms = norms - self.dtype(self._log_variance)
+        return _pull(np.ascontiguousarray(A), norms, self._right, W, target, v)
 
 
 def _aligned(m: int, n: int, dtype: Any) -> Any:

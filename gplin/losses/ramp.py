@@ -7,6 +7,8 @@ from __future__ import annotations
 
 from typing import ClassVar
 
+import numpy as np
+
 from .rescaled import MarginRescaled
 from .structured import StructuredLoss, lead
 from ..spaces.base import OutputSpace
@@ -32,13 +34,17 @@ class StructuredRamp(StructuredLoss):
 
     def tangents(self, batch: Batch, scores: Scores) -> Slopes:
         """Return the bound's value and slope where it touches."""
-        return self.convex_bound(batch, scores).tangents(batch, scores)
+        held = _Anchored(anchors=batch.search(batch.space.favourite, scores))
+        return held.tangents(batch, scores)
 
     def convex_bound(self, batch: Batch, scores: Scores | None) -> StructuredLoss:
         """Hold the predictions fixed, or at first the truth."""
         if scores is None:
             return MarginRescaled()
-        return _Anchored(anchors=batch.search(batch.space.favourite, scores))
+        nudge = 1e-4 * np.random.default_rng(0).normal(size=scores.table.shape)
+        ways = (scores._replace(table=scores.table + sign * nudge) for sign in (1, -1))
+        up, down = (batch.search(batch.space.favourite, way) for way in ways)
+        return _Anchored(anchors=Slopes(*((a + b) / 2 for a, b in zip(up, down, strict=True))))
 
     def refuses(self, space: OutputSpace) -> str | None:
         """Accept what margin rescaling does."""

@@ -112,7 +112,8 @@ def test_spaces_losses_and_solvers(space, loss, solver, backend, fit_or_refuse):
 def test_kernels_and_estimators(kernel, name, fit_or_refuse):
     case = estimator(name, KERNELS[kernel], inputs_for(KERNELS[kernel]))
     case = case.using(kernel_y="rbf")
-    if name == "NadarayaWatson" and KERNELS[kernel](case.X).min() < 0:
+    resolved = KERNELS[kernel].resolve(KERNELS[kernel].read(case.X))
+    if name == "NadarayaWatson" and resolved(case.X).min() < 0:
         with pytest.raises(gplin.IncompatibleParts, match="negative"):
             case.fit()
     else:

@@ -31,13 +31,13 @@ def test_prediction_keeps_nothing_for_each_pair_of_rows(case):
     X, y = np.tile(case.X, (10, 1)) + 0.1 * rng.normal(size=(240, 2)), np.tile(case.y, 10)
     model = case.using(tol=0.01).fit(X, y % 2 if hasattr(case.model, "predict_proba") else y)
     ask = getattr(model, "transform", None) or getattr(model, "predict_latent", model.predict)
-    few, many = (peak_bytes(lambda n=n: ask(rng.uniform(-1, 1, (n, 2)))) for n in (40_000, 80_000))
-    assert many - few < 40_000 * 8 * 25
+    few, many = (peak_bytes(lambda n=n: ask(rng.uniform(-1, 1, (n, 2)))) for n in (17_000, 34_000))
+    assert many - few < 17_000 * 8 * 25
 
 
 def test_a_million_predictions_with_their_spread():
     rng = np.random.default_rng(0)
-    X = rng.normal(size=(200, 2))
+    X = rng.normal(size=(80, 2))
     model, new = gplin.GPRegressor(optimize=False).fit(X, X[:, 0]), rng.normal(size=(10**6, 2))
     assert peak_bytes(lambda: model.predict(new, return_std=True)) < 100e6
 

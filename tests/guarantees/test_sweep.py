@@ -17,7 +17,8 @@ import gplin
 @pytest.mark.parametrize("data", ["sonar", "crabs", "breast"])
 def test_no_exception_no_nan_and_no_silent_failure(data, method):
     X, y, new, _ = split(f"{data}.csv")
-    inference, step = (QUICK_SAMPLER.replace(max_iter=20), 2) if method == "mcmc" else (method, 1)
+    sampler = QUICK_SAMPLER.replace(n_chains=4, n_samples=16, max_iter=20)
+    inference, step = (sampler, 2) if method == "mcmc" else (method, 1)
     for ln_l, ln_sf in product(np.linspace(-2, 6, 5)[::step], np.linspace(-2, 8, 5)[::step]):
         model = gplin.GPClassifier(paper_kernel(ln_l, ln_sf), "probit", inference, optimize=False)
         with warnings.catch_warnings(record=True) as heard:

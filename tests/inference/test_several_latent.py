@@ -2,7 +2,6 @@
 
 import numpy as np
 import pytest
-from scipy import stats
 from sklearn.datasets import load_wine
 from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import scale
@@ -205,10 +204,12 @@ def test_the_natural_mode_against_a_general_optimiser():
     (X, y), kernel = curve(8, 1), RBF(lengthscale=0.3, variance=2.0)
     model = gplin.GPRegressor([kernel, kernel], "heteroscedastic_natural", optimize=False).fit(X, y)
 
+    K, targets = kernel(X), scale(y)
+
     def objective(flat):
         f = flat.reshape(8, 2)
-        prior = np.sum((f - model.mean_) * np.linalg.solve(kernel(X), f - model.mean_)) / 2
-        return prior - stats.norm.logpdf(scale(y), f[:, 0] / f[:, 1], f[:, 1] ** -0.5).sum()
+        prior = np.sum((f - model.mean_) * np.linalg.solve(K, f - model.mean_)) / 2
+        return prior + np.sum(f[:, 1] * (targets - f[:, 0] / f[:, 1]) ** 2 - np.log(f[:, 1])) / 2
 
     best = minimize(
         objective, np.tile(model.mean_, 8), bounds=[(None, None), (0.01, None)] * 8, tol=1e-14
@@ -237,9 +238,7 @@ def test_refusals_name_what_would_work():
     X, y = three_classes()
     with pytest.raises(gplin.IncompatibleParts, match="'multinomial_probit', 'softmax'"):
         gplin.GPClassifier(likelihood="probit").fit(X, y)
-    with pytest.raises(
-        gplin.IncompatibleParts, match=r"one latent function.*'ep', 'laplace', 'mcmc'"
-    ):
+    with pytest.raises(gplin.IncompatibleParts, match=r"lower bound.*'ep', 'laplace', 'mcmc'"):
         gplin.GPClassifier(inference="vb").fit(X, y)
     with pytest.raises(gplin.IncompatibleParts, match="not convex"):
         gplin.RiskRegressor(loss=BareStudentT()).fit(*curve())

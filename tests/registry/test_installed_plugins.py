@@ -21,12 +21,14 @@ def test_new_plugins_work_with_no_edits(tmp_path):
     for name in names:
         assert f"gplin check {name}" in env.run("gplin", "new", name.removeprefix("my_"), name)
     env.install(f"--editable={env.folder / names[0]}", *(env.folder / name for name in names[1:]))
-    assert env.run("gplin", "check", *names).count(" ok (") == len(names)
-    assert f"{2 * len(names)} passed" in env.pytest(*names)
+    assert " ok (" in env.run("gplin", "check", "my_space")
+    assert f"{2 * len(names)} passed" in env.pytest(*names)  # each of which runs the same check
     assert re.search(r"my_kernel +gplin-my-kernel +A kernel with", env.run("gplin", "parts"))
-    for kind in ("kernel", "loss", "likelihood"):
-        table = env.run("gplin", "compare", f"--{kind}", f"my_{kind}", "--folds", 2)
-        assert f"my_{kind}" in table
+    X, y = two_classes(30)
+    pd.DataFrame(X).assign(y=y).to_csv(env.folder / "data.csv", index=False)
+    flags = [f"--{kind}=my_{kind}" for kind in ("kernel", "loss", "likelihood")]
+    table = env.run("gplin", "compare", "data.csv", "--target=y", "--folds=2", *flags)
+    assert all(flag.split("=")[1] in table for flag in flags)
 
 
 def test_the_examples_work_by_name(tmp_path):

@@ -10,6 +10,7 @@ import joblib
 import numpy as np
 import pandas as pd
 import pytest
+from assemblies import assert_same
 from scipy import sparse
 from support import ROOT, curve, two_classes
 
@@ -55,7 +56,10 @@ def test_a_new_process_predicts_the_same_to_the_last_bit(tmp_path):
         gplin.save(model, tmp_path / name)
     (tmp_path / "inputs").write_bytes(pickle.dumps({name: X for name, (_, X) in cases.items()}))
     subprocess.run([sys.executable, "-c", READER, tmp_path], check=True, cwd=ROOT)
-    np.testing.assert_equal(pickle.loads((tmp_path / "found").read_bytes()), expected)
+    found = pickle.loads((tmp_path / "found").read_bytes())
+    # A cluster added its partitions up in another order than one process does.
+    assert_same(found.pop("backends-distributed"), expected.pop("backends-distributed"), 1e-12)
+    np.testing.assert_equal(found, expected)
 
 
 @pytest.mark.parametrize("name", estimators())

@@ -20,6 +20,6 @@ website:
   title: gplin
   page-navigation: true
   bread-crumbs: false
-  sidebar: {style: docked, search: true, collapse-level: 1}
+  navbar: {background: light, search: true}
 
 metadata-files: [sidebar.yml]
