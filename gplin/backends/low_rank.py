@@ -119,7 +119,7 @@ class _LowRankGram(Gram):
         return (self.features() @ self.basis.features(X).T).T
 
     def expansion(self, alpha: Array) -> Expansion:
-        return self.from_features(self.features().T @ alpha)
+        return self.from_features(self.features().run(shards.project, [alpha], True)[0])
 
     def vjp(self, G: Array) -> Gradient:
         Phi, exact = self.features(), G.diagonal() * self.corrected

@@ -82,9 +82,9 @@ def combine(shard: Shard, w: Array) -> Result:
     return None, np.concatenate([_product(shard.basis.columns(X), v) for _, X in shard.inputs()])
 
 
-def project(shard: Shard, u: Array) -> Result:
-    """Sum Phi' u."""
-    if (Phi := shard.stored()) is not None:
+def project(shard: Shard, u: Array, afresh: bool = False) -> Result:
+    """Sum Phi' u. With `afresh`, its rounding does not depend on what happens to be stored."""
+    if not afresh and (Phi := shard.stored()) is not None:
         return _product(Phi.T, u), None
     total: Any = sum(_product(shard.basis.columns(X).T, u[rows]) for rows, X in shard.inputs())
     return matmul(shard.basis.whiten, total), None

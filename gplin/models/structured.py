@@ -183,8 +183,8 @@ class StructuredPredictor(Model):
         where = coordinates_for(gram, space.n_functions, space.n_weights, self.fit_intercept)
         found = self.solver_.solve(StructuredProblem(where, self.loss_, batch, prices))
         if space.classes is not None:
-            whole = space.layout == "sample"
-            self.classes_ = label_array(distinct_labels(space.classes) if whole else space.classes)
+            order = distinct_labels if space.layout == "sample" else tuple
+            self.classes_ = label_array(order(space.classes))
         self._function, offsets = where.function(found.w)
         self.intercept_ = self._sign() * offsets
         self.space_weights_ = where.split(found.w)[1].copy()

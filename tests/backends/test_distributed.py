@@ -37,14 +37,17 @@ MORE = {
 }
 
 
-@pytest.fixture(scope="module")
-def client():
+def two_workers():
     where = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
     with (
         LocalCluster(2, threads_per_worker=1, silence_logs=logging.CRITICAL, **where) as cluster,
         Client(cluster, set_as_default=False) as client,
     ):
         yield client
+
+
+client = pytest.fixture(two_workers, scope="module", name="client")
+doomed = pytest.fixture(two_workers, name="doomed")  # a cluster that no other test needs
 
 
 def assert_local(fitted, model, y):
@@ -69,9 +72,8 @@ def test_the_cluster_gives_the_local_model(name, client, tmp_path):
 @pytest.mark.parametrize(
     ("name", "lazy"), [("regression", True), ("ep", False), ("svm", True)], ids=str
 )
-def test_a_worker_may_die_in_the_middle(name, lazy, client, monkeypatch):
-    client.wait_for_workers(2)
-    run, calls = distributed._RemoteFeatures.run, []
+def test_a_worker_may_die_in_the_middle(name, lazy, doomed, monkeypatch):
+    client, run, calls = doomed, distributed._RemoteFeatures.run, []
 
     def fatal(self, *arguments):
         calls.append(1)
