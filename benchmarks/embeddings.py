@@ -24,13 +24,13 @@ def tests() -> None:
     heading("Permutation tests", "Test", "Features", "gplin", "hyppo", "Ratio", "p", "hyppo's p")
     rng = np.random.default_rng(0)
     one, ten = (rng.normal(size=(2, 1000, d)) for d in (1, 10))
-    for name, ours, peer, x, y in [
-        ("MMD", gplin.mmd_test, MMD(), ten[0], ten[1] + 0.1 / 10**0.5),
-        *(("HSIC", gplin.hsic_test, Hsic(), x, noise + 0.05 * x) for x, noise in (one, ten)),
+    for name, ours, peer, reps, x, y in [
+        ("MMD", gplin.mmd_test, MMD(), 100, ten[0], ten[1] + 0.1 / 10**0.5),  # 1,000 take minutes
+        *(("HSIC", gplin.hsic_test, Hsic(), 1000, x, z + 0.05 * x) for x, z in (one, ten)),
     ]:
         peer.test(x[:30], y[:30], reps=10, auto=False)  # compiles
         mine = race({"": partial(ours, x, y, n_permutations=1000, random_state=0)})[""]
-        theirs = partial(peer.test, x, y, reps=1000, auto=False, random_state=0)
+        theirs = partial(peer.test, x, y, reps=reps, auto=False, random_state=0)
         other = race({"": theirs}, 1)[""]
         pvalues = f"{mine.result.pvalue:.3f}", f"{other.result[1]:.3f}"
         row(name, x.shape[1], *against(mine, other), *pvalues)
