@@ -200,7 +200,8 @@ class LowRank(Backend):
         """Return this back end with its inducing inputs chosen, and its `rank` their number."""
         if self.inducing is not None:
             centres = _read_inducing(kernel, self.inducing, X)
-            return self.replace(rank=len(centres), inducing=centres.copy())
+            own = centres.copy() if hasattr(centres, "copy") else centres
+            return self.replace(rank=len(own), inducing=own)
         most = self.rank or (500 if self.tol is None else 2000)
         sample = sample_of(X, max(4 * most, 4000), self.random_state)
         n, rng = len(sample), np.random.default_rng(self.random_state)

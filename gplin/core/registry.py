@@ -82,12 +82,10 @@ def _origin(point: EntryPoint) -> str:
 def _unknown(kind: str, name: str) -> ValueError:
     known = _names(kind)
     nearest = difflib.get_close_matches(name.strip().lower(), known, n=1, cutoff=0.5)
-    advice = (
-        "A name given by @gplin.register is unknown in other processes: pass an instance there."
-    )
-    advice = f"Did you mean {nearest[0]!r}?" if nearest else advice
+    guess = f" Did you mean {nearest[0]!r}?" if nearest else ""
     return ValueError(
-        f"{name!r} is not among the registered {kind}. {advice} The names: {', '.join(known)}."
+        f"{name!r} is not among the registered {kind}.{guess} The names: {', '.join(known)}. "
+        "A name given by @gplin.register is unknown in other processes: pass an instance there."
     )
 
 

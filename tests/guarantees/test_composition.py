@@ -112,8 +112,9 @@ def test_spaces_losses_and_solvers(space, loss, solver, backend, fit_or_refuse):
 def test_kernels_and_estimators(kernel, name, fit_or_refuse):
     case = estimator(name, KERNELS[kernel], inputs_for(KERNELS[kernel]))
     case = case.using(kernel_y="rbf")
-    resolved = KERNELS[kernel].resolve(KERNELS[kernel].read(case.X))
-    if name == "NadarayaWatson" and resolved(case.X).min() < 0:
+    part = KERNELS[kernel]
+    K = case.X if part.pairwise else part.resolve(part.read(case.X))(case.X)
+    if name == "NadarayaWatson" and K.min() < 0:
         with pytest.raises(gplin.IncompatibleParts, match="negative"):
             case.fit()
     else:
