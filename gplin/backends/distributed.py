@@ -94,7 +94,7 @@ def _local_client() -> Any:
     dask = import_module("distributed")
     where = {"host": "127.0.0.1", "protocol": "tcp://", "dashboard_address": "127.0.0.1:0"}
     cluster = dask.LocalCluster(
-        2, threads_per_worker=1, processes=False, memory_limit=None, **where
+        n_workers=2, threads_per_worker=1, processes=False, memory_limit=None, **where
     )
     return dask.Client(cluster, set_as_default=False)
 

@@ -40,7 +40,9 @@ MORE = {
 def two_workers():
     where = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
     with (
-        LocalCluster(2, threads_per_worker=1, silence_logs=logging.CRITICAL, **where) as cluster,
+        LocalCluster(
+            n_workers=2, threads_per_worker=1, silence_logs=logging.CRITICAL, **where
+        ) as cluster,
         Client(cluster, set_as_default=False) as client,
     ):
         yield client
