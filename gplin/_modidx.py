@@ -554,6 +554,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                         'gplin/backends/woodbury.py'),
                                          'gplin.backends.woodbury.Woodbury._through': ( 'backends/woodbury.html#woodbury._through',
                                                                                         'gplin/backends/woodbury.py'),
+                                         'gplin.backends.woodbury.Woodbury._weights': ( 'backends/woodbury.html#woodbury._weights',
+                                                                                        'gplin/backends/woodbury.py'),
                                          'gplin.backends.woodbury.Woodbury.covariance': ( 'backends/woodbury.html#woodbury.covariance',
                                                                                           'gplin/backends/woodbury.py'),
                                          'gplin.backends.woodbury.Woodbury.gradient': ( 'backends/woodbury.html#woodbury.gradient',

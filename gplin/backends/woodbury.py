@@ -44,7 +44,7 @@ class Woodbury(Factor):
             raise NumericalError("The likelihood gave a curvature that is NaN or infinite.")
         self.gram, self.precisions = gram, W.copy()
         B, self._d = gram.curvature(W)
-        self._gamma, self._stiff = 1 + W * self._d, B.trace() > 1e8
+        self._gamma, self._stiffness = 1 + W * self._d, B.trace()
         self._V = W / np.maximum(self._gamma, 1e-100)
         B.flat[:: len(B) + 1] += 1
         self._C = positive_factor(B, self._gamma)
@@ -59,16 +59,19 @@ class Woodbury(Factor):
 
     def weights(self, b: Array) -> Array:
         """Return (I + W K)^-1 b."""
+        return self._weights(b, self._stiffness > 1e8)
+
+    def _weights(self, b: Array, refine: bool) -> Array:
         Phi, alpha = self.gram.features(), (b.T / self._gamma).T
         w, explained = self._through(Phi.T @ alpha)
         alpha -= explained
-        if self._stiff:  # that difference has lost digits, but Phi' alpha is known to be w
+        if refine:  # that difference has lost digits, but Phi' alpha is known to be w
             alpha -= self._through(Phi.T @ alpha - w)[1]
         return np.asarray(alpha)
 
     def solve(self, r: Array) -> Array:
-        """Return (K + W^-1)^-1 r."""
-        return self.weights((self.precisions * r.T).T)
+        """Return (K + W^-1)^-1 r. Regression solves only once, so this refines sooner."""
+        return self._weights((self.precisions * r.T).T, self._stiffness > 1e5)
 
     def _spreads(self) -> Array:
         if self._s is None:

@@ -234,3 +234,15 @@ def test_a_linear_model_has_the_rank_asked_for_wherever_its_rows_lie():
     rows, y = curve(60, 6)
     model = gplin.RiskRegressor("linear", "squared", backend=LowRank(rank=2)).fit(rows + 1000, y)
     assert model.backend_.rank == 2 and model.residual_trace_ > 0.3
+
+
+def test_many_precise_rows_give_one_answer_whether_or_not_the_features_are_kept():
+    rows, y = curve(20_000, 3)
+    parts = RBF(lengthscale=2.7, variance=13.0), gplin.likelihoods.Gaussian(variance=0.01)
+    kept, streamed = (
+        gplin.GPRegressor(*parts, backend=LowRank(rank=100, memory_gb=gb), optimize=False)
+        .fit(rows, y)
+        .predict(rows[:50])
+        for gb in (1, 0)
+    )
+    np.testing.assert_allclose(kept, streamed, rtol=0, atol=1e-6)
