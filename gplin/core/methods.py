@@ -29,9 +29,9 @@ def refusal(method: Any, *others: Any) -> str | None:
     return reason
 
 
-def _reasons(kind: str, others: tuple[Any, ...]) -> dict[str, str | None]:
+def _reasons(methods: dict[str, Any], others: tuple[Any, ...]) -> dict[str, str | None]:
     reasons = {}
-    for name, method in available(kind).items():
+    for name, method in methods.items():
         try:
             reasons[name] = refusal(method, *others)
         except Exception as error:  # a broken plugin fails only when it is asked for
@@ -40,8 +40,8 @@ def _reasons(kind: str, others: tuple[Any, ...]) -> dict[str, str | None]:
 
 
 def _willing(kind: str, others: tuple[Any, ...]) -> dict[str, Any]:
-    reasons = _reasons(kind, others)
-    return {name: method for name, method in available(kind).items() if reasons[name] is None}
+    methods = available(kind)
+    return {name: methods[name] for name, why in _reasons(methods, others).items() if why is None}
 
 
 def _preference(method: Any, others: tuple[Any, ...]) -> int:
@@ -54,7 +54,9 @@ def choose(kind: str, spec: Any, *others: Any) -> Any:
         willing = _willing(kind, others)
         if willing:
             return max(willing.values(), key=lambda method: _preference(method, others))
-        reasons = (f"{name}: {reason}" for name, reason in _reasons(kind, others).items())
+        reasons = (
+            f"{name}: {reason}" for name, reason in _reasons(available(kind), others).items()
+        )
         raise IncompatibleParts(f"No method can work with {others[0]!r}. {'; '.join(reasons)}.")
     method = assembled(kind, spec)
     if (reason := refusal(method, *others)) is not None:

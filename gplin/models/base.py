@@ -105,9 +105,8 @@ class Model(BaseEstimator):  # type: ignore[misc]
     def _new_inputs(self, X: Inputs) -> Inputs:
         """Check new inputs against the training ones, and return them as the kernel reads them."""
         check_is_fitted(self)
-        if hasattr(
-            X := computed(X), "columns"
-        ):  # wrong names are the likelier cause of anything else
+        X = computed(X)
+        if hasattr(X, "columns"):  # wrong names are the likelier cause of anything else
             return self._reader().read(validate_data(self, X, skip_check_array=True, reset=False))
         inputs = self._reader().read(X)
         if not len(inputs):
