@@ -82,11 +82,13 @@ def test_modules_are_what_the_notebooks_export(tmp_path):
 
 
 LAYERS = [
-    {"core"},
+    {"core", "numerics"},
+    {"data"},
     {"kernels", "losses", "likelihoods", "spaces"},
     {"backends"},
     {"inference", "solvers"},
     {"embeddings"},
+    {"tuning"},
     {"models"},
 ]
 
@@ -116,9 +118,9 @@ def test_imports_point_downwards_without_cycles():
 
 
 def test_methods_know_no_concrete_part():
-    shared = (".base", ".conjugate", ".expectation", ".structured", ".batch")
+    shared = (".base", ".conjugate", ".expectation", ".structured", ".batch", ".several", ".protocols")
     shared += (".covariance", ".joint", ".joint_gram", ".noisy")  # built on top of any back end
     for module, names in imports().items():
-        if layer(module) == 3:
-            parts = [name for name in names if layer(name) in (1, 2)]
+        if layer(module) == 4:
+            parts = [name for name in names if layer(name) in (2, 3)]
             assert all(name.endswith(shared) for name in parts), module

@@ -10,8 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from .base import Expansion, Factor, Gram
-from .covariance import Blurred
+from .base import Factor, Gram
+from .covariance import DiagonalPlus
 from ..core.arrays import Array, Inputs
 from ..core.errors import NumericalError
 from ..core.hyperparameters import Gradient
@@ -46,7 +46,7 @@ class _NoisyFactor(Factor):
         return self._inner.predict_covariance(X, Z)
 
     def covariance(self) -> Any:
-        return Blurred(self._inner.covariance(), self._noise, self._gamma)
+        return DiagonalPlus(self._inner.covariance(), self._noise, self._gamma)
 
     def extended(self, gram: Any, W: Array) -> Factor:
         return _NoisyFactor(gram, W, self._inner.extended(gram.inner, W / (1 + W * gram.noise)))
@@ -83,7 +83,7 @@ class NoisyGram(Gram):
             )
         return _NoisyFactor(self, W, self.inner.factor(W / (1 + W * self.noise), rough))
 
-    def expansion(self, alpha: Array) -> Expansion:
+    def expansion(self, alpha: Array) -> Any:
         """Return the function, without the noise."""
         return self.inner.expansion(alpha)
 
@@ -93,7 +93,7 @@ class NoisyGram(Gram):
 
     def covariance(self) -> Any:
         """Return K + D, for draws and products."""
-        return Blurred(self.inner.covariance(), self.noise, np.ones(len(self)))
+        return DiagonalPlus(self.inner.covariance(), self.noise, np.ones(len(self)))
 
     def diag_gradient(self, weights: Array) -> Gradient:
         """Ask the inner matrix, since the noise is known."""

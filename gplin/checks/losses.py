@@ -13,9 +13,9 @@ import numpy as np
 from .base import Fault, Findings, agree, gradients_agree, overrides
 from ..core.arrays import Array
 from ..core.hyperparameters import hyperparameters
-from ..core.quadrature import integrate
 from ..likelihoods.base import Likelihood
 from ..losses.base import Loss
+from ..numerics.quadrature import integrate
 
 # %% auto #0
 __all__ = ['sample_targets', 'check_value', 'check_normalised', 'check_loss']

@@ -19,7 +19,7 @@ from ..core.errors import IncompatibleParts
 from ..core.part import assembled
 from ..models.novelty import NoveltyDetector
 from ..models.risk import RiskClassifier, RiskRegressor
-from ..solvers.nu import Edge, require_adaptable
+from ..solvers.nu import AdaptiveHinge, require_adaptable
 
 # %% auto #0
 __all__ = ['check_machines']
@@ -72,7 +72,7 @@ def _forms(model: Any, X: Inputs, novelty: bool) -> Iterator[tuple[Any, ...]]:
     if model.kernel.accepts_sparse and isinstance(X, np.ndarray):
         yield "sparse rows", clone(model), sparse.csr_array(np.where(np.abs(X) < 0.3, 0, X)), y
     solver, backend = model.solver, model.backend
-    if solver == "auto" or solver.refuses(Edge(), model.kernel, backend) is None:
+    if solver == "auto" or solver.refuses(AdaptiveHinge(), model.kernel, backend) is None:
         if _takes_nu(model.loss) and not is_classifier(model):
             yield "nu", clone(model).set_params(nu=0.5), X, y
         for method in ("hyperplane", "ball") if novelty else ():

@@ -17,9 +17,9 @@ from .fits import own_parts, reloaded
 from ..core.methods import refusal
 from ..core.part import assembled
 from ..core.registry import name_of
-from ..models.examples import count, encoded, read_examples, read_outputs
 from ..models.structured import StructuredPredictor
 from ..spaces.batch import Batch, Scores, Slopes
+from ..spaces.examples import count, encoded, read_examples, read_outputs
 
 # %% auto #0
 __all__ = ['check_space', 'structured_models', 'check_structured']

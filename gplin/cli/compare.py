@@ -15,9 +15,9 @@ import numpy as np
 import pandas as pd
 from sklearn.datasets import load_digits
 
-from ..cells import read_cells
 from ..comparison import compare
-from ..dataset import Dataset, to_dataset
+from ..data.csv_file import read_cells
+from ..data.dataset import Dataset, to_dataset
 
 # %% auto #0
 __all__ = ['declare', 'run']

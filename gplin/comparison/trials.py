@@ -23,7 +23,7 @@ from tqdm import tqdm
 
 from ..core.arrays import Array, Inputs, as_rows, take
 from ..core.part import is_number
-from ..models.targets import read_labels, read_numbers
+from ..data.targets import read_labels, read_numbers
 
 # %% auto #0
 __all__ = ['read_task', 'splits', 'standardized', 'Trial', 'pooled', 'progress_bar']

@@ -13,6 +13,7 @@ from scipy.linalg import lapack
 
 from ..backends.base import Backend, Gram
 from ..backends.choice import chosen_backend, for_other_inputs
+from ..backends.protocols import ExactKernel
 from ..core.arrays import Array, Inputs, matmul
 from ..core.compiled import compiled, in_parallel
 from ..core.part import assembled
@@ -73,18 +74,18 @@ def _principal(features: Array) -> Array:
 
 
 def _statistics(
-    first: Gram, second: Gram, low_rank: bool, count: int, rng: np.random.Generator
+    first: Gram, second: Gram, by_features: bool, count: int, rng: np.random.Generator
 ) -> Array:
     """Return HSIC for the rows as they came, and then for each shuffle."""
     n = len(first)
-    if low_rank:
+    if by_features:
         A, B = (_principal(centred(np.asarray(gram.features()))) for gram in (first, second))
     else:
         first.reserve(2)
         K, L = (np.ascontiguousarray(centred(centred(g.matrix()).T)) for g in (first, second))
         A, B = _thin_factor(K), _thin_factor(L)
     A, B = sorted([A, B], key=np.size, reverse=True)
-    if low_rank or (A.shape[1] + 40) * B.shape[1] < 4 * n:
+    if by_features or (A.shape[1] + 40) * B.shape[1] < 4 * n:
         sums, size = partial(_by_factors, A, B), 2**18 // max(B.size, n)
     else:
         sums, size = partial(_by_entries, K, L), 32
@@ -141,6 +142,8 @@ def hsic_test(
         raise ValueError(
             f"X has {len(first)} rows and Y has {len(second)}. Give two or more pairs."
         )
-    found = _statistics(first, second, assembled("backends", backend).low_rank, n_permutations, rng)
+    found = _statistics(
+        first, second, not assembled("backends", backend).offers(ExactKernel), n_permutations, rng
+    )
     floor = 1e-26 * first.diag().mean() * second.diag().mean()
     return PermutationResult(*ranked(found, 1e-10 * np.abs(found).max() + floor))

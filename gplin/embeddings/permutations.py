@@ -15,10 +15,10 @@ from scipy import sparse
 from scipy.spatial.distance import pdist
 
 from ..core.arrays import Array, Inputs, blocks, take
-from ..core.chunks import computed
-from ..core.objects import as_objects, holds_objects
 from ..core.part import is_number
-from ..core.sparse import shifted
+from ..data.chunks import computed
+from ..data.objects import as_objects, holds_objects
+from ..data.sparse import shifted
 from ..kernels.algebra import Product, Sum, Wrapper
 from ..kernels.base import Kernel
 from ..kernels.columns import Columns

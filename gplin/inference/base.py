@@ -20,6 +20,7 @@ from ..core.hyperparameters import Gradient, completed, hyperparameters, prefixe
 from ..core.part import Part
 from ..likelihoods.base import Likelihood
 from ..likelihoods.expectation import Expectation
+from ..likelihoods.several import average_log_prob
 
 # %% auto #0
 __all__ = ['GPProblem', 'Posterior', 'gaussian_draws', 'by_field', 'cavity_gradient', 'Inference']
@@ -123,14 +124,17 @@ class Posterior:
 
     def divergence(self) -> float:
         """Return KL(q || prior)."""
-        trace = self.factor.precisions @ self.factor.variances()[0]
-        return (
-            float(self.alpha @ (self.latent - self.problem.mean) + self.factor.log_det - trace) / 2
-        )
+        trace = np.vdot(np.asarray(self.factor.precisions), self.factor.variances()[0])
+        norm = np.vdot(self.alpha, self.latent - self.problem.mean)
+        return float(norm + self.factor.log_det - trace) / 2
 
     def jensen_bound(self) -> float:
         """Return the lower bound on ln Z that this posterior gives."""
-        return float(self.expected().value.sum()) - self.divergence()
+        problem = self.problem
+        if not problem.joint:
+            return float(self.expected().value.sum()) - self.divergence()
+        moments = self.latent, self.factor.variances()[0]
+        return average_log_prob(problem.likelihood, problem.y, *moments) - self.divergence()
 
     def results(self) -> dict[str, Any]:
         """Return what the estimator shows as fitted attributes, less their last underscore."""
@@ -165,15 +169,21 @@ def gaussian_draws(means: Array, cov: Array, count: int, rng: np.random.Generato
     return np.asarray(means + draws.T.reshape(*sd.shape, count))
 
 
-def by_field(kernel: Gradient, likelihood: Gradient, mean: float) -> Gradient:
-    """Join the three pieces of a gradient, under the names that the estimator gives its fields."""
-    return prefixed("kernel", kernel) | prefixed("likelihood", likelihood) | {"mean": mean}
+def by_field(problem: GPProblem, kernel: Gradient, likelihood: Gradient, slopes: Array) -> Gradient:
+    """Join a gradient's pieces under the estimator's names. `slopes` are by each prior mean."""
+    mean, gradient = (
+        slopes.sum(axis=0),
+        prefixed("kernel", kernel) | prefixed("likelihood", likelihood),
+    )
+    if problem.joint and not problem.gram.shared:
+        return gradient | {"mean": mean[0], "other_means": mean[1:]}
+    return gradient | {"mean": mean}
 
 
 def cavity_gradient(posterior: Posterior) -> Gradient:
     """Return the gradient of the sites' ln normalisers by the likelihood, at fixed cavities."""
     problem = posterior.problem
-    if not hyperparameters(problem.likelihood):
+    if problem.joint or not hyperparameters(problem.likelihood):
         return {}
     cavities = posterior.cavities()
     return completed(
@@ -216,11 +226,11 @@ class Inference(Part):
             cls.several_latent = False
         super().__init_subclass__()
 
-    def _doubts_of_maximum(self, posterior: Posterior) -> tuple[str, ...]:
+    def _warnings_at_maximum(self, posterior: Posterior) -> tuple[str, ...]:
         """Return warnings that the search has climbed this method's error, and not ln Z."""
         return ()
 
     def gradient(self, posterior: Posterior) -> Gradient:
         """Return the gradient of ln Z by "mean", "kernel__..." and "likelihood__..."."""
         alpha, noise = posterior.alpha, cavity_gradient(posterior)
-        return by_field(posterior.factor.gradient(alpha, alpha), noise, alpha.sum())
+        return by_field(posterior.problem, posterior.factor.gradient(alpha, alpha), noise, alpha)

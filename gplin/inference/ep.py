@@ -14,10 +14,8 @@ import numpy as np
 from ..backends.base import Backend, Factor
 from ..core.arrays import Array
 from ..core.errors import NotOffered, NumericalError
-from ..core.hyperparameters import Gradient
 from ..core.methods import Iterative, settled
 from .base import GPProblem, Inference, Posterior
-from .joint import by_function
 from .nested import propagate_nested
 from .newton import newton_step
 from ..likelihoods.base import Likelihood
@@ -205,15 +203,6 @@ class EP(Inference, Iterative):
         if likelihood.n_latent == 1 or callable(getattr(likelihood, "margins", None)):
             return None
         return NotOffered("with several latent functions it needs probit margins, for an inner EP")
-
-    def gradient(self, posterior: Posterior) -> Gradient:
-        """Return the gradient of ln Z, in which the sites may be held."""
-        if not posterior.problem.joint:
-            return super().gradient(posterior)
-        alpha = posterior.alpha
-        return by_function(
-            posterior.problem, posterior.factor.gradient(alpha, alpha), {}, alpha.sum(0)
-        )
 
     def infer(self, problem: GPProblem) -> Posterior:
         """Iterate to the fixed point."""

@@ -16,8 +16,7 @@ from ..core.arrays import Array
 from ..core.errors import NumericalError
 from ..core.hyperparameters import Gradient, completed
 from ..core.methods import settled
-from .base import GPProblem, Posterior
-from .joint import JointPosterior, by_function
+from .base import GPProblem, Posterior, by_field
 from ..likelihoods.base import Likelihood
 
 # %% auto #0
@@ -131,7 +130,7 @@ def maximize_factorised(problem: GPProblem, tol: float, max_iter: int) -> Poster
     factor = SeparateFactors(problem.gram, Precisions("diagonal", W), factors)
     report = len(residuals) - 1, residuals[-1], settled(residuals, tol)
     latent = problem.mean + state.stacked("shift")
-    return JointPosterior(problem, state.stacked("alpha"), latent, factor, state.bound, *report)
+    return Posterior(problem, state.stacked("alpha"), latent, factor, state.bound, *report)
 
 
 def factorised_gradient(posterior: Posterior) -> Gradient:
@@ -143,7 +142,7 @@ def factorised_gradient(posterior: Posterior) -> Gradient:
         problem.likelihood,
         lambda part: float(part.expected_jointly(problem.y, *marginals)[0].sum()),
     )
-    return by_function(problem, posterior.factor.gradient(alpha, alpha), noise, alpha.sum(axis=0))
+    return by_field(problem, posterior.factor.gradient(alpha, alpha), noise, alpha)
 
 # %% ../../nbs/inference/19_factorised.ipynb #27a41377
 class _ProductOfOne(Likelihood):

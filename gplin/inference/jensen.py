@@ -7,8 +7,6 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-import numpy as np
-
 from ..core.arrays import Array
 from ..core.hyperparameters import Gradient, completed
 from .base import Posterior, by_field
@@ -39,4 +37,4 @@ def jensen_gradient(posterior: Posterior, slopes: Slopes) -> Gradient:
     noise = completed(
         {}, problem.likelihood, lambda part: float(part.expected(problem.y, *marginals).value.sum())
     )
-    return by_field(kernel, noise, np.sum(alpha + u))
+    return by_field(problem, kernel, noise, alpha + u)

@@ -5,19 +5,18 @@
 # %% ../../nbs/inference/17_joint.ipynb #f131c060
 from __future__ import annotations
 
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 
 from ..backends.joint import Precisions
-from ..core.arrays import Array, row_blocks
-from ..core.cubature import cubature, placed
-from ..core.hyperparameters import Gradient, completed, prefixed
-from .base import GPProblem, Posterior
+from ..core.arrays import Array
+from ..core.hyperparameters import Gradient, completed
+from .base import Posterior, by_field
 from ..likelihoods.base import Likelihood
 
 # %% auto #0
-__all__ = ['curvature', 'JointPosterior', 'by_function', 'gradient_at_mode']
+__all__ = ['curvature', 'gradient_at_mode']
 
 # %% ../../nbs/inference/17_joint.ipynb #9b101f2c
 def curvature(likelihood: Any, y: Array, f: Array) -> tuple[Array, Any]:
@@ -28,43 +27,7 @@ def curvature(likelihood: Any, y: Array, f: Array) -> tuple[Array, Any]:
     slope, W = likelihood.derivatives(y, f, 2)
     return slope, W if f.ndim == 1 else Precisions("blocks", W)
 
-
-class JointPosterior(Posterior):
-    """A Gaussian posterior over several latent functions."""
-
-    saved_as: ClassVar[str] = "joint"
-
-    def divergence(self) -> float:
-        """Return KL(q || prior)."""
-        trace = np.vdot(self.factor.precisions.blocks(), self.factor.variances()[0])
-        norm = np.vdot(self.alpha, self.latent - self.problem.mean)
-        return float(norm + self.factor.log_det - trace) / 2
-
-    def jensen_bound(self) -> float:
-        """Return the lower bound on ln Z that this posterior gives, on fixed nodes."""
-        problem, var = self.problem, self.factor.variances()[0]
-        if problem.likelihood.constrained:
-            return -np.inf
-        (nodes, weights), total = cubature(var.shape[1], 32), 0.0
-        for rows in row_blocks(len(var), 16 * nodes.size):
-            f = np.vstack(list(placed(nodes, self.latent[rows], var[rows])))
-            log_p = problem.likelihood.log_prob(problem.y[rows].repeat(len(weights)), f)
-            total += float(np.sum(log_p.reshape(-1, len(weights)) @ weights))
-        return total - self.divergence()
-
 # %% ../../nbs/inference/17_joint.ipynb #1e085f9a
-def by_function(
-    problem: GPProblem, kernels: list[Gradient], likelihood: Gradient, means: Array
-) -> Gradient:
-    """Join the pieces of a joint gradient, under the names that the estimator gives its fields."""
-    gradient = prefixed("likelihood", likelihood)
-    if problem.gram.shared:
-        return gradient | prefixed("kernel", kernels[0]) | {"mean": means}
-    for at, kernel in enumerate(kernels):
-        gradient |= prefixed(f"kernel__{at}", kernel)
-    return gradient | {"mean": means[0], "other_means": means[1:]}
-
-
 def gradient_at_mode(posterior: Posterior) -> Gradient:
     """Return the gradient of Laplace's ln Z, with the terms that come from moving the mode."""
     problem, alpha, f = posterior.problem, posterior.alpha, posterior.latent
@@ -84,4 +47,4 @@ def gradient_at_mode(posterior: Posterior) -> Gradient:
 
     kernels = posterior.factor.gradient(alpha + 2 * u, alpha)
     noise = completed({}, problem.likelihood, explicit, step=1e-3)
-    return by_function(problem, kernels, noise, np.sum(alpha + u, axis=0))
+    return by_field(problem, kernels, noise, alpha + u)

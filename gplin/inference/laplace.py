@@ -15,7 +15,7 @@ from ..core.errors import NotOffered, NumericalError
 from ..core.hyperparameters import Gradient, completed
 from ..core.methods import Iterative, settled
 from .base import GPProblem, Inference, Posterior, by_field
-from .joint import JointPosterior, curvature, gradient_at_mode
+from .joint import curvature, gradient_at_mode
 from .newton import Step, newton_step
 from ..likelihoods.base import Likelihood
 
@@ -81,8 +81,7 @@ def _find_mode(problem: GPProblem, tol: float, max_iter: int) -> Posterior:
     log_z = -_objective(problem, alpha, f) - factor.log_det / 2
     if converged:  # only an exact step corrects the part of alpha that a singular K hides
         alpha, f = alpha + step.alpha, f + step.latent
-    kind = JointPosterior if problem.joint else Posterior
-    return kind(problem, alpha, f, factor, log_z, iteration, residuals[-1], converged)
+    return Posterior(problem, alpha, f, factor, log_z, iteration, residuals[-1], converged)
 
 # %% ../../nbs/inference/03_laplace.ipynb #abb9c197
 class Laplace(Inference, Iterative):
@@ -113,7 +112,7 @@ class Laplace(Inference, Iterative):
         """Find the mode, and the curvature there."""
         return _find_mode(problem, self.tol, self.max_iter)
 
-    def _doubts_of_maximum(self, posterior: Posterior) -> tuple[str, ...]:
+    def _warnings_at_maximum(self, posterior: Posterior) -> tuple[str, ...]:
         # Hold each likelihood's integral against that of its parabola. The difference is the error
         # in ln Z only for a row that stands alone, so that its cavity is nearly its prior.
         if (problem := posterior.problem).joint:
@@ -149,4 +148,4 @@ class Laplace(Inference, Iterative):
             )
 
         noise = completed({}, problem.likelihood, explicit, step=1e-3)  # W may itself be numerical
-        return by_field(kernel, noise, np.sum(alpha + u))
+        return by_field(problem, kernel, noise, alpha + u)

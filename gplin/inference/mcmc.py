@@ -15,9 +15,8 @@ import numpy as np
 from scipy.special import ndtr
 
 from ..backends.joint import Precisions
+from ..backends.protocols import JointDraws
 from ..core.arrays import Array, Inputs, matmul, row_blocks, take
-from ..core.chains import mixing
-from ..core.cubature import quasi_normal
 from ..core.errors import NotOffered, NumericalError
 from ..core.hyperparameters import Gradient
 from ..core.methods import refusal
@@ -28,6 +27,8 @@ from .ep import EP
 from .hamiltonian import JointPath, Path, Tuning, move
 from .kl import KL
 from .laplace import Laplace
+from ..numerics.chains import mixing
+from ..numerics.cubature import quasi_normal
 
 # %% auto #0
 __all__ = ['SampledPosterior', 'MCMC']
@@ -259,8 +260,9 @@ class MCMC(Inference):
 
     def refuses(self, likelihood: Any, backend: Any) -> str | None:
         """Accept a back end in this process."""
-        remote = getattr(backend, "remote", False)
-        return NotOffered("its thousands of steps would each cross the network") if remote else None
+        if backend.offers(JointDraws):
+            return None
+        return NotOffered("its thousands of steps would each cross the network")
 
     def infer(self, problem: GPProblem) -> Posterior:
         """Anneal, and then sample."""

@@ -11,10 +11,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..core.arrays import Array
-from ..core.roots import find_roots
 from .base import GPProblem, Posterior
 from .laplace import Laplace
 from ..likelihoods.base import Likelihood
+from ..numerics.roots import find_roots
 
 # %% auto #0
 __all__ = ['Sites', 'sites_at', 'resolvable', 'mean_field']

@@ -13,7 +13,6 @@ from ..backends.joint import Precisions, each_times
 from ..core.arrays import Array
 from ..core.methods import settled
 from .base import GPProblem, Posterior
-from .joint import JointPosterior
 from .newton import newton_step
 
 # %% auto #0
@@ -103,6 +102,6 @@ def propagate_nested(problem: GPProblem, tol: float, max_iter: int) -> Posterior
         residuals.append(mismatch)
         if (converged := settled(residuals, tol) and not rough) or last:
             log_z = _log_evidence(problem, match, q)
-            return JointPosterior(
+            return Posterior(
                 problem, alpha, latent, factor, log_z, len(residuals), mismatch, converged
             )

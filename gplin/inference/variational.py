@@ -18,11 +18,11 @@ from ..core.arrays import Array
 from ..core.errors import NumericalError
 from ..core.hyperparameters import Gradient, completed
 from ..core.methods import Iterative, settled
-from ..core.roots import find_roots
 from .base import GPProblem, Inference, Posterior, by_field
 from .newton import Step, newton_step
 from ..likelihoods.base import Likelihood
 from ..likelihoods.expectation import Expectation
+from ..numerics.roots import find_roots
 
 # %% auto #0
 __all__ = ['Variational']
@@ -217,4 +217,4 @@ class Variational(Inference, Iterative):
             lambda part: float(self.average(part)(problem.y, *marginals).value.sum()),
         )
         kernel = posterior.factor.gradient(alpha, alpha)
-        return by_field(kernel, noise, alpha.sum())
+        return by_field(problem, kernel, noise, alpha)

@@ -9,8 +9,8 @@ from typing import Self
 
 from ..core.arrays import Array, Inputs
 from ..core.hyperparameters import Gradient, prefixed
-from ..core.objects import as_objects
 from ..core.part import inner
+from ..data.objects import as_objects
 from .base import Kernel, amplitude, contracted_gradient
 from .dot_product import Proportional
 

@@ -13,10 +13,10 @@ import numpy as np
 
 from ..core.arrays import Array, Inputs, as_rows, blocks, take
 from ..core.hyperparameters import Gradient, completed, hyperparameters
-from ..core.objects import as_objects, holds_objects
 from ..core.part import Part, assembled, drop_shortcuts
 from ..core.registry import lookup
-from ..core.sparse import as_table
+from ..data.objects import as_objects, holds_objects
+from ..data.sparse import as_table
 from .blocks import Blocks
 
 # %% auto #0

@@ -62,7 +62,9 @@ class Blocks:
             values[rows] = matmul(finite_block(self.kernel, take(X, rows), self.Z), weights)
         return values
 
-    def pull(self, X: Inputs, W: Array, target: Array, v: Array) -> tuple[Array, Array]:
+    def least_squares_gradient(
+        self, X: Inputs, W: Array, target: Array, v: Array
+    ) -> tuple[Array, Array]:
         """Return K' W (target - K v) and K v, computing K = k(X, Z) once. X must be a block."""
         self.fill(X, K := np.empty((len(X), len(self.Z))), np.arange(len(X)))
         f = matmul(K, v)

@@ -13,7 +13,7 @@ import numpy as np
 from ..core.arrays import Array, Inputs, take
 from ..core.hyperparameters import Gradient
 from ..core.part import inner, is_number, require
-from ..core.sparse import as_table
+from ..data.sparse import as_table
 from .algebra import inner_gradient
 from .base import Kernel
 

@@ -15,8 +15,8 @@ import pandas as pd
 from scipy import sparse
 
 from ..core.arrays import Array, Inputs, matmul
-from ..core.objects import as_objects, keys_of, require_each
-from ..core.sparse import SparseRows, squared_norms
+from ..data.objects import as_objects, keys_of, require_each
+from ..data.sparse import SparseRows, squared_norms
 from .base import amplitude
 from .dot_product import Proportional
 

@@ -11,11 +11,11 @@ import numpy as np
 from scipy import sparse
 
 from ..core.arrays import Array, Inputs
-from ..core.chunks import sample_of
 from ..core.hyperparameters import Gradient
-from ..core.objects import as_objects, holds_objects
 from ..core.part import is_number, positive, require
-from ..core.sparse import as_table, dot_products, safe_centre, squared_norms
+from ..data.chunks import sample_of
+from ..data.objects import as_objects, holds_objects
+from ..data.sparse import as_table, dot_products, safe_centre, squared_norms
 from .base import Kernel, amplitude, with_variance
 
 # %% auto #0

@@ -14,8 +14,8 @@ from scipy import sparse
 from scipy.sparse.csgraph import shortest_path
 
 from ..core.arrays import Inputs
-from ..core.objects import as_objects, key_of, keys_of, paired
 from ..core.part import is_number, require
+from ..data.objects import as_objects, key_of, keys_of, paired
 from .counting import Counting, Pieces
 
 # %% auto #0

@@ -13,7 +13,7 @@ from scipy import sparse
 from ..core.arrays import Array, Inputs, blocks, take
 from ..core.hyperparameters import Gradient, hyperparameters, summed
 from ..core.part import held, inner
-from ..core.sparse import SparseRows
+from ..data.sparse import SparseRows
 from .algebra import Wrapper, inner_gradient
 from .base import Kernel, amplitude
 

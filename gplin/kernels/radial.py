@@ -16,7 +16,7 @@ from scipy.spatial.distance import cdist
 from ..core.arrays import Array, Inputs, matmul, row_blocks
 from ..core.hyperparameters import Gradient
 from ..core.part import drop_shortcuts, positive, require
-from gplin.core.sparse import (
+from gplin.data.sparse import (
     SparseRows,
     as_table,
     dot_products,

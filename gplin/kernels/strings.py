@@ -13,8 +13,8 @@ import pandas as pd
 
 from ..core.arrays import Array, Inputs
 from ..core.compiled import compiled, in_parallel
-from ..core.objects import as_objects, keys_of, paired, require_each
 from ..core.part import is_number, require
+from ..data.objects import as_objects, keys_of, paired, require_each
 from .base import amplitude
 from .counting import Counting, Pieces
 from .dot_product import Proportional

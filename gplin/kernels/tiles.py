@@ -109,9 +109,9 @@ def _pull(A: Any, norms: Any, right: Any, W: Array, target: Array, v: Array) -> 
             _powers_of_two(row)
             for j in range(len(v)):
                 value += row[j] * v[j]
-            f[i], force = value, W[i] * (target[i] - value)
+            f[i], residual = value, W[i] * (target[i] - value)
             for j in range(len(v)):
-                total[j] += force * row[j]
+                total[j] += residual * row[j]
     return total, f
 
 # %% ../../nbs/kernels/08_tiles.ipynb #795e4e12
@@ -195,10 +195,12 @@ class Tiles(Blocks):
                 values[rows] = matmul(K, weights)
         return values
 
-    def pull(self, X: Inputs, W: Array, target: Array, v: Array) -> tuple[Array, Array]:
+    def least_squares_gradient(
+        self, X: Inputs, W: Array, target: Array, v: Array
+    ) -> tuple[Array, Array]:
         """Return K' W (target - K v) and K v. The sums are in double precision."""
         if not self._safe:
-            return super().pull(X, W, target, v)
+            return super().least_squares_gradient(X, W, target, v)
         A, norms = self._scaled(X)
         norms = norms - self.dtype(self._log_variance)
         return _pull(np.ascontiguousarray(A), norms, self._right, W, target, v)

@@ -13,7 +13,6 @@ import numpy as np
 from ..core.arrays import Array
 from ..core.hyperparameters import Gradient, completed
 from ..core.part import drop_shortcuts
-from ..core.quadrature import Rule, integrate
 from .expectation import Expectation, expectation
 from .observations import observation_moments
 from gplin.likelihoods.several import (
@@ -23,6 +22,7 @@ from gplin.likelihoods.several import (
     joint_scales,
 )
 from ..losses.base import Loss
+from ..numerics.quadrature import Rule, integrate
 
 # %% auto #0
 __all__ = ['Likelihood']

@@ -11,12 +11,12 @@ from typing import Any, ClassVar
 import numpy as np
 
 from ..core.arrays import Array
-from ..core.cubature import cubature, placed
 from ..core.part import positive
 from .base import Likelihood
 from .gaussian import Gaussian
 from .robust import StudentT, without_extremes
 from .several import averaged_over_others
+from ..numerics.cubature import cubature, placed
 
 # %% auto #0
 __all__ = ['Heteroscedastic', 'HeteroscedasticStudentT']

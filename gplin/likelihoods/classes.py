@@ -11,10 +11,10 @@ import numpy as np
 from scipy.special import log_ndtr, logsumexp, softmax
 
 from ..core.arrays import Array, row_blocks
-from ..core.cubature import cubature, placed, quasi_normal
 from .base import Likelihood
 from .binary import Logistic, probit_slopes
 from .orthant import Margins, margins_of
+from ..numerics.cubature import cubature, placed, quasi_normal
 
 # %% auto #0
 __all__ = ['Softmax', 'MultinomialProbit']
@@ -94,11 +94,11 @@ class MultinomialProbit(Likelihood):
         """Return the slope and the curvature of the loss, from averages over the shared noise."""
         _, z, shares = _over_shared_noise(margins_of(y, f)[0])
         (ratio, curvature), T = probit_slopes(z), Margins.directions(y, f.shape[1])
-        pull = np.einsum("ik,ikc->ic", shares, ratio)
-        slope = -np.einsum("ic,icl->il", pull, T)
+        mean_ratio = np.einsum("ik,ikc->ic", shares, ratio)
+        slope = -np.einsum("ic,icl->il", mean_ratio, T)
         if order == 1:
             return (slope,)
-        ratio -= pull[:, None]
+        ratio -= mean_ratio[:, None]
         H = np.einsum("ik,ikc->ic", shares, curvature)[:, None] * np.eye(pull.shape[1])
         return slope, T.mT @ (H - (ratio.mT * shares[:, None]) @ ratio) @ T
 

@@ -12,7 +12,7 @@ import numpy as np
 from scipy.special import eval_hermitenorm, roots_hermitenorm
 
 from ..core.arrays import Array, matmul
-from ..core.quadrature import integrate
+from ..numerics.quadrature import integrate
 
 # %% auto #0
 __all__ = ['Expectation', 'from_slopes', 'expectation', 'sigmoid_averages']

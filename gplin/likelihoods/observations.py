@@ -11,8 +11,8 @@ import numpy as np
 from scipy.special import softmax
 
 from ..core.arrays import Array, blocks
-from ..core.cubature import cubature, placed
-from ..core.quadrature import integrate
+from ..numerics.cubature import cubature, placed
+from ..numerics.quadrature import integrate
 
 # %% auto #0
 __all__ = ['observation_moments']

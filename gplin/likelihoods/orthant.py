@@ -51,8 +51,8 @@ class Margins:
     def _set(self, c: int, tau: Array, nu: Array) -> None:
         column, more = self._cov[:, c].copy(), tau - self.sites[0, :, c]
         growth = 1 + more * column[:, c]
-        pull = nu - self.sites[1, :, c] - more * self._mean[:, c]
-        self._mean += (pull / growth)[:, None] * column
+        shift = nu - self.sites[1, :, c] - more * self._mean[:, c]
+        self._mean += (shift / growth)[:, None] * column
         self._cov -= ((more / growth)[:, None] * column)[:, None] * column[..., None]
         self._log_det += np.log(growth)
         self.sites[..., c] = tau, nu

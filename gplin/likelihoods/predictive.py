@@ -14,8 +14,8 @@ from scipy.optimize import brentq
 from scipy.special import logsumexp, ndtr, ndtri
 
 from ..core.arrays import Array, blocks
-from ..core.roots import find_roots
 from .base import Likelihood
+from ..numerics.roots import find_roots
 
 # %% auto #0
 __all__ = ['Predictive']

@@ -81,9 +81,9 @@ class StudentT(_Scaled):
         """Return derivatives of the negative log density."""
         r, width = f - y, self.df * self._width() ** 2
         total = width + r**2
-        pull = (self.df + 1) / total
-        third = 2 * pull * r / total * (r**2 - 3 * width) / total
-        return (pull * r, pull * (width - r**2) / total, third)[:order]
+        weight = (self.df + 1) / total
+        third = 2 * weight * r / total * (r**2 - 3 * width) / total
+        return (weight * r, weight * (width - r**2) / total, third)[:order]
 
     def expected(self, y: Array, mean: Array, var: Array) -> Expectation:
         """Return the average of the log density, with its derivatives."""

@@ -12,11 +12,12 @@ import numpy as np
 from scipy.special import logsumexp
 
 from ..core.arrays import Array, blocks, row_blocks
-from ..core.cubature import cubature, placed
-from ..core.search import minimize_each
+from ..numerics.cubature import cubature, placed
+from ..numerics.golden_section import minimize_each
 
 # %% auto #0
-__all__ = ['joint_scales', 'averaged_over_others', 'log_probs_at_nodes', 'averaged_over_all', 'factorised_average']
+__all__ = ['joint_scales', 'averaged_over_others', 'log_probs_at_nodes', 'averaged_over_all', 'average_log_prob',
+           'factorised_average']
 
 # %% ../../nbs/likelihoods/08_several.ipynb #da58610d
 def joint_scales(likelihood: Any, y: Array, centre: float, variance: float) -> tuple[Array, Array]:
@@ -76,6 +77,17 @@ def averaged_over_all(likelihood: Any, y: Array, mean: Array, var: Array) -> Arr
         terms = log_probs_at_nodes(likelihood, y[rows], mean[rows], var[rows], nodes)
         log_p[rows] = logsumexp(terms, 1, weights)
     return log_p
+
+
+def average_log_prob(likelihood: Any, y: Array, mean: Array, var: Array) -> float:
+    """Return the sum over rows of the average of ln p(y | f), on fixed nodes."""
+    if likelihood.constrained:
+        return -np.inf
+    (nodes, weights), total = cubature(mean.shape[1], 32), 0.0
+    for rows in row_blocks(len(y), 16 * nodes.size):
+        terms = log_probs_at_nodes(likelihood, y[rows], mean[rows], var[rows], nodes)
+        total += float(np.sum(terms @ weights))
+    return total
 
 # %% ../../nbs/likelihoods/08_several.ipynb #73f77625
 def factorised_average(

@@ -12,10 +12,10 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from ..core.arrays import Array
-from ..core.differences import differentiate, differentiate_jointly
 from ..core.part import Part, drop_shortcuts, is_number, require
-from ..core.search import minimize_each
 from .conjugate import Conjugate
+from ..numerics.differences import differentiate, differentiate_jointly
+from ..numerics.golden_section import minimize_each
 
 # %% auto #0
 __all__ = ['takes_labels', 'count_latent', 'check_targets', 'Loss']
@@ -85,8 +85,8 @@ class Loss(Part):
         if f.ndim == 2:
             return differentiate_jointly(self.value, y, f, order)
         if (box := self.conjugate(y)) is not None and np.all(box.curvature):
-            force, stiffness = box.response(f)
-            return (-force, stiffness, np.zeros_like(f))[:order]
+            dual, curvature = box.response(f)
+            return (-dual, curvature, np.zeros_like(f))[:order]
         return tuple(differentiate(self.value, y, f)[:order])
 
     def conjugate(self, y: Array) -> Conjugate | None:

@@ -28,12 +28,12 @@ class Conjugate(NamedTuple):
     epsilon: Any = 0.0
 
     def tangent(self, a: Array, f: Array) -> Array:
-        """Return the lower bound on the loss at f that belongs to the force a."""
+        """Return the lower bound on the loss at f that belongs to the dual variable a."""
         return np.asarray(a * (self.target - f - self.curvature * a / 2) - self.epsilon * np.abs(a))
 
     def response(self, f: Array) -> tuple[Array, Array]:
-        """Return the best force at f, and how fast it falls with f. The curvature must not be 0."""
+        """Return the best dual variable at f, and minus its slope. The curvature must not be 0."""
         residual = self.target - f
         free = (residual - np.clip(residual, -self.epsilon, self.epsilon)) / self.curvature
-        force = np.clip(free, self.low, self.high)
-        return force, ((force == free) & (np.abs(residual) >= self.epsilon)) / self.curvature
+        dual = np.clip(free, self.low, self.high)
+        return dual, ((dual == free) & (np.abs(residual) >= self.epsilon)) / self.curvature

@@ -32,7 +32,7 @@ class Hinge(Loss):
         return np.maximum(0.0, 1 - y * f)
 
     def conjugate(self, y: Array) -> Conjugate:
-        """Pull with a force of at most 1."""
+        """Bound the dual variable by 1."""
         return _towards_label(y, 1.0, 0.0)
 
 
@@ -42,16 +42,16 @@ class SquaredHinge(Loss):
     target: ClassVar[str] = "binary"
 
     def value(self, y: Array, f: Array) -> Array:
-        """Return the square of each shortfall."""
+        """Return the square of each slack."""
         return np.maximum(0.0, 1 - y * f) ** 2
 
     def conjugate(self, y: Array) -> Conjugate:
-        """Pull with twice the shortfall."""
+        """Make the dual variable twice the slack."""
         return _towards_label(y, np.inf, 0.5)
 
 
 class HuberizedHinge(Loss):
-    """The loss s^2 / (2 delta) for a shortfall s = 1 - y f up to delta, and s - delta / 2 beyond.
+    """The loss s^2 / (2 delta) for a slack s = 1 - y f up to delta, and s - delta / 2 beyond.
 
     Parameters
     ----------
@@ -63,11 +63,11 @@ class HuberizedHinge(Loss):
     delta: float = positive(1.0)
 
     def value(self, y: Array, f: Array) -> Array:
-        """Return the loss of each shortfall."""
-        shortfall = np.maximum(0.0, 1 - y * f)
-        curved = np.minimum(shortfall, self.delta)
-        return np.asarray(shortfall - curved + curved**2 / (2 * self.delta))
+        """Return the loss of each slack."""
+        slack = np.maximum(0.0, 1 - y * f)
+        curved = np.minimum(slack, self.delta)
+        return np.asarray(slack - curved + curved**2 / (2 * self.delta))
 
     def conjugate(self, y: Array) -> Conjugate:
-        """Pull in proportion to the shortfall, up to 1."""
+        """Make the dual variable grow with the slack, up to 1."""
         return _towards_label(y, 1.0, self.delta)

@@ -28,7 +28,7 @@ class Squared(Loss):
         return (y - f) ** 2 / 2
 
     def conjugate(self, y: Array) -> Conjugate:
-        """Pull with the residual, however large."""
+        """Leave the dual variable unbounded."""
         return Conjugate(y, -np.inf, np.inf, curvature=1.0)
 
 
@@ -40,7 +40,7 @@ class Absolute(Loss):
         return np.abs(y - f)
 
     def conjugate(self, y: Array) -> Conjugate:
-        """Pull with a force of 1."""
+        """Bound the dual variable by 1."""
         return Conjugate(y, -1.0, 1.0)
 
 
@@ -65,7 +65,7 @@ class Quantile(Loss):
         return np.maximum(self.level * (y - f), (self.level - 1) * (y - f))
 
     def conjugate(self, y: Array) -> Conjugate:
-        """Pull up with `level`, and down with the rest."""
+        """Keep the dual variable between `level` - 1 and `level`."""
         return Conjugate(y, self.level - 1, self.level)
 
 # %% ../../nbs/losses/02_residual.ipynb #7a56362c
@@ -85,7 +85,7 @@ class EpsilonInsensitive(Loss):
         return np.maximum(0.0, np.abs(y - f) - self.epsilon)
 
     def conjugate(self, y: Array) -> Conjugate:
-        """Pull with a force of 1, from outside the tube."""
+        """Bound the dual variable by 1. Inside the tube it is zero."""
         return Conjugate(y, -1.0, 1.0, epsilon=self.epsilon)
 
 
@@ -103,9 +103,9 @@ class Huber(Loss):
     def value(self, y: Array, f: Array) -> Array:
         """Return the loss of each residual."""
         size = np.abs(y - f)
-        force = np.minimum(size, self.delta)
-        return force * (size - force / 2)
+        slope = np.minimum(size, self.delta)
+        return slope * (size - slope / 2)
 
     def conjugate(self, y: Array) -> Conjugate:
-        """Pull with the residual, up to delta."""
+        """Bound the dual variable by delta."""
         return Conjugate(y, -self.delta, self.delta, curvature=1.0)

@@ -15,10 +15,10 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from ..core.arrays import Inputs
-from ..core.chunks import computed, gathered, is_lazy, read_inputs
 from ..core.errors import IncompatibleParts
 from ..core.part import assembled, assign
 from ..core.registry import available
+from ..data.chunks import computed, gathered, is_lazy, read_inputs
 from ..kernels.base import Kernel
 from ..kernels.precomputed import training_rows
 from ..losses.base import takes_labels

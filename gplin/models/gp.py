@@ -25,8 +25,6 @@ from ..core.part import assembled, inner_parts, is_number, require
 from ..core.random import generator
 from ..core.registry import name_of
 from ..inference.base import Inference, gaussian_draws
-from ..inference.evidence import Maximum
-from ..inference.learning import condition, learn
 from ..inference.model import Evidence, GPModel
 from ..kernels.base import Kernel
 from ..likelihoods.base import Likelihood
@@ -35,6 +33,8 @@ from ..losses.base import check_targets, count_latent
 from .base import Model
 from .lazy import lazily
 from .target_columns import for_each_column
+from ..tuning.learning import condition, learn
+from ..tuning.maximum import Maximum
 
 # %% auto #0
 __all__ = ['GaussianProcess']

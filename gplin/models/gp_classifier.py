@@ -13,11 +13,11 @@ import numpy as np
 from ..core.arrays import Array, Inputs
 from ..core.methods import choose
 from ..core.part import assembled
+from ..data.targets import known_labels, read_labels
 from ..likelihoods.base import Likelihood
 from .base import loss_for
 from .gp import GaussianProcess
 from .lazy import Classifier, lazily
-from .targets import known_labels, read_labels
 
 # %% auto #0
 __all__ = ['LeftOutLabels', 'GPClassifier']

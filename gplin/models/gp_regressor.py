@@ -19,12 +19,12 @@ from sklearn.utils.validation import check_is_fitted
 from ..backends.base import Backend
 from ..backends.choice import as_asked
 from ..core.arrays import Array, Inputs, joined, take
-from ..core.chunks import computed, gathered, is_lazy
 from ..core.errors import IncompatibleParts
 from ..core.part import is_number
+from ..data.chunks import computed, gathered, is_lazy
+from ..data.targets import read_numbers, read_per_row
 from ..inference.base import Inference
 from ..inference.design import greedy_design
-from ..inference.evidence import Maximum
 from ..inference.model import Evidence
 from ..kernels.base import Kernel
 from ..likelihoods.base import Likelihood
@@ -40,7 +40,7 @@ from gplin.models.target_columns import (
     flattened,
     for_each_column,
 )
-from .targets import read_numbers, read_per_row
+from ..tuning.maximum import Maximum
 
 # %% auto #0
 __all__ = ['LeftOutTargets', 'GPRegressor']

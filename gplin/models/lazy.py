@@ -17,7 +17,7 @@ import numpy as np
 from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.metrics import accuracy_score, r2_score
 
-from ..core.chunks import computed, is_lazy, partitions
+from ..data.chunks import computed, is_lazy, partitions
 
 # %% auto #0
 __all__ = ['lazily', 'Classifier', 'Regressor']

@@ -10,15 +10,15 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from ..backends.base import Expansion
+from ..backends.expansion import Expansion
 from ..core.arrays import Array, Inputs, take
 from ..core.errors import IncompatibleParts
 from ..core.hyperparameters import hyperparameters
+from ..data.targets import read_numbers
 from ..kernels.base import Kernel
 from ..kernels.blocks import finite_block
 from .base import Model
 from .lazy import Regressor, lazily
-from .targets import read_numbers
 
 # %% auto #0
 __all__ = ['NadarayaWatson']

@@ -16,10 +16,10 @@ from sklearn.utils.validation import check_is_fitted
 from ..backends.base import Backend, Gram
 from ..backends.choice import as_asked, choose_backend, resolved_kernel
 from ..core.arrays import Array, Inputs, take
-from ..core.chunks import mapped
 from ..core.methods import choose
 from ..core.part import assembled, is_number, require
-from ..core.sparse import shifted
+from ..data.chunks import mapped
+from ..data.sparse import shifted
 from ..kernels.base import Kernel
 from ..kernels.dot_product import Linear, distant_centre
 from ..losses.base import Loss

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from scipy.special import log_softmax
 
-from ..backends.base import Expansion
+from ..backends.expansion import Expansion
 from ..core.arrays import Array, Inputs, take
 
 # %% auto #0

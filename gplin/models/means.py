@@ -9,14 +9,14 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from ..backends.base import Expansion, FeatureExpansion
+from ..backends.expansion import Expansion, FeatureExpansion
 from ..core.arrays import Array, Inputs, take
-from ..core.sparse import shifted
+from ..data.sparse import shifted
+from ..data.targets import class_weighted, read_labels, read_weights
 from ..kernels.base import Kernel
 from ..kernels.dot_product import distant_centre
 from .base import Model
 from .lazy import Classifier, lazily
-from .targets import class_weighted, read_labels, read_weights
 
 # %% auto #0
 __all__ = ['MeanClassifier']

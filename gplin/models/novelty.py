@@ -15,13 +15,13 @@ from ..backends.base import Backend
 from ..core.arrays import Array, Inputs
 from ..core.errors import IncompatibleParts
 from ..core.part import require
-from ..core.sparse import shifted
+from ..data.sparse import shifted
+from ..data.targets import read_weights
 from ..kernels.base import Kernel
 from .lazy import lazily
 from .machine import Machine, centred_gram, with_weights
-from .targets import read_weights
 from ..solvers.base import RiskProblem, Solution, Solver
-from ..solvers.nu import Edge, one_class
+from ..solvers.nu import AdaptiveHinge, one_class
 
 # %% auto #0
 __all__ = ['NoveltyDetector']
@@ -98,13 +98,13 @@ class NoveltyDetector(OutlierMixin, Machine):  # type: ignore[misc]
         with self._draft() as draft:
             kernel, X = draft._training_inputs(X)
             weights = read_weights(sample_weight, len(X))
-            X = draft._choose_methods(kernel, Edge(), X)
+            X = draft._choose_methods(kernel, AdaptiveHinge(), X)
             gram, rows = draft._gram(kernel, X, weights)
             C = self.C if self.nu is None else 1.0
             near, draft._origin = (
                 centred_gram(draft, gram) if self.method == "ball" else (gram, None)
             )
-            problem = RiskProblem(near, Edge(), np.ones(len(rows)), C, weights[rows])
+            problem = RiskProblem(near, AdaptiveHinge(), np.ones(len(rows)), C, weights[rows])
             found = draft._solve(problem)
             draft._keep_function(gram, rows, found.alpha[None])
             draft._keep_results(gram, [with_weights(near, found)])

@@ -19,16 +19,22 @@ from ..backends.base import Backend
 from ..core.arrays import Array, Inputs, blocks, take
 from ..core.errors import IncompatibleParts
 from ..core.part import assembled, require
+from ..data.targets import class_weighted, read_labels, read_numbers, read_weights
 from ..kernels.base import Kernel
 from ..losses.base import Loss, check_targets
 from .base import loss_for
 from .lazy import Classifier, Regressor, lazily
 from .machine import Machine, centred_gram, with_weights
 from .many_classes import coupled, pair_values, slots, votes
-from .targets import class_weighted, read_labels, read_numbers, read_weights
 from ..solvers.base import RiskProblem, Solution, Solver
-from ..solvers.hard import Wall, hard_margin
-from ..solvers.nu import Edge, nu_classifier, nu_regressor, require_adaptable, require_feasible
+from ..solvers.hard import HardMargin, hard_margin
+from gplin.solvers.nu import (
+    AdaptiveHinge,
+    nu_classifier,
+    nu_regressor,
+    require_adaptable,
+    require_feasible,
+)
 
 # %% auto #0
 __all__ = ['RiskClassifier', 'RiskRegressor']
@@ -45,13 +51,15 @@ class _Supervised(Machine):
         if loss.n_latent != 1 and (self.nu is not None or self.C == np.inf):
             raise IncompatibleParts(f"{loss!r} has no margin. Give a finite C, and no nu.")
         if self.nu is None:
-            return loss, self._choose_methods(kernel, _wall(loss) if self.C == np.inf else loss, X)
+            return loss, self._choose_methods(
+                kernel, _hard_margin(loss) if self.C == np.inf else loss, X
+            )
         require_adaptable(loss)
         if not self.fit_intercept or self.C == np.inf:
             raise IncompatibleParts(
                 "nu needs fit_intercept=True and a finite C. Change those, or leave nu as None."
             )
-        return loss, self._choose_methods(kernel, Edge(), X)
+        return loss, self._choose_methods(kernel, AdaptiveHinge(), X)
 
     def _earlier(self, n: int) -> Array | None:
         """Return the last fit's `dual_coef_` with a column for each of n rows, for a warm start."""
@@ -95,8 +103,8 @@ class _Supervised(Machine):
         self._keep_results(gram, [found])
 
 
-def _wall(loss: Loss) -> Loss:
-    wall = Wall(loss=loss)
+def _hard_margin(loss: Loss) -> Loss:
+    wall = HardMargin(loss=loss)
     wall.conjugate(np.ones(1))  # refuses a loss that never reaches zero
     return wall
 

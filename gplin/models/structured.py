@@ -20,10 +20,17 @@ from ..core.arrays import Array, Inputs, take
 from ..core.errors import IncompatibleParts
 from ..core.part import assembled, is_number, require
 from ..core.registry import available
+from ..data.targets import read_column, read_labels, read_weights
 from ..kernels.base import Kernel
 from ..losses.structured import StructuredLoss
 from .base import Model
-from gplin.models.examples import (
+from .machine import choose_solver, kernel_matrix, stopped_short
+from .target_columns import check_names
+from ..solvers.structured import LossInContext, StructuredProblem, StructuredSolver
+from ..solvers.weight_vector import coordinates_for
+from ..spaces.base import OutputSpace, distinct_labels, label_array
+from ..spaces.batch import Batch, Scores
+from gplin.spaces.examples import (
     count,
     encoded,
     holds_dictionaries,
@@ -32,13 +39,6 @@ from gplin.models.examples import (
     stacked,
     vectorized,
 )
-from .machine import choose_solver, kernel_matrix, stopped_short
-from .target_columns import check_names
-from .targets import read_column, read_labels, read_weights
-from ..solvers.coordinates import coordinates_for
-from ..solvers.structured import Posed, StructuredProblem, StructuredSolver
-from ..spaces.base import OutputSpace, distinct_labels, label_array
-from ..spaces.batch import Batch, Scores
 
 # %% auto #0
 __all__ = ['StructuredPredictor']
@@ -177,7 +177,7 @@ class StructuredPredictor(Model):
         if not row_weights.all():
             rows = take(rows, np.flatnonzero(np.tile(row_weights, n_copies)))
         row_weights = row_weights[row_weights > 0]
-        posed = Posed(self.loss_, len(prices) == 1, n_copies > 1)
+        posed = LossInContext(self.loss_, len(prices) == 1, n_copies > 1)
         self.backend_, self.solver_, rows = choose_solver(self, kernel, posed, rows)
         gram = kernel_matrix(self, kernel, rows, row_weights)
         where = coordinates_for(gram, space.n_functions, space.n_weights, self.fit_intercept)

@@ -17,7 +17,7 @@ from sklearn.exceptions import ConvergenceWarning
 from ..core.arrays import Array, Inputs
 from ..core.part import is_number
 from ..core.registry import name_of
-from ..models.targets import known_labels, read_numbers
+from ..data.targets import known_labels, read_numbers
 from .axes import axes, legend, opened, plain
 
 # %% auto #0

@@ -17,9 +17,9 @@ from ..backends.base import Backend, Gram
 from ..core.arrays import Array
 from ..core.errors import IncompatibleParts, NumericalError
 from ..core.methods import Iterative
-from ..core.search import minimize_each
 from ..kernels.base import Kernel
 from ..losses.base import Loss
+from ..numerics.golden_section import minimize_each
 
 # %% auto #0
 __all__ = ['RiskProblem', 'Solution', 'Solver', 'tangents', 'certify', 'best_intercept', 'require_convex']

@@ -15,17 +15,18 @@ import numpy as np
 from scipy import sparse
 
 from ..backends.base import Backend
+from ..backends.protocols import ExplicitFeatures
 from ..core.arrays import Array
 from ..core.compiled import compiled
 from ..core.methods import settled
-from ..core.sparse import squared_norms
+from ..data.sparse import squared_norms
 from ..kernels.base import Kernel
 from ..losses.base import Loss
 from ..losses.conjugate import Conjugate
 from .base import RiskProblem, Solution, Solver
 from .dual import dual_of, feasible, has_box
 from .newton import Point, newton_path, solution_at
-from .spaces import FeatureSpace, feature_space
+from .newton_system import FeatureSpace, feature_space
 
 # %% auto #0
 __all__ = ['Coordinate']
@@ -155,7 +156,7 @@ class Coordinate(Solver):
         """Accept a loss that gives its conjugate, on a kernel that gives features."""
         if not has_box(loss):
             return "it needs a loss whose conjugate is a box and a quadratic"
-        if not (kernel.has_features or backend.low_rank):
+        if not backend.offers(ExplicitFeatures, kernel):
             return "it needs a kernel with explicit features, such as the linear one"
         return super().refuses(loss, kernel, backend)
 

@@ -17,10 +17,10 @@ from .base import RiskProblem, Solution, Solver
 from .dual import dual_of
 
 # %% auto #0
-__all__ = ['Wall', 'hard_margin']
+__all__ = ['HardMargin', 'hard_margin']
 
 # %% ../../nbs/solvers/09_hard.ipynb #35a0ed51
-class Wall(Loss):
+class HardMargin(Loss):
     """The distance to the values at which another loss is zero."""
 
     loss: Loss
@@ -56,7 +56,7 @@ def hard_margin(solver: Solver, problem: RiskProblem) -> Solution:
     resolution = 1e-6 if problem.gram.features() is None else 1e-8
     soft = replace(
         problem,
-        loss=Wall(loss=problem.loss),
+        loss=HardMargin(loss=problem.loss),
         C=10 * spread / radius**2,
         weights=np.ones(len(problem.y)),
     )

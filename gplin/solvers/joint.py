@@ -18,7 +18,7 @@ from ..inference.joint import curvature
 from ..inference.newton import newton_step
 from ..losses.base import count_latent
 from .base import RiskProblem, Solution
-from .spaces import FeatureSpace, Space
+from .newton_system import FeatureSpace, Space
 
 # %% auto #0
 __all__ = ['joint_path']

@@ -11,6 +11,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from ..backends.base import Backend
+from ..backends.protocols import StreamedFeatures
 from ..core.arrays import Array
 from ..core.errors import NotOffered
 from ..kernels.base import Kernel
@@ -60,7 +61,7 @@ class _Ridge:
 
     def residual(self, target: Array, u: Array, rough: bool) -> tuple[Array, Array]:
         """Return minus the gradient at u, and the function's values without the intercept."""
-        pulls, g = self.Phi.pull(self.W, target - u[-1], u[:-1], rough)
+        pulls, g = self.Phi.least_squares_gradient(self.W, target - u[-1], u[:-1], rough)
         return np.append(pulls - u[:-1], self.free * self.W @ (target - u[-1] - g)), g
 
 # %% ../../nbs/solvers/16_least_squares.ipynb #e26dbafb
@@ -86,8 +87,8 @@ class PCG(Solver):
             map(np.any, (np.isfinite(box.low), np.isfinite(box.high), box.epsilon))
         ):
             return "it needs a squared loss"
-        if not backend.low_rank:
-            return NotOffered("it needs a low-rank back end")
+        if not backend.offers(StreamedFeatures, kernel):
+            return NotOffered("it needs a back end that streams its features, such as low_rank")
         return super().refuses(loss, kernel, backend)
 
     def solve(self, problem: RiskProblem) -> Solution:

@@ -13,6 +13,7 @@ from typing import ClassVar, Literal, NamedTuple, TypeAlias
 import numpy as np
 
 from ..backends.base import Backend
+from ..backends.protocols import ExplicitFeatures
 from ..core.arrays import Array
 from ..core.errors import IncompatibleParts, NotOffered
 from ..core.methods import settled
@@ -21,7 +22,7 @@ from ..kernels.base import Kernel
 from ..losses.base import Loss
 from .base import RiskProblem, Solution, Solver, require_convex
 from .joint import joint_path
-from .spaces import FeatureSpace, RowSpace, Space, feature_space
+from .newton_system import FeatureSpace, RowSpace, Space, feature_space
 
 # %% auto #0
 __all__ = ['Response', 'Point', 'newton_path', 'solution_at', 'Newton']
@@ -145,13 +146,13 @@ class Newton(Solver):
             return "it needs a smooth loss"
         if loss.n_latent != 1 and self.method not in ("auto", "cg"):
             return NotOffered("for several latent functions its only method is 'cg'")
-        if self.method == "woodbury" and not (kernel.has_features or backend.low_rank):
+        if self.method == "woodbury" and not backend.offers(ExplicitFeatures, kernel):
             return "Woodbury's identity needs a kernel with explicit features"
         return super().refuses(loss, kernel, backend)
 
     def preference(self, loss: Loss, kernel: Kernel, backend: Backend) -> int:
         """Come first for a smooth loss, except a likelihood that is smooth only by default."""
-        assumed = hasattr(loss, "log_prob") and type(loss).derivatives is Loss.derivatives
+        assumed = loss.part_kind == "likelihoods" and type(loss).derivatives is Loss.derivatives
         return 40 if loss.smooth and not assumed else 5
 
     def _path(self, problem: RiskProblem) -> Iterator[Solution]:

@@ -18,10 +18,10 @@ from ..losses.conjugate import Conjugate
 from .base import RiskProblem, Solution, Solver
 
 # %% auto #0
-__all__ = ['Edge', 'require_adaptable', 'require_feasible', 'nu_classifier', 'nu_regressor', 'one_class']
+__all__ = ['AdaptiveHinge', 'require_adaptable', 'require_feasible', 'nu_classifier', 'nu_regressor', 'one_class']
 
 # %% ../../nbs/solvers/08_nu.ipynb #88623f47
-class Edge(Loss):
+class AdaptiveHinge(Loss):
     """The loss max(0, -y f): how far an example lies beyond its own edge."""
 
     target: ClassVar[str] = "binary"
@@ -85,7 +85,12 @@ def nu_classifier(solver: Solver, problem: RiskProblem, nu: float) -> Solution:
     total, unit = nu * problem.weights.sum(), problem.prior_variance()
     scale, finest = min(total, problem.weights.mean()) * unit, 1e-13 * total * unit
     edges = replace(
-        problem, loss=Edge(), C=1.0, totals=(-total / 2, total / 2), scale=scale, start=None
+        problem,
+        loss=AdaptiveHinge(),
+        C=1.0,
+        totals=(-total / 2, total / 2),
+        scale=scale,
+        start=None,
     )
     found = _zoomed(solver, edges, lambda b: (b[0] - b[1]) / 2, finest)
     rho = (found.intercept[0] - found.intercept[1]) / 2
@@ -123,7 +128,7 @@ def nu_regressor(solver: Solver, problem: RiskProblem, nu: float) -> tuple[Solut
     found = solver.solve(
         replace(
             twice,
-            loss=Edge(),
+            loss=AdaptiveHinge(),
             y=np.repeat([-1.0, 1.0], n),
             base=centre - twice.y,
             totals=(-total / 2, total / 2),
@@ -144,7 +149,7 @@ def one_class(solver: Solver, problem: RiskProblem, nu: float, ball: bool) -> So
     base = -total * problem.gram.as_prior().diag() / 2 if ball else 0.0
     edge = replace(
         problem,
-        loss=Edge(),
+        loss=AdaptiveHinge(),
         C=1.0,
         base=base,
         totals=(total,),

@@ -15,8 +15,8 @@ from scipy.linalg import get_blas_funcs
 from ..backends.base import Backend
 from ..core.arrays import Array
 from ..kernels.base import Kernel
-from .coordinates import Coordinates
 from .structured import StructuredProblem, StructuredSolution, StructuredSolver
+from .weight_vector import Coordinates
 from ..spaces.batch import Scores
 
 # %% auto #0

@@ -14,6 +14,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from ..backends.base import Backend
+from ..backends.protocols import CachedRows
 from ..core.arrays import Array
 from ..core.errors import NotOffered, NumericalError
 from ..kernels.base import Kernel
@@ -210,11 +211,13 @@ class SMO(Solver):
         """Accept a loss that gives its conjugate."""
         if not has_box(loss):
             return "it needs a loss whose conjugate is a box and a quadratic"
-        return NotOffered("it needs the rows on one machine") if backend.remote else None
+        return (
+            None if backend.offers(CachedRows) else NotOffered("it needs the rows on one machine")
+        )
 
     def preference(self, loss: Loss, kernel: Kernel, backend: Backend) -> int:
-        """Give way at low rank, where the others take time linear in the rows."""
-        return 0 if backend.low_rank else self.priority
+        """Give way where a factorisation of many rows costs less than reading their matrix."""
+        return 0 if backend.cost(1e12) < 1e24 else self.priority
 
     def solve(self, problem: RiskProblem) -> Solution:
         """Search and check in turn, until the check passes."""

@@ -12,16 +12,17 @@ from typing import Any, ClassVar
 import numpy as np
 
 from ..backends.base import Backend
+from ..backends.protocols import CachedRows
 from ..core.arrays import Array
 from ..core.errors import NotOffered, NumericalError
 from ..core.methods import Iterative
 from ..kernels.base import Kernel
 from ..losses.structured import StructuredLoss
-from .coordinates import Coordinates
+from .weight_vector import Coordinates
 from ..spaces.batch import Batch, Scores, Slopes
 
 # %% auto #0
-__all__ = ['StructuredProblem', 'StructuredSolution', 'StructuredSolver', 'Posed']
+__all__ = ['StructuredProblem', 'StructuredSolution', 'StructuredSolver', 'LossInContext']
 
 # %% ../../nbs/solvers/11_structured.ipynb #6ea963d3
 @dataclass(frozen=True)
@@ -95,7 +96,9 @@ class StructuredSolver(Iterative):
 
     def refuses(self, loss: Any, kernel: Kernel, backend: Backend) -> str | None:
         """Return the reason why this solver cannot work with these parts, or None."""
-        return NotOffered("its decoders need the rows on one machine") if backend.remote else None
+        if backend.offers(CachedRows):
+            return None
+        return NotOffered("its decoders need the rows on one machine")
 
     def matrix_cost(self, kernel: Kernel) -> float:
         """Return what the kernel matrix costs it, beside a factorisation. Products are free."""
@@ -128,7 +131,7 @@ class StructuredSolver(Iterative):
 
 # %% ../../nbs/solvers/11_structured.ipynb #cc48c84a
 @dataclass(frozen=True, repr=False)
-class Posed:
+class LossInContext:
     """A structured loss, as a solver will meet it."""
 
     loss: StructuredLoss

@@ -12,13 +12,14 @@ from collections.abc import Callable, Iterator
 from importlib import import_module
 from typing import Any
 
-from ..backends.base import Expansion, Factor, FeatureExpansion, Gram
+from ..backends.base import Factor, Gram
+from ..backends.expansion import Expansion, FeatureExpansion
 from ..backends.joint import JointFactor, Precisions
 from ..backends.joint_gram import JointGram
 from ..backends.noisy import NoisyGram
-from ..core.chunks import gathered
 from ..core.errors import PluginError
 from ..core.registry import is_registered, lookup, registration
+from ..data.chunks import gathered
 from ..inference.base import GPProblem, Posterior
 from ..inference.model import GPModel
 from ..kernels.graphs import Graph

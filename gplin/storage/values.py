@@ -16,7 +16,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from ..core.sparse import SparseRows
+from ..data.sparse import SparseRows
 
 # %% auto #0
 __all__ = ['Codec', 'Writer', 'Reader']

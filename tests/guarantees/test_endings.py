@@ -28,7 +28,7 @@ from gplin.core.hyperparameters import hyperparameters
 from gplin.core.methods import refusal
 from gplin.core.part import assembled
 from gplin.core.registry import KINDS
-from gplin.solvers.nu import Edge
+from gplin.solvers.nu import AdaptiveHinge
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*below its floor")
 ESTIMATORS = {name: case for name, case in CASES.items() if name.split("-")[-1][0].isupper()}
@@ -75,7 +75,7 @@ def test_a_fit_reports_what_it_approximated(case):
 def nu_machines():
     for solver, part in SOLVERS.items():
         for backend in BACKENDS:
-            if refusal(part, Edge(), KERNELS["rbf"], BACKENDS[backend]) is None:
+            if refusal(part, AdaptiveHinge(), KERNELS["rbf"], BACKENDS[backend]) is None:
                 yield "rbf", solver, backend
     yield from ((kernel, "auto", "dense") for kernel in KERNELS)
 
