@@ -6,15 +6,15 @@
 __all__ = ['GPClassifier', 'GPRegressor', 'RiskClassifier', 'RiskRegressor', 'StructuredPredictor', 'NoveltyDetector',
            'KernelPCA', 'KernelFeatures', 'KernelCCA', 'MeanClassifier', 'NadarayaWatson', 'mmd_test', 'hsic_test',
            'compare', 'evidence_map', 'check', 'save', 'load', 'plot', 'kernels', 'losses', 'likelihoods', 'inference',
-           'solvers', 'spaces', 'backends', 'Part', 'positive', 'real', 'parts', 'register', 'IncompatibleParts',
-           'PluginError', 'NumericalError']
+           'solvers', 'spaces', 'backends', 'tuning', 'Part', 'positive', 'real', 'parts', 'register',
+           'IncompatibleParts', 'PluginError', 'NumericalError']
 
 # %% ../nbs/99_api.ipynb #ee5d353d
 from importlib import import_module as _import_module
 from importlib.metadata import version as _version
 from typing import TYPE_CHECKING as _TYPE_CHECKING
 
-from . import backends, inference, kernels, likelihoods, losses, solvers, spaces
+from . import backends, inference, kernels, likelihoods, losses, solvers, spaces, tuning
 from .checks import check
 from .comparison import compare, evidence_map
 from .core.errors import IncompatibleParts, NumericalError, PluginError
@@ -73,6 +73,7 @@ _all_ = [
     "solvers",
     "spaces",
     "backends",
+    "tuning",
     "Part",
     "positive",
     "real",

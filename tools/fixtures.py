@@ -1,6 +1,6 @@
 """Write a saved model, and its predictions, for each estimator and built-in part that has none.
 
-Every later release must open these files, so one that exists is never written again.
+Every later release must open these files, so one of a released format is never written again.
 """
 
 import json
@@ -22,9 +22,10 @@ from gplin.checks.structured import structured_models
 from gplin.core.part import assembled
 from gplin.core.registry import KINDS, owners
 from gplin.kernels import RBF, Linear
+from gplin.storage.archive import FORMAT
 from gplin.storage.models import ModelWriter, estimators
 
-FOLDER = Path(__file__).parents[1] / "tests" / "storage" / "format_1"
+FOLDER = Path(__file__).parents[1] / "tests" / "storage" / f"format_{FORMAT}"
 METHODS = (
     "predict",
     "predict_proba",
@@ -74,6 +75,8 @@ def _of_part(kind: str, name: str) -> tuple[Any, Any]:
         model = next(structured_models(part))[1]
         X, y = model.space.example_data(np.random.default_rng(0))
         return model.fit(X, y), X[:5]
+    if kind == "tuners":
+        return _of_estimator(gplin.GPRegressor, tuner=part)
     if hasattr(part, "n_samples"):  # the file holds every sample
         part = part.replace(n_chains=4, n_samples=20)
     trials = [model for _, model in models_with(part)]

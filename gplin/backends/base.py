@@ -298,6 +298,9 @@ class Backend(Part):
         """Return about how many operations a factorisation of n rows takes."""
         return n * 500.0**2 if self.low_rank else n**3 / 3
 
+    def reserve(self, n: int, copies: float = 1.0) -> None:
+        """Raise a ValueError if there is no room for this many factors of n rows."""
+
     def search_rows(self, n: int) -> int:
         """Return how many of n rows are enough for a search for hyperparameters."""
         return min(n, 10_000) if self.low_rank else n

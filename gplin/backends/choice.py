@@ -5,19 +5,19 @@
 # %% ../../nbs/backends/19_choice.ipynb #4d2641d4
 from __future__ import annotations
 
-import warnings
 from typing import Any
 
 import psutil
 
 from .base import Backend
 from ..core.arrays import Array, Inputs, take
+from ..core.errors import warn
 from ..core.methods import choose
-from ..data.chunks import gathered
+from ..data.chunks import Chunks, gathered
 from ..kernels.base import Kernel
 
 # %% auto #0
-__all__ = ['exact_limit', 'chosen_backend', 'choose_backend', 'as_asked', 'for_other_inputs', 'resolved_kernel']
+__all__ = ['exact_limit', 'choose_backend', 'resolved_kernel']
 
 # %% ../../nbs/backends/19_choice.ipynb #7a5fd749
 def exact_limit() -> int:
@@ -25,39 +25,19 @@ def exact_limit() -> int:
     return min(12_000, int((0.8 * psutil.virtual_memory().total / 24) ** 0.5))
 
 
-def chosen_backend(spec: Any, kernel: Kernel, X: Inputs, cost: float, rank: int) -> Backend:
+def choose_backend(
+    spec: Any, kernel: Kernel, X: Inputs, cost: float = 0.0, rank: int = 500
+) -> Backend:
     """Return the back end that `spec` means for these inputs."""
     if isinstance(spec, str) and spec == "auto" and cost * len(X) > exact_limit():
-        name = "distributed" if getattr(X, "lazy", False) else "low_rank"
+        name = "distributed" if isinstance(X, Chunks) and X.lazy else "low_rank"
         spec = choose("backends", name, kernel).replace(rank=rank)
-        warnings.warn(
+        warn(
             f"{len(X):,} rows are too many for an exact kernel matrix, so this uses {spec!r}. "
-            "To choose the rank and silence this, pass that as `backend`; or pass 'dense'.",
-            stacklevel=6,
+            "To choose the rank and silence this, pass that as `backend`; or pass 'dense'."
         )
     backend: Backend = choose("backends", spec, kernel)
     return backend
-
-
-def choose_backend(
-    spec: Any, kernel: Kernel, X: Inputs, cost: float = 0.0, rank: int = 500
-) -> tuple[Backend, Inputs]:
-    """Return that back end, and X as it takes them."""
-    backend = chosen_backend(spec, kernel, X, cost, rank)
-    return backend, backend.placed(X)
-
-
-def as_asked(spec: Any, used: Backend, kernel: Kernel) -> Backend:
-    """Return a fitted model's back end, without the choices that it made from the data."""
-    if not used.low_rank:
-        return used
-    asked: Backend = choose("backends", spec, kernel)
-    return asked if asked.low_rank else used.replace(inducing=None, rank=None)
-
-
-def for_other_inputs(backend: Backend) -> Backend:
-    """Return a back end for a second variable, without the first one's inducing inputs."""
-    return backend.replace(inducing=None) if hasattr(backend, "inducing") else backend
 
 
 def resolved_kernel(

@@ -23,11 +23,15 @@ from ..kernels.blocks import finite_block
 __all__ = ['Dense']
 
 # %% ../../nbs/backends/04_dense.ipynb #f3abca6c
+def _gigabytes(n: int) -> float:
+    """Return the memory that a factorisation and its gradient take: three matrices."""
+    return 3 * 8 * n**2 / 1e9
+
+
 class _DenseGram(Gram):
-    def __init__(self, kernel: Kernel, X: Inputs, memory: float, cache_mb: float) -> None:
+    def __init__(self, kernel: Kernel, X: Inputs, backend: Dense) -> None:
         super().__init__(kernel, X)
-        self.cache_mb = cache_mb
-        self._needed, self._memory = 3 * 8 * len(X) ** 2 / 1e9, memory
+        self._backend, self.cache_mb = backend, backend.cache_mb
         self._upper: Array | None = None
         self._diagonal: Array | None = None
 
@@ -40,7 +44,7 @@ class _DenseGram(Gram):
         return self._diagonal
 
     def dot(self, v: Array) -> Array:
-        if self._needed > self._memory:
+        if self._upper is None and _gigabytes(len(self)) > self._backend.budget():
             return self.values(v)
         if self._upper is None:
             upper = np.zeros((len(self), len(self)))
@@ -57,7 +61,7 @@ class _DenseGram(Gram):
         return Cholesky(self, self._strip, W, rough)
 
     def rebuilt(self, kernel: Kernel, X: Inputs) -> Gram:
-        return _DenseGram(kernel, X, self._memory, self.cache_mb)
+        return _DenseGram(kernel, X, self._backend)
 
     def matrix(self) -> Array:
         K = np.empty((len(self), len(self)))
@@ -67,14 +71,7 @@ class _DenseGram(Gram):
         return K
 
     def reserve(self, copies: float = 1.0) -> None:
-        if (needed := copies * self._needed) > self._memory:
-            raise ValueError(
-                f"Factorising the kernel matrix of {len(self):,} rows needs {needed:.4g} GB, "
-                f"and the dense back end may use {self._memory:.3g} GB. Use "
-                "backend='low_rank', fit on at most "
-                f"{int(len(self) * np.sqrt(self._memory / needed)):,} rows, or raise "
-                "Dense(memory_gb=...) if the machine has more."
-            )
+        self._backend.reserve(len(self), copies)
 
     def release(self) -> None:
         self._upper = None
@@ -110,7 +107,18 @@ class Dense(Backend):
 
     def gram(self, kernel: Kernel, X: Inputs) -> Gram:
         """Return the kernel matrix of X, without computing it yet."""
-        memory = (
-            0.8e-9 * psutil.virtual_memory().total if self.memory_gb is None else self.memory_gb
-        )
-        return _DenseGram(kernel, X, memory, self.cache_mb)
+        return _DenseGram(kernel, X, self)
+
+    def budget(self) -> float:
+        """Return the gigabytes that it may use."""
+        return 0.8e-9 * psutil.virtual_memory().total if self.memory_gb is None else self.memory_gb
+
+    def reserve(self, n: int, copies: float = 1.0) -> None:
+        """Refuse factors that would not fit in memory."""
+        if (needed := copies * _gigabytes(n)) > (memory := self.budget()):
+            raise ValueError(
+                f"Factorising the kernel matrix of {n:,} rows needs {needed:.4g} GB, and the dense "
+                f"back end may use {memory:.3g} GB. Use backend='low_rank', fit on at most "
+                f"{int(n * np.sqrt(memory / needed)):,} rows, or raise Dense(memory_gb=...) if the "
+                "machine has more."
+            )

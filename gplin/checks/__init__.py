@@ -16,10 +16,12 @@ from .machines import check_machines
 from .methods import check_inference
 from .several import check_several
 from .structured import check_structured
+from .tuners import check_tuner
 from ..core.arrays import Inputs
 from ..core.errors import PluginError
+from ..core.methods import is_structured
 from ..core.part import assembled
-from ..core.registry import KINDS, as_part, lent_names, named
+from ..core.registry import KINDS, as_part, kind_of, lent_names, named
 
 # %% auto #0
 __all__ = ['examine', 'check']
@@ -34,7 +36,10 @@ def examine(part: Any, X: Inputs = None) -> Findings:
     samples: list[Inputs] = []
     with lent_names(with_inner(part)):
         check_common(findings, part)
-        if kind == "spaces" or getattr(part, "structured", False):
+        if kind == "tuners":
+            check_tuner(findings, part)
+            return findings
+        if kind == "spaces" or is_structured(part):
             check_structured(findings, part)
             return findings
         if kind == "kernels":
@@ -73,7 +78,7 @@ def check(part: Any, X: Inputs = None) -> list[str]:
         if others:
             raise ValueError(f"Say which {name!r}: '{kind}:{name}' or '{others[0][0]}:{name}'.")
         part = as_part(kind, name)
-    if isinstance(part, type) or getattr(part, "part_kind", None) not in KINDS:
+    if isinstance(part, type) or kind_of(part) not in KINDS:
         raise ValueError(
             f"check takes an instance of a part, such as RBF(), or its name, and not {part!r}."
         )

@@ -18,6 +18,7 @@ import numpy as np
 from sklearn.base import clone
 
 from ..core.hyperparameters import Gradient
+from ..core.registry import kind_of
 from ..storage.models import ModelReader, ModelWriter
 
 # %% auto #0
@@ -55,7 +56,7 @@ def _where(error: Exception) -> str:
     place = ""
     for frame, line in traceback.walk_tb(error.__traceback__):
         ours = frame.f_globals.get("__name__", "").startswith("gplin.")
-        if hasattr(frame.f_locals.get("self"), "part_kind") and not ours:
+        if kind_of(frame.f_locals.get("self")) and not ours:
             code = frame.f_code
             place = f" in {code.co_name} ({Path(code.co_filename).name}, line {line})"
     return place
@@ -89,7 +90,7 @@ def overrides(part: Any, base: type, name: str) -> bool:
 def with_inner(part: Any) -> Iterator[Any]:
     """Yield a part, and every part inside it."""
     yield part
-    yield from (value for value in part.get_params().values() if hasattr(value, "part_kind"))
+    yield from (value for value in part.get_params().values() if kind_of(value))
 
 
 def _written(part: Any) -> tuple[str, dict[str, Any]]:

@@ -12,19 +12,22 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from sklearn.base import is_classifier
 
 from .base import Fault, Findings, agree
 from .losses import sample_targets
 from ..core.arrays import Inputs, take
 from ..core.errors import NumericalError
 from ..core.hyperparameters import hyperparameters
-from ..core.methods import refusal
-from ..core.part import assembled
+from ..core.methods import is_structured, refusal
+from ..core.part import assembled, setting
 from ..core.registry import available, name_of, owners
 from ..losses.base import takes_labels
 from ..models.gp_classifier import GPClassifier
 from ..models.gp_regressor import GPRegressor
+from ..models.machine import Machine
 from ..models.risk import RiskClassifier, RiskRegressor
+from ..spaces.examples import count
 from ..storage import load, save
 
 # %% auto #0
@@ -36,18 +39,18 @@ def own_parts(kind: str, structured: bool = False) -> list[Any]:
     """Return a default instance of gplin's own parts of this kind: the structured ones, or not."""
     claims = owners(kind) | (owners("likelihoods") if kind == "losses" else {})
     own = (part for name, part in available(kind).items() if claims.get(name) == ["gplin"])
-    return [part for part in own if getattr(part, "structured", False) == structured]
+    return [part for part in own if is_structured(part) == structured]
 
 
 def seeded(part: Any) -> Any:
     """Return the part, with a seed if it takes one and has none."""
-    return part.replace(random_state=0) if getattr(part, "random_state", 0) is None else part
+    return part.replace(random_state=0) if setting(part, "random_state", 0) is None else part
 
 
 def _model(kernel: Any, loss: Any, method: Any, backend: Any) -> Any:
     if method.part_kind == "inference":
         gp = GPClassifier if takes_labels(loss) else GPRegressor
-        if hasattr(method, "n_chains") and hasattr(method, "n_samples"):  # a short run will do
+        if {"n_chains", "n_samples"} <= method.get_params().keys():  # a short run will do
             steps = 20 if loss.n_latent != 1 else min(method.max_iter, 200)
             method = method.replace(n_chains=8, n_samples=16, max_iter=steps)
         return gp(kernel, loss, seeded(method), backend=backend, optimize=False, random_state=0)
@@ -94,13 +97,13 @@ def models_with(part: Any) -> Iterator[tuple[str, Any]]:
 # %% ../../nbs/checks/03_fits.ipynb #e3477adb
 def loss_of(model: Any) -> Any:
     """Return an estimator's likelihood or its loss."""
-    return model.likelihood if hasattr(model, "likelihood") else model.loss
+    return model.loss if isinstance(model, Machine) else model.likelihood
 
 
 def sample_problem(model: Any, X: Inputs = None) -> tuple[Inputs, Any]:
     """Return a few rows of X, or of made-up inputs, with targets that suit the model."""
     X = np.random.default_rng(0).normal(size=(16, 2)) if X is None else X
-    n = min(X.shape[0] if hasattr(X, "shape") else len(X), 16)
+    n = min(count(X), 16)
     X = take(X, slice(n))
     X = np.asarray(X)[:, :n] if model.kernel.pairwise else X
     signal = (
@@ -140,7 +143,7 @@ def check_outputs(model: Any, X: Inputs) -> None:
 
 
 def _check_objective(model: Any, X: Inputs, y: Any) -> None:
-    f = model.decision_function(X) if hasattr(model, "classes_") else model.latent_values(X)
+    f = model.decision_function(X) if is_classifier(model) else model.latent_values(X)
     norm = model.dual_coef_[0] @ (f - model.intercept_[0])[model.support_]
     objective = norm / 2 + model.C * model.loss_.value(y, f).sum()
     agree(model.objective_, objective, 1e-5, "the reported objective is not that of the fit", 1e-3)
@@ -169,13 +172,13 @@ def try_model(model: Any, X: Inputs = None) -> None:
         raise Fault(
             "the fit changed a part that it was given. Let resolve return self.replace(...)"
         )
-    if hasattr(model, "objective_") and model.loss_.n_latent == 1:
+    if isinstance(model, Machine) and model.loss_.n_latent == 1:
         _check_objective(model, X, y)
     check_outputs(model, X)
 
 # %% ../../nbs/checks/03_fits.ipynb #abad72f0
 def _fails_without(part: Any, model: Any) -> bool:
-    method = model.inference if hasattr(model, "inference") else model.solver
+    method = model.solver if isinstance(model, Machine) else model.inference
     ours = any(type(method) is type(other) for other in own_parts(method.part_kind))
     if ours or type(method) is type(part):
         return False

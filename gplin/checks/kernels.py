@@ -14,6 +14,7 @@ from scipy import sparse
 from .base import Fault, Findings, agree, gradients_agree, overrides
 from ..core.arrays import Array, Inputs, take
 from ..core.hyperparameters import hyperparameters
+from ..core.registry import kind_of
 from ..kernels.base import Kernel
 from ..kernels.precomputed import training_rows
 
@@ -38,7 +39,7 @@ def sample_inputs(kernel: Any, given: Inputs = None) -> list[Inputs]:
     if kernel.pairwise:
         x = rng.normal(size=80)
         return [np.exp(-(np.subtract.outer(x, x) ** 2))]
-    params = [value for value in kernel.get_params().values() if not hasattr(value, "part_kind")]
+    params = [value for value in kernel.get_params().values() if not kind_of(value)]
     lengths = [len(value) for value in params if isinstance(value, list | tuple | np.ndarray)]
     found, refusals = [], []
     for d in dict.fromkeys([2, 1, 3, 8, 30, *filter(None, lengths)]):

@@ -17,6 +17,7 @@ from .fits import check_outputs, models_with, sample_problem
 from ..core.arrays import Inputs
 from ..core.errors import IncompatibleParts
 from ..core.part import assembled
+from ..models.machine import Machine
 from ..models.novelty import NoveltyDetector
 from ..models.risk import RiskClassifier, RiskRegressor
 from ..solvers.nu import AdaptiveHinge, require_adaptable
@@ -40,7 +41,7 @@ def _check_form(model: Any, X: Inputs, y: Any, weights: Any = None) -> None:
 # %% ../../nbs/checks/05_machines.ipynb #2f011867
 def _machines(part: Any) -> list[Any]:
     """Return a classifier and a regressor with this part, as far as it can be in them."""
-    trials = [model for _, model in models_with(part) if hasattr(model, "solver")]
+    trials = [model for _, model in models_with(part) if isinstance(model, Machine)]
     trials = [model for model in trials if model.loss.n_latent == 1]  # as the general solver needs
     if part.part_kind == "solvers":
         trials.sort(key=lambda model: _takes_nu(model.loss))

@@ -12,7 +12,7 @@ import numpy as np
 from .base import Fault, Findings, agree, gradients_agree
 from .fits import models_with, sample_problem
 from ..core.hyperparameters import completed
-from ..core.part import assembled
+from ..core.part import assembled, setting
 from ..inference.base import Inference
 from ..inference.model import Evidence, GPModel
 
@@ -66,8 +66,8 @@ def _check_posterior(estimator: Any) -> None:
 
 def _check_gradient(estimator: Any) -> None:
     method: Inference = estimator.inference
-    if hasattr(method, "tol"):
-        estimator = estimator.set_params(inference=method.replace(tol=min(method.tol, 1e-7)))
+    if tol := setting(method, "tol"):
+        estimator = estimator.set_params(inference=method.replace(tol=min(tol, 1e-7)))
     evidence, model = _problem(estimator, 1.3)
     found = evidence.inference.gradient(evidence.posterior(model))
     expected = completed({}, model, lambda m: evidence.posterior(m).log_evidence, 1e-3)

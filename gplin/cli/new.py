@@ -51,7 +51,9 @@ def plugin_files(kind: str, name: str) -> dict[str, str]:
 def declare(command: argparse.ArgumentParser) -> None:
     """Add the options of `gplin new` to its parser."""
     command.add_argument(
-        "kind", metavar="KIND", help="kernel, loss, likelihood, inference, solver, space or backend"
+        "kind",
+        metavar="KIND",
+        help="kernel, loss, likelihood, inference, solver, space, backend or tuner",
     )
     command.add_argument("name", metavar="NAME", help="the part's name, and the new folder's")
 

@@ -34,7 +34,7 @@ def _visit(trial: Trial, model: Any, ln_l: Array, ln_sf: float) -> dict[str, flo
         bound = np.nan if model.evidence_kind_ == "estimate" else model.jensen_bound()
     except NumericalError:
         return {"rows": len(trial.y_test), "converged": False}
-    return scores | {"jensen_bound": bound, "converged": model.converged_ and not model._notes}
+    return scores | {"jensen_bound": bound, "converged": model.converged_ and not model._fit.notes}
 
 
 def _axis(name: str, given: Any, default: Array) -> Array:

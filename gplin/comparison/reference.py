@@ -8,7 +8,7 @@ from __future__ import annotations
 from typing import Any
 
 import numpy as np
-from sklearn.base import clone
+from sklearn.base import clone, is_classifier
 
 from ..core.arrays import Array, Inputs
 
@@ -19,7 +19,7 @@ __all__ = ['Reference']
 def _predictions(model: Any, X: Inputs) -> dict[str, Array]:
     mean, variance = model.predict_latent(X)
     found = {"mean_error": mean, "variance_error": variance}
-    if hasattr(model, "predict_proba"):
+    if is_classifier(model):
         found["probability_error"] = model.predict_proba(X)[:, 1]
     return found
 
@@ -49,7 +49,7 @@ class Reference:
     def uncertainty(self) -> dict[str, float]:
         """Return its own standard errors, which are NaN unless it is a sampler."""
         groups = [self.errors(group) for group in self.model._replicates()]
-        own = {"log_evidence_error": getattr(self.model, "log_evidence_error_", np.nan)}
+        own = {"log_evidence_error": self.model._fit.results.get("log_evidence_error", np.nan)}
         for name in self.truth:
             squares = [group[name] ** 2 for group in groups]
             own[name] = np.sqrt(np.mean(squares) / (len(groups) - 1)) if groups else np.nan

@@ -24,9 +24,9 @@ from ..core.methods import choose, refusal
 from ..core.part import assembled
 from ..core.registry import as_part, name_of
 from ..losses.base import check_targets
-from ..models.base import loss_for
 from ..models.gp_classifier import GPClassifier
 from ..models.gp_regressor import GPRegressor
+from ..models.plan import loss_for
 from ..models.risk import RiskClassifier, RiskRegressor
 
 # %% auto #0

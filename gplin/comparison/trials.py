@@ -23,7 +23,9 @@ from tqdm import tqdm
 
 from ..core.arrays import Array, Inputs, as_rows, take
 from ..core.part import is_number
+from ..data.columns import column_names, in_memory
 from ..data.targets import read_labels, read_numbers
+from ..models.gp import GaussianProcess
 
 # %% auto #0
 __all__ = ['read_task', 'splits', 'standardized', 'Trial', 'pooled', 'progress_bar']
@@ -33,7 +35,8 @@ def read_task(X: Inputs, y: Any, task: str) -> tuple[Inputs, Array, bool]:
     """Return the inputs, the targets, and whether those are classes."""
     if task not in ("auto", "classification", "regression"):
         raise ValueError(f'task must be "auto", "classification" or "regression", not {task!r}.')
-    X = X if isinstance(X, pd.DataFrame) else as_rows(X)
+    X, y = in_memory(X), in_memory(y)
+    X = X if column_names(X) else as_rows(X)
     if task == "regression" or (task == "auto" and not _looks_like_classes(y)):
         return X, read_numbers(y, len(X)), False
     classes, codes = read_labels(y, len(X))
@@ -49,7 +52,7 @@ def _looks_like_classes(y: Any) -> bool:
     return (
         values.nunique() <= 2
         or values.dtype.kind not in "iuf"
-        or getattr(y, "dtype", None) == "category"
+        or (isinstance(y, pd.Series | pd.Categorical) and y.dtype == "category")
     )
 
 # %% ../../nbs/comparison/00_trials.ipynb #6e81c90d
@@ -82,7 +85,7 @@ def splits(
 
 def standardized(X: Inputs, train: Any) -> Inputs:
     """Standardise an array, or the numeric columns of a DataFrame, by the training rows."""
-    if not isinstance(X, pd.DataFrame):
+    if not column_names(X):
         rows = as_rows(X)
         return StandardScaler().fit(rows[train]).transform(rows)
     numeric, X = X.select_dtypes(["number", "bool"]), X.copy()
@@ -113,7 +116,7 @@ class Trial:
         start, new, truth = time.perf_counter(), self.X_test, self.y_test
         model = clone(model).fit(self.X, self.y)
         misses, log_p = model.predict(new) - truth, np.nan
-        if hasattr(model, "log_predictive_density"):
+        if is_gp := isinstance(model, GaussianProcess):
             log_p = model.log_predictive_density(new, truth)
         elif hasattr(model, "predict_proba"):
             with np.errstate(divide="ignore"):
@@ -125,7 +128,7 @@ class Trial:
         squares = np.sum(misses**2)
         return model, {
             "rows": len(truth),
-            "log_evidence": getattr(model, "log_evidence_", np.nan),
+            "log_evidence": model.log_evidence_ if is_gp else np.nan,
             **({"errors": squares} if self.classify else {"rmse": np.sqrt(squares / len(truth))}),
             "bits": np.mean(log_p - baseline) / np.log(2),
             "seconds": time.perf_counter() - start,

@@ -42,37 +42,39 @@ def as_rows(X: Inputs) -> Array:
     """Return X as a finite matrix of doubles, a row an example."""
     rows: Array = X
     if not (type(X) is np.ndarray and X.dtype == np.float64 and X.ndim == 2 and X.size):
-        X = X.sparse.to_dense() if hasattr(X, "sparse") else X
-        for name, dtype in X.dtypes.items() if hasattr(X, "iloc") and X.ndim == 2 else ():
-            if getattr(dtype, "kind", "f") in "OMm":
-                _require_numbers(X[name], name)
+        if isinstance(X, pd.DataFrame):
+            X = _numeric(X)
         rows = check_array(X, dtype=np.float64, ensure_all_finite=False, input_name="X")
-    require_finite(rows, "X", getattr(X, "columns", None))
+    require_finite(rows, "X", X.columns if isinstance(X, pd.DataFrame) else None)
     return rows
 
 
-def _require_numbers(column: Any, name: object) -> None:
-    try:
-        column.astype(np.float64)
-    except (TypeError, ValueError) as error:
-        raise ValueError(
-            f"Column {name!r} of X does not hold numbers ({error}). Encode it, as "
-            "pandas.get_dummies does for categories, or leave it out with kernel.on(...)."
-        ) from None
+def _numeric(table: pd.DataFrame) -> pd.DataFrame:
+    """Return a table with no sparse columns, unless one of its columns does not hold numbers."""
+    for name in table.columns[[dtype.kind in "OMm" for dtype in table.dtypes]]:
+        try:
+            table[name].astype(np.float64)
+        except (TypeError, ValueError) as error:
+            raise ValueError(
+                f"Column {name!r} of X does not hold numbers ({error}). Encode it, as "
+                "pandas.get_dummies does for categories, or leave it out with kernel.on(...)."
+            ) from None
+    thin = any(isinstance(dtype, pd.SparseDtype) for dtype in table.dtypes)
+    return pd.DataFrame(table.to_numpy(np.float64), columns=table.columns) if thin else table
 
 # %% ../../nbs/core/01_arrays.ipynb #c8cae105
 def take(X: Inputs, rows: Any) -> Inputs:
     """Return the rows of X at the given positions, which are a slice or integers."""
     if isinstance(X, list | tuple):
         return X[rows] if isinstance(rows, slice) else [X[row] for row in rows]
-    return X.iloc[rows] if hasattr(X, "iloc") else X[rows]
+    return X.iloc[rows] if isinstance(X, pd.DataFrame | pd.Series) else X[rows]
 
 
 def joined(X: Inputs, *more: Inputs) -> Inputs:
     """Return the rows of X followed by those of the others."""
     if not more:
         return X
-    if hasattr(X, "iloc"):
+    if isinstance(X, pd.DataFrame):
         return pd.concat([X, *(pd.DataFrame(Z, columns=X.columns) for Z in more)])
     if any(map(sparse.issparse, (X, *more))):
         stack = sparse.vstack(list(map(sparse.csr_array, (X, *more))), format="csr")

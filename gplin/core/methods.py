@@ -8,20 +8,25 @@ from __future__ import annotations
 from typing import Any
 
 from .errors import IncompatibleParts, NotOffered
-from .part import Part, assembled, is_number, require
+from .part import Part, assembled, is_number, require, require_count
 from .registry import available, name_of
 
 # %% auto #0
-__all__ = ['refusal', 'choose', 'Iterative', 'settled']
+__all__ = ['is_structured', 'refusal', 'choose', 'Iterative', 'settled']
 
 # %% ../../nbs/core/05_methods.ipynb #59ceebd5
+def is_structured(part: Any) -> bool:
+    """Say whether a loss or a solver is for structured outputs."""
+    return bool(getattr(part, "structured", False))
+
+
 def refusal(method: Any, *others: Any) -> str | None:
     """Return a method's reason to refuse these parts, or None.
 
     A method gets several latent functions only if it declares `several_latent`. It is asked about
     structured losses if it declares `structured`, and otherwise about the others.
     """
-    if (wanted := getattr(others[0], "structured", False)) != getattr(method, "structured", False):
+    if (wanted := is_structured(others[0])) != is_structured(method):
         return "it takes no structured loss" if wanted else "it takes only structured losses"
     reason: str | None = method.refuses(*others)
     if getattr(others[0], "n_latent", 1) != 1 and not getattr(method, "several_latent", False):
@@ -78,9 +83,7 @@ class Iterative(Part):
         """Also check the stopping rule."""
         super().validate()
         require(self, "tol", is_number(self.tol, 0), "a number, at least 0")
-        require(
-            self, "max_iter", is_number(self.max_iter, 1, whole=True), "a whole number from 1 up"
-        )
+        require_count(self, "max_iter")
 
 
 def settled(residuals: list[float], tol: float) -> bool:

@@ -15,11 +15,11 @@ from typing import Any, ClassVar, Self, dataclass_transform
 
 import numpy as np
 
-from .registry import as_part
+from .registry import as_part, kind_of
 
 # %% auto #0
-__all__ = ['positive', 'real', 'inner', 'require', 'is_number', 'inner_parts', 'assign', 'fields', 'Part', 'held', 'assembled',
-           'drop_shortcuts']
+__all__ = ['positive', 'real', 'inner', 'require', 'is_number', 'require_count', 'require_among', 'inner_parts', 'assign',
+           'fields', 'Part', 'held', 'setting', 'assembled', 'drop_shortcuts']
 
 # %% ../../nbs/core/03_part.ipynb #09219bf3
 def positive(default: float | None, *, or_zero: bool = False, array: bool = False) -> Any:
@@ -62,8 +62,21 @@ def is_number(value: object, at_least: float = -np.inf, *, whole: bool = False) 
     return bool(np.isfinite(float(value)) and float(value) >= at_least)
 
 
+def require_count(part: object, name: str, least: int = 1, or_none: bool = False) -> None:
+    """Raise a ValueError unless a setting is a whole number, no smaller than a limit."""
+    value = vars(part)[name]
+    holds = is_number(value, least, whole=True) or (or_none and value is None)
+    require(part, name, holds, f"{'None or ' * or_none}a whole number from {least} up")
+
+
+def require_among(part: object, name: str, *choices: str) -> None:
+    """Raise a ValueError unless a setting is one of these words."""
+    *others, last = (f'"{choice}"' for choice in choices)
+    require(part, name, vars(part)[name] in choices, f"{', '.join(others)} or {last}")
+
+
 def _check_learned(part: Part, field: dataclasses.Field[Any]) -> None:
-    value, rules = getattr(part, field.name), field.metadata
+    value, rules = vars(part)[field.name], field.metadata
     if value is None and field.default is None:
         return
     values = np.asarray(value)
@@ -80,7 +93,7 @@ def inner_parts(name: str, value: Any) -> dict[str, Any]:
     """Return the parts that a setting holds, by their keys: `name`, or `name__0`, `name__1`..."""
     listed = isinstance(value, list | tuple)
     members = {f"{name}__{at}": item for at, item in enumerate(value)} if listed else {name: value}
-    return {key: item for key, item in members.items() if hasattr(item, "part_kind")}
+    return {key: item for key, item in members.items() if kind_of(item)}
 
 
 def _changed(name: str, part: Any, settings: dict[str, Any], kind: str | None) -> Any:
@@ -91,7 +104,7 @@ def _changed(name: str, part: Any, settings: dict[str, Any], kind: str | None) -
         return type(part)(vars(members).values())
     if kind and part != "auto":
         part = as_part(kind, part)
-    if not hasattr(part, "replace") or isinstance(part, str):
+    if not kind_of(part):
         raise ValueError(f"{name}={part!r} has no settings. Set {name} to a part first.")
     return part.replace(**settings)
 
@@ -132,7 +145,8 @@ def fields(part: Any) -> list[dataclasses.Field[Any]]:
 class _Fields(ABC):  # noqa: B024 - each kind of part adds its own abstract method
     def __init_subclass__(cls) -> None:
         annotations = dict(inspect.get_annotations(cls))
-        for field in fields(cls) if hasattr(cls, "__dataclass_fields__") else []:
+        inherited = fields(cls) if "__dataclass_fields__" in dir(cls) else []
+        for field in inherited:
             default = vars(cls).get(field.name, field)
             if not isinstance(default, dataclasses.Field):
                 annotations.setdefault(field.name, field.type)
@@ -184,6 +198,11 @@ class Part(_Fields):
             if "learned" in field.metadata:
                 _check_learned(self, field)
 
+    @classmethod
+    def upgraded(cls, fields: dict[str, Any]) -> dict[str, Any]:
+        """Return today's fields, given those in a saved file."""
+        return fields
+
     def __sklearn_clone__(self) -> Self:
         """Return an independent copy."""
         return copy.deepcopy(self)
@@ -202,6 +221,11 @@ def held(part: Part) -> set[str]:
     """Return the names that a part holds fixed. One name need not be in a tuple."""
     names: Any = part.fixed
     return {names} if isinstance(names, str) else set(names)
+
+
+def setting(part: Part, name: str, default: Any = None) -> Any:
+    """Return a field that only some parts of a kind have, such as a method's `tol`."""
+    return part.get_params(deep=False).get(name, default)
 
 
 def _inner_kinds(part: Part) -> dict[str, str]:

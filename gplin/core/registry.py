@@ -16,11 +16,11 @@ from typing import Any, TypeVar
 from .errors import IncompatibleParts, PluginError
 
 # %% auto #0
-__all__ = ['KINDS', 'parts', 'is_registered', 'lookup', 'as_part', 'available', 'registration', 'name_of', 'owners', 'kind_named',
-           'named', 'register', 'lent_names']
+__all__ = ['KINDS', 'kind_of', 'parts', 'is_registered', 'lookup', 'as_part', 'available', 'registration', 'name_of', 'owners',
+           'kind_named', 'named', 'register', 'lent_names']
 
 # %% ../../nbs/core/02_registry.ipynb #cfc7e002
-KINDS = ("kernels", "losses", "likelihoods", "inference", "solvers", "spaces", "backends")
+KINDS = ("kernels", "losses", "likelihoods", "inference", "solvers", "spaces", "backends", "tuners")
 _registered: dict[str, dict[str, type]] = {kind: {} for kind in KINDS}
 
 
@@ -28,6 +28,11 @@ _registered: dict[str, dict[str, type]] = {kind: {} for kind in KINDS}
 def _scan(path: tuple[str, ...]) -> dict[str, tuple[EntryPoint, ...]]:
     points = entry_points()
     return {kind: tuple(points.select(group=f"gplin.{kind}")) for kind in KINDS}
+
+
+def kind_of(value: object) -> str | None:
+    """Return the kind of a part or of its class, and None for anything else."""
+    return getattr(value, "part_kind", None)
 
 
 def _members(kind: str) -> tuple[str, ...]:
@@ -54,8 +59,9 @@ def parts(kind: str) -> list[str]:
 
     Parameters
     ----------
-    kind : {"kernels", "losses", "likelihoods", "inference", "solvers", "spaces", "backends"}
-        The losses include every likelihood.
+    kind : str
+        "kernels", "losses", "likelihoods", "inference", "solvers", "spaces", "backends" or
+        "tuners". The losses include every likelihood.
     """
     _scan.cache_clear()
     return _names(kind)
@@ -73,6 +79,10 @@ def _name(distribution: Any) -> str:
 
 def _owner(point: EntryPoint) -> str:
     return _name(point.dist) if point.dist else point.module
+
+
+def _package(kind: str) -> str:
+    return "gplin.tuning" if kind == "tuners" else f"gplin.{kind}"
 
 
 def _origin(point: EntryPoint) -> str:
@@ -105,9 +115,9 @@ def lookup(kind: str, name: str) -> Any:
         raise PluginError(
             f"{_origin(point)} failed to import: {error!r}. Repair or uninstall that distribution."
         ) from error
-    if not isinstance(cls, type) or getattr(cls, "part_kind", None) not in _members(kind):
+    if not isinstance(cls, type) or kind_of(cls) not in _members(kind):
         raise PluginError(
-            f"{_origin(point)} must name a subclass of the base class in gplin.{kind}."
+            f"{_origin(point)} must name a subclass of the base class in {_package(kind)}."
         )
     return cls
 
@@ -118,10 +128,10 @@ def as_part(kind: str, part: Any) -> Any:
         return lookup(kind, part)()
     if isinstance(part, type):
         raise ValueError(f"Pass an instance, {part.__name__}(), and not the class itself.")
-    if getattr(part, "part_kind", None) not in _members(kind):
+    if kind_of(part) not in _members(kind):
         raise IncompatibleParts(
             f"{part!r}, from {type(part).__module__}, is not one of the {kind}. Pass one from "
-            f"gplin.{kind}, or one of these names: {', '.join(_names(kind))}."
+            f"{_package(kind)}, or one of these names: {', '.join(_names(kind))}."
         )
     return part
 
@@ -203,7 +213,7 @@ def register(name: str) -> Callable[[_Class], _Class]:
         raise ValueError('Give the part a name other than "auto", as in @gplin.register("mine").')
 
     def decorate(cls: _Class) -> _Class:
-        kind = getattr(cls, "part_kind", None)
+        kind = kind_of(cls)
         if not isinstance(cls, type) or kind not in KINDS:
             raise ValueError(f"{cls!r} must subclass Kernel, Loss or another kind of part.")
         shared = "losses" if kind == "likelihoods" else kind

@@ -16,7 +16,7 @@ from ..core.arrays import Inputs, blocks, joined, take
 
 # %% auto #0
 __all__ = ['Piece', 'loaded', 'is_lazy', 'computed', 'is_closed', 'Chunks', 'mapped', 'gathered', 'seeded_rows', 'sample_of',
-           'partitions', 'read_inputs']
+           'outline', 'partitions', 'read_inputs']
 
 # %% ../../nbs/data/03_chunks.ipynb #2128a7b1
 class Piece(NamedTuple):
@@ -49,7 +49,7 @@ def computed(X: Any) -> Any:
 
 def is_closed(client: Any) -> bool:
     """Say whether a Dask client can take no more work."""
-    return getattr(client, "status", "") == "closed"
+    return client is not None and client.status == "closed"
 
 
 class Chunks:
@@ -130,11 +130,25 @@ def sample_of(X: Inputs, size: int, seed: Any = 0) -> Inputs:
     return gathered(X if len(X) <= size else take(X, seeded_rows(len(X), size, seed)))
 
 # %% ../../nbs/data/03_chunks.ipynb #ac2f0e90
-def partitions(X: Any) -> list[Any]:
-    """Return a Dask collection's blocks of whole rows, as delayed values."""
-    if hasattr(X, "rechunk"):
-        return list(X.rechunk(dict.fromkeys(range(1, X.ndim), -1)).to_delayed().ravel())
-    return list(X.to_delayed())
+def _is_lazy_array(X: Any) -> bool:
+    return isinstance(X, import_module("dask.array").Array)
+
+
+def outline(X: Any) -> Any:
+    """Return a made-up row with the types of a Dask collection's, and anything else as it is."""
+    if not is_lazy(X):
+        return X
+    if _is_lazy_array(X):
+        return np.full((1, *X.shape[1:]), "a" if X.dtype.kind in "OU" else 0, X.dtype)
+    return X._meta_nonempty.iloc[:1]  # its second row may be missing
+
+
+def partitions(X: Any) -> list[tuple[Any, float]]:
+    """Return a Dask collection's blocks of whole rows, each with its length, or NaN if unknown."""
+    if not _is_lazy_array(X):
+        return [(part, np.nan) for part in X.to_delayed()]
+    X = X.rechunk(dict.fromkeys(range(1, X.ndim), -1))
+    return list(zip(X.to_delayed().ravel(), X.chunks[0], strict=True))
 
 
 def _inspected(source: Any, read: Callable[[Inputs], Inputs], place: str) -> tuple[int, Any]:
@@ -150,7 +164,7 @@ def _inspected(source: Any, read: Callable[[Inputs], Inputs], place: str) -> tup
 def read_inputs(X: Inputs, read: Callable[[Inputs], Inputs], client: Any = None) -> Inputs:
     """Return a private copy of X as `read` gives it, or chunks if X is not in memory."""
     if is_lazy(X):
-        dask, sources = import_module("dask"), partitions(X)
+        dask, sources = import_module("dask"), [part for part, _ in partitions(X)]
         inspect = dask.delayed(_inspected)
         tasks = [inspect(part, read, f"partition {at}") for at, part in enumerate(sources)]
         found = dask.compute(*tasks, scheduler=client)

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import hashlib
 import numbers
-from collections.abc import Set
+from collections.abc import Set, Sized
 from functools import lru_cache
 from typing import Any
 
@@ -16,32 +16,47 @@ import numpy as np
 from ..core.arrays import Inputs
 
 # %% auto #0
-__all__ = ['as_objects', 'holds_objects', 'require_each', 'key_of', 'keys_of', 'paired']
+__all__ = ['shape_of', 'is_sized', 'is_flat', 'as_objects', 'holds_objects', 'require_each', 'key_of', 'keys_of', 'paired']
 
 # %% ../../nbs/data/02_objects.ipynb #4721de82
+def shape_of(X: object) -> tuple[int, ...] | None:
+    """Return the shape of an array or a table. A list has none."""
+    return getattr(X, "shape", None)
+
+
+def is_sized(X: object) -> bool:
+    """Say whether X has a length."""
+    return isinstance(X, Sized)
+
+
+def is_flat(X: object, unshaped: bool = False) -> bool:
+    """Say whether X has one axis. `unshaped` is the answer if it has no shape."""
+    return unshaped if (shape := shape_of(X)) is None else len(shape) == 1
+
+
 def as_objects(X: Inputs, what: str = "examples") -> Any:
     """Return a sequence, or a table of one column, as a one-dimensional array of objects."""
-    if isinstance(X, str | bytes | Set | dict) or hasattr(X, "nodes") or not hasattr(X, "__len__"):
+    if isinstance(X, str | bytes | Set | dict) or hasattr(X, "nodes") or not is_sized(X):
         raise ValueError(
             f"X must be a list of {what}, not one {type(X).__name__}. Write [x] for one."
         )
-    if hasattr(X, "shape"):
-        if X.shape[1:] not in [(), (1,)]:
-            raise ValueError(
-                f"This kernel takes a list or one column of {what}, but X has shape {X.shape}. "
-                "Choose a column with kernel.on(...)."
-            )
-        return np.asarray(X, dtype=object).reshape(-1)
-    return np.fromiter(X, dtype=object, count=len(X))
+    if (shape := shape_of(X)) is None:
+        return np.fromiter(X, dtype=object, count=len(X))
+    if shape[1:] not in [(), (1,)]:
+        raise ValueError(
+            f"This kernel takes a list or one column of {what}, but X has shape {shape}. "
+            "Choose a column with kernel.on(...)."
+        )
+    return np.asarray(X, dtype=object).reshape(-1)
 
 
 def holds_objects(X: Inputs) -> bool:
     """Say whether X is a sequence of things other than numbers or rows of numbers."""
-    if len(getattr(X, "shape", [0])) != 1 or not hasattr(X, "__len__") or not len(X):
+    if not (is_flat(X, unshaped=True) and is_sized(X) and len(X)):
         return False
     first = next(iter(X))
     if isinstance(first, list | tuple | np.ndarray):
-        sizes = {len(row) if hasattr(row, "__len__") else -1 for row in X}
+        sizes = {len(row) if isinstance(row, Sized) else -1 for row in X}
         return len(sizes) > 1 or any(isinstance(item, str) for item in first)
     return not isinstance(first, numbers.Number | np.generic) or isinstance(first, str)
 

@@ -12,18 +12,19 @@ import numpy as np
 from scipy.linalg import lapack
 
 from ..backends.base import Backend, Gram
-from ..backends.choice import chosen_backend, for_other_inputs
+from ..backends.choice import choose_backend
 from ..backends.protocols import ExactKernel
 from ..core.arrays import Array, Inputs, matmul
 from ..core.compiled import compiled, in_parallel
 from ..core.part import assembled
 from ..core.random import generator
+from ..data.columns import in_memory
+from ..data.samples import read_sample, schema_of
 from .directions import centred
 from gplin.embeddings.permutations import (
     PermutationResult,
     near_origin,
     ranked,
-    read_sample,
     shuffles,
     with_bandwidth,
 )
@@ -126,17 +127,18 @@ def hsic_test(
     """
     rng, grams = generator(random_state), list[Gram]()
     for spec, sample in [(kernel, X), (kernel if kernel_y is None else kernel_y, Y)]:
-        part = assembled("kernels", spec)
+        part, sample = assembled("kernels", spec), in_memory(sample)
         try:
-            sample = read_sample(part, training_rows(sample) if part.pairwise else sample)
+            sample = training_rows(sample) if part.pairwise else sample
+            sample = read_sample(part, sample, schema_of(part, sample))
             part, sample = with_bandwidth(part, sample, rng), near_origin(part, sample)
         except ValueError as error:
             if not grams:
                 raise
             raise ValueError(f"Y is the X of a second kernel, `kernel_y`. {error}") from None
-        backend = chosen_backend(backend, part, sample, cost=1, rank=50).local()
+        backend = choose_backend(backend, part, sample, cost=1, rank=50).local()
         grams.append(backend.gram(part, sample))
-        backend = for_other_inputs(backend)
+        backend = backend.map_inputs(lambda _: None)
     first, second = grams
     if len(first) != len(second) or len(first) < 2:
         raise ValueError(

@@ -17,15 +17,14 @@ from ..core.arrays import Array, Inputs, blocks, joined, take
 from ..core.errors import IncompatibleParts
 from ..core.part import assembled
 from ..core.random import generator
-from ..data.chunks import computed
+from ..data.columns import in_memory
 from ..data.objects import as_objects
+from ..data.samples import holds_labels, read_sample, schema_of
+from ..data.table import Schema
 from gplin.embeddings.permutations import (
     PermutationResult,
-    holds_labels,
-    layout_of,
     near_origin,
     ranked,
-    read_sample,
     shuffles,
     with_bandwidth,
 )
@@ -73,27 +72,27 @@ class MMDResult(PermutationResult):
 
     kernel: Kernel = field(repr=False)
     _difference: Expansion = field(repr=False)
-    _layout: dict[str, Any] = field(repr=False)
+    _schema: Schema = field(repr=False)
 
     def witness(self, X: Inputs) -> Array:
         """Return the first sample's mean kernel with each input, less the second's."""
-        return self._difference(read_sample(self.kernel, X, self._layout))
+        return self._difference(read_sample(self.kernel, in_memory(X), self._schema))
 
 
-def _pooled(kernel: Kernel, X: Inputs, Y: Inputs) -> tuple[Inputs, int, dict[str, Any]]:
-    """Return both samples as one, the size of the first, and their layout."""
+def _pooled(kernel: Kernel, X: Inputs, Y: Inputs) -> tuple[Inputs, int, Schema]:
+    """Return both samples as one, the size of the first, and their schema."""
     if kernel.pairwise:
         raise IncompatibleParts(
             "mmd_test needs the two samples, and not a precomputed kernel matrix."
         )
-    X, Y = computed(X), computed(Y)
-    layout = layout_of(
+    X, Y = in_memory(X), in_memory(Y)
+    schema = schema_of(
         kernel, joined(as_objects(X), as_objects(Y)) if holds_labels(kernel, X) else X
     )
-    X, Y = read_sample(kernel, X, layout), read_sample(kernel, Y, layout)
+    X, Y = read_sample(kernel, X, schema), read_sample(kernel, Y, schema)
     if X.shape[1:] != Y.shape[1:]:
         raise ValueError(f"X has shape {X.shape} and Y {Y.shape}. Give both the same columns.")
-    return kernel.read(joined(X, Y)), len(X), layout
+    return kernel.read(joined(X, Y)), len(X), schema
 
 
 def mmd_test(
@@ -131,13 +130,13 @@ def mmd_test(
     if statistic not in ("unbiased", "biased", "linear"):
         raise ValueError(f'statistic must be "unbiased", "biased" or "linear", not {statistic!r}.')
     part, rng = assembled("kernels", kernel), generator(random_state)
-    pooled, m, layout = _pooled(part, X, Y)
+    pooled, m, schema = _pooled(part, X, Y)
     if min(m, n := len(pooled) - m) < 2:
         raise ValueError(f"Each sample needs at least two rows, and they have {m} and {n}.")
     part = with_bandwidth(part, pooled, rng)
     near = near_origin(part, pooled)
-    method, placed = choose_backend(backend, part, near)
-    gram = method.gram(part, placed)
+    method = choose_backend(backend, part, near)
+    gram = method.gram(part, method.placed(near))
     if statistic == "linear":
         next(shuffles(1, n_permutations, 1, rng))  # checks the number
         found = _linear(part, near, m, n_permutations, rng)
@@ -145,4 +144,4 @@ def mmd_test(
         found = _quadratic(gram, m, statistic == "biased", n_permutations, rng)
     witness = gram.expansion(np.r_[np.full(m, 1 / m), np.full(n, -1 / n)])
     rounding = 1e-14 * gram.diag().mean() * ((m + n) / n) ** 2
-    return MMDResult(*ranked(found, rounding), part, witness, layout)
+    return MMDResult(*ranked(found, rounding), part, witness, schema)

@@ -10,45 +10,21 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
-import pandas as pd
-from scipy import sparse
 from scipy.spatial.distance import pdist
 
 from ..core.arrays import Array, Inputs, blocks, take
 from ..core.part import is_number
-from ..data.chunks import computed
-from ..data.objects import as_objects, holds_objects
 from ..data.sparse import shifted
 from ..kernels.algebra import Product, Sum, Wrapper
 from ..kernels.base import Kernel
 from ..kernels.columns import Columns
 from ..kernels.dot_product import distant_centre
+from ..kernels.radial import Radial
 
 # %% auto #0
-__all__ = ['holds_labels', 'require_seen', 'layout_of', 'read_sample', 'with_bandwidth', 'near_origin', 'shuffles', 'ranked',
-           'PermutationResult']
+__all__ = ['require_seen', 'with_bandwidth', 'near_origin', 'shuffles', 'ranked', 'PermutationResult']
 
 # %% ../../nbs/embeddings/01_permutations.ipynb #97066c27
-def holds_labels(kernel: Kernel, X: Inputs) -> bool:
-    """Say whether X is a vector of categories, for a kernel on numbers."""
-    if not kernel.accepts_sparse or len(getattr(X, "shape", [0])) != 1:
-        return False
-    if hasattr(X, "__len__") and pd.api.types.infer_dtype(X).startswith(("date", "time", "period")):
-        raise ValueError("Give dates and durations as numbers, such as seconds from one start.")
-    return holds_objects(X) and np.ndim(as_objects(X)[0]) == 0
-
-
-def _categories(labels: Any) -> list[Any]:
-    for row in np.flatnonzero(pd.isna(labels))[:1]:
-        raise ValueError(f"A label is missing at row {row} (counting from 0). Drop that row.")
-    if not pd.api.types.is_scalar(labels[0]) or len(set(labels)) > max(0.9 * len(labels), 10):
-        raise ValueError(
-            f"Examples such as {labels[0]!r:.40} are not numbers, and too varied to be categories. "
-            "Convert them, or use a kernel that reads them, such as 'spectrum' for text."
-        )
-    return list(pd.unique(labels))
-
-
 def require_seen(kernel: Kernel, X: Inputs) -> Kernel:
     """Return the kernel, unless it finds nothing in any of these strings, sets or graphs."""
     if X.ndim == 1 and not kernel.diag(X).any():
@@ -56,29 +32,6 @@ def require_seen(kernel: Kernel, X: Inputs) -> Kernel:
             f"{kernel!r} is zero on every example, so it tells none apart. For labels, use 'rbf'."
         )
     return kernel
-
-
-def layout_of(kernel: Kernel, X: Inputs) -> dict[str, Any]:
-    """Return what later samples must share with this one: its columns, or its categories."""
-    if hasattr(X, "columns"):
-        return {"columns": list(X.columns)}
-    return {"categories": _categories(as_objects(X))} if holds_labels(kernel, X) else {}
-
-
-def read_sample(kernel: Kernel, X: Inputs, layout: dict[str, Any] | None = None) -> Inputs:
-    """Read a sample. For a kernel on numbers, a vector is a column and text is categories."""
-    X = computed(X)
-    layout = layout_of(kernel, X) if layout is None else layout
-    if "categories" in layout:
-        X = pd.Index(layout["categories"]).get_indexer(pd.Index(as_objects(X)))
-        X = X[:, None] == np.arange(len(layout["categories"]))
-    elif "columns" in layout and hasattr(X, "columns") and list(X.columns) != layout["columns"]:
-        if set(X.columns) != set(layout["columns"]):
-            raise ValueError(f"The columns are {list(X.columns)}, and must be {layout['columns']}.")
-        X = X[layout["columns"]]
-    elif not (holds_objects(X) or kernel.pairwise or sparse.issparse(X)):
-        X = np.asarray(X)[:, None] if np.asarray(X).ndim == 1 else X
-    return kernel.read(X)
 
 # %% ../../nbs/embeddings/01_permutations.ipynb #01629e3e
 def _with_medians(kernel: Any, X: Inputs, rng: np.random.Generator) -> Any:
@@ -88,7 +41,7 @@ def _with_medians(kernel: Any, X: Inputs, rng: np.random.Generator) -> Any:
     if isinstance(kernel, Wrapper | Columns):
         seen = kernel._chosen(X) if isinstance(kernel, Columns) else X
         return kernel.replace(kernel=_with_medians(kernel.kernel, seen, rng))
-    if hasattr(kernel, "profile") and kernel.lengthscale is None and isinstance(X, np.ndarray):
+    if isinstance(kernel, Radial) and kernel.lengthscale is None and isinstance(X, np.ndarray):
         X = X - np.median(X, axis=0)
         spread = np.array([np.median(c[c > 0]) if c.any() else 1.0 for c in np.abs(X).T])
         distances = pdist(take(X, rng.permutation(len(X))[:500]) / spread)

@@ -6,6 +6,7 @@
 from __future__ import annotations
 
 from abc import abstractmethod
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, ClassVar
@@ -152,6 +153,10 @@ class Posterior:
         """Return the mean and the variance of each f_i, leaving out its own site."""
         var = self.factor.variances()[1]
         return self.latent - each_times(var, self.alpha), var
+
+    def replicates(self) -> Iterator[Posterior]:
+        """Yield the posterior of each independent part of a sampler's run."""
+        yield from ()
 
     def release(self) -> None:
         """Free whatever prediction does not need."""

@@ -10,7 +10,7 @@ from typing import Self
 from ..core.arrays import Array, Inputs
 from ..core.hyperparameters import Gradient, prefixed
 from ..core.part import inner
-from ..data.objects import as_objects
+from ..data.objects import as_objects, is_flat
 from .base import Kernel, amplitude, contracted_gradient
 from .dot_product import Proportional
 
@@ -28,7 +28,7 @@ class _Pair(Kernel):
         if type(left) is not type(right):
             return X
         # Each side converts strings, sets or graphs in its own way, so keep the originals.
-        return as_objects(X) if getattr(left, "ndim", 2) == 1 and left.dtype == object else left
+        return as_objects(X) if is_flat(left) and left.dtype == object else left
 
     @property
     def pairwise(self) -> bool:
@@ -62,7 +62,7 @@ def _diag(kernel: Kernel, X: Inputs) -> Array:
 
 def inner_gradient(owner: Kernel, name: str, X: Inputs, Z: Inputs, G: Array) -> Gradient:
     """Return the contracted gradient of the kernel in one field, keyed as its owner sees it."""
-    kernel = getattr(owner, name)
+    kernel = vars(owner)[name]
     return prefixed(name, contracted_gradient(kernel, kernel.read(X), kernel.read(Z), G))
 
 # %% ../../nbs/kernels/04_algebra.ipynb #ea037336

@@ -15,6 +15,7 @@ from ..core.arrays import Array, Inputs, as_rows, blocks, take
 from ..core.hyperparameters import Gradient, completed, hyperparameters
 from ..core.part import Part, assembled, drop_shortcuts
 from ..core.registry import lookup
+from ..data.columns import in_memory
 from ..data.objects import as_objects, holds_objects
 from ..data.sparse import as_table
 from .blocks import Blocks
@@ -115,8 +116,8 @@ class Kernel(Part):
     def __call__(self, X: Inputs, Z: Inputs = None) -> Array:
         """Check the fields and the inputs, and return the kernel matrix."""
         kernel: Kernel = assembled("kernels", self)
-        X = kernel.read(X)
-        return kernel.matrix(X, X if Z is None else kernel.read(Z))
+        X = kernel.read(in_memory(X))
+        return kernel.matrix(X, X if Z is None else kernel.read(in_memory(Z)))
 
     def __init_subclass__(cls) -> None:
         """Drop inherited shortcuts when a subclass changes the kernel that they stand for."""

@@ -13,6 +13,7 @@ import numpy as np
 from ..core.arrays import Array, Inputs, take
 from ..core.hyperparameters import Gradient
 from ..core.part import inner, is_number, require
+from ..data.columns import column_names
 from ..data.sparse import as_table
 from .algebra import inner_gradient
 from .base import Kernel
@@ -44,7 +45,7 @@ class Columns(Kernel):
     def read(self, X: Inputs) -> Inputs:
         """Check the chosen columns, and keep the whole table."""
         mixed = isinstance(X, np.ndarray) and X.ndim == 2 and X.dtype.kind in "OU"
-        table = X if mixed or hasattr(X, "columns") else as_table(X)
+        table = X if mixed or column_names(X) else as_table(X)
         self._chosen(table)
         return table
 
@@ -82,12 +83,11 @@ def _position(column: Any, X: Inputs) -> int:
         if not -width <= column < width:
             raise ValueError(f"There is no column {column}: X has {width}, counted from 0.")
         return int(column)
-    if not hasattr(X, "columns"):
+    if (names := column_names(X)) is None:
         raise ValueError(
             f"Column {column!r} is chosen by name, but X has no names. Pass a DataFrame (in a "
             'Pipeline, call set_output(transform="pandas")), or choose columns by position.'
         )
-    names = list(X.columns)
     if names.count(column) != 1:
         raise ValueError(f"X must have exactly one column named {column!r}. It has {names}.")
     return names.index(column)

@@ -12,6 +12,7 @@ import numpy as np
 
 from ..core.arrays import Array, Inputs, as_rows, row_blocks
 from ..core.part import is_number, require
+from ..data.columns import column_names
 from .base import Kernel
 
 # %% auto #0
@@ -33,6 +34,10 @@ class KernelRows:
         """Take some rows, with their positions."""
         owned = None if self.owned is None else self.owned[rows]
         return replace(self, values=self.values[rows], owned=owned)
+
+
+def _is_read(X: Inputs) -> bool:
+    return hasattr(X, "owned") and not column_names(X)
 
 
 def training_rows(X: Inputs) -> KernelRows:
@@ -76,7 +81,7 @@ class Precomputed(Kernel):
 
     def read(self, X: Inputs) -> Inputs:
         """Wrap a plain matrix as rows of new examples."""
-        return X if hasattr(X, "owned") else KernelRows(as_rows(X))
+        return X if _is_read(X) else KernelRows(as_rows(X))
 
     def matrix(self, X: Inputs, Z: Inputs) -> Array:
         """Look up the columns that belong to Z. A plain Z stands for all training examples."""
@@ -102,7 +107,7 @@ class Precomputed(Kernel):
         self, X: Inputs, weights: Array | None = None, variance: float | None = None
     ) -> Self:
         """Remember the training diagonal, if it is constant."""
-        diagonal = self.diag(X if hasattr(X, "owned") else training_rows(X))
+        diagonal = self.diag(X if _is_read(X) else training_rows(X))
         if self.diagonal is None and np.ptp(diagonal) <= 1e-6 * diagonal.max():
             return self.replace(diagonal=float(diagonal.mean()))
         return self

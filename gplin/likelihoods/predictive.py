@@ -5,7 +5,9 @@
 # %% ../../nbs/likelihoods/07_predictive.ipynb #a94cfe13
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -45,7 +47,7 @@ _SPREAD = np.sinh(np.linspace(-11, 11, 301))
 
 
 def _continuous_quantiles(row: Predictive, levels: Array) -> Array:
-    logarithmic = row.likelihood.target == "positive"
+    logarithmic = row.likelihoods[0].target == "positive"
 
     def density(t: Array) -> Array:
         y = np.exp(t.clip(-700, 700)) if logarithmic else t
@@ -87,20 +89,25 @@ def _count_quantiles(row: Predictive, levels: Array) -> Array:
 # %% ../../nbs/likelihoods/07_predictive.ipynb #3a7ce7c7
 @dataclass(frozen=True)
 class Predictive:
-    """New targets under a likelihood, when each row's f is a mixture of k Gaussians.
+    """New targets, when each row's f is a mixture of k Gaussians.
 
     `means` and `variances` have an axis for the row, one for the component, and then any for
-    several latent functions.
+    several latent functions. Each of the `likelihoods` has an equal run of the components.
     """
 
-    likelihood: Likelihood
+    likelihoods: tuple[Likelihood, ...]
     weights: Array
     means: Array
     variances: Array
 
-    def _flat(self) -> tuple[Array, Array]:
-        means, variances = (a.reshape(-1, *a.shape[2:]) for a in (self.means, self.variances))
-        return means, variances
+    def _each(self, answer: Callable[[Likelihood, Array, Array], Any]) -> Any:
+        """Call answer(likelihood, means, variances) on flat runs. Give its last axis as (n, k)."""
+        (n, k), found = self.means.shape[:2], []
+        for own, run in zip(self.likelihoods, blocks(k, k // len(self.likelihoods)), strict=True):
+            flat = (a[:, run].reshape(-1, *a.shape[2:]) for a in (self.means, self.variances))
+            values = np.asarray(answer(own, *flat))
+            found.append(values.reshape(*values.shape[:-1], n, -1))
+        return np.concatenate(found, axis=-1)
 
     def with_known(self, noise: Array | None, offset: Array | None) -> Predictive:
         """Add a known variance and a known term to each row's first latent function."""
@@ -123,16 +130,16 @@ class Predictive:
 
     def log_density(self, y: Array) -> Array:
         """Return the ln density of each row's target."""
-        k, log_p = len(self.weights), np.empty(len(y))
-        for rows, piece in self._pieces(4096):
-            targets, (mean, var) = y[rows].repeat(k), piece._flat()
-            terms = (
-                self.likelihood.log_predictive(targets, mean, var)
-                if var.any() or self.likelihood.constrained
-                else self.likelihood.log_prob(targets, mean)
-            )
-            log_p[rows] = logsumexp(terms.reshape(-1, k), 1, self.weights)
-        return log_p
+
+        def terms(y: Array, likelihood: Likelihood, mean: Array, var: Array) -> Array:
+            targets = y.repeat(len(mean) // len(y))
+            if var.any() or likelihood.constrained:
+                return likelihood.log_predictive(targets, mean, var)
+            return likelihood.log_prob(targets, mean)
+
+        pieces = self._pieces(4096 * len(self.likelihoods))
+        log_p = np.vstack([piece._each(partial(terms, y[rows])) for rows, piece in pieces])
+        return np.asarray(logsumexp(log_p, 1, self.weights))
 
     def log_probabilities(self, labels: Array) -> Array:
         """Return the ln probability of each of these labels, which are all that there are."""
@@ -141,24 +148,30 @@ class Predictive:
 
     def moments(self) -> tuple[Array, Array]:
         """Return the mean and the variance of each row's target."""
-        each = self.likelihood.predictive_moments(*self._flat())
-        centres, spreads = np.reshape(each, (2, -1, len(self.weights)))
+        centres, spreads = self._each(lambda own, *latent: own.predictive_moments(*latent))
         mean = centres @ self.weights
         return mean, (spreads + (centres - mean[:, None]) ** 2) @ self.weights
 
     def quantiles(self, levels: Array) -> Array:
         """Return a column for each level."""
-        first = self.likelihood.gaussians(self.means[0, :1], self.variances[0, :1])
+        first = self.likelihoods[0].gaussians(self.means[0, :1], self.variances[0, :1])
         if first is not None:
             pieces = self._pieces(2**18 // len(first[0]))
             return np.vstack([piece._gaussian_quantiles(levels) for _, piece in pieces])
-        invert = _count_quantiles if self.likelihood.target == "count" else _continuous_quantiles
+        counts = self.likelihoods[0].target == "count"
+        invert = _count_quantiles if counts else _continuous_quantiles
         with np.errstate(all="ignore"):  # the grid reaches where the density underflows
             return np.array([invert(row, levels) for _, row in self._pieces(1)])
 
     def _gaussian_quantiles(self, levels: Array) -> Array:
-        mixture: Any = self.likelihood.gaussians(*self._flat())
-        shares, centres, var = mixture
-        weights, n = np.outer(self.weights, shares).ravel(), len(self.means)
-        centres, var = centres.repeat(len(shares)).reshape(n, -1), var.reshape(n, -1)
+        shares = []
+
+        def flattened(likelihood: Any, *latent: Array) -> tuple[Array, Array]:
+            own, centres, var = likelihood.gaussians(*latent)
+            shares.append(own)
+            return centres.repeat(len(own)), var.ravel()
+
+        centres, var = self._each(flattened)
+        runs = zip(self.weights.reshape(len(shares), -1), shares, strict=True)
+        weights = np.concatenate([np.outer(*run).ravel() for run in runs])
         return np.column_stack([_mixture_quantile(weights, centres, var, q) for q in levels])

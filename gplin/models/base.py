@@ -5,153 +5,122 @@
 # %% ../../nbs/models/01_base.ipynb #27d92b45
 from __future__ import annotations
 
-import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
+from dataclasses import replace
 from typing import Any, ClassVar, Self
 
+from sklearn import get_config
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.metaestimators import available_if
+from sklearn.utils.validation import check_is_fitted
 
+from ..backends.base import Backend
 from ..core.arrays import Inputs
-from ..core.errors import IncompatibleParts
+from ..core.errors import warn
 from ..core.part import assembled, assign
-from ..core.registry import available
-from ..data.chunks import computed, gathered, is_lazy, read_inputs
+from ..data.chunks import gathered
+from ..data.table import Table, read_table
 from ..kernels.base import Kernel
 from ..kernels.precomputed import training_rows
-from ..losses.base import takes_labels
+from .fit import Fit
 from .summary import summary_html
 
 # %% auto #0
-__all__ = ['is_result', 'Model', 'loss_for']
+__all__ = ['as_one', 'Model']
 
 # %% ../../nbs/models/01_base.ipynb #aeaa8115
-def _as_one(spec: Any) -> Kernel:
+def as_one(spec: Any) -> Kernel:
     """Assemble a kernel. For a list of them take the sum, which reads what they all do."""
     if isinstance(spec, list | tuple) and spec:
-        return sum(map(_as_one, spec[1:]), _as_one(spec[0]))
+        return sum(map(as_one, spec[1:]), as_one(spec[0]))
     kernel: Kernel = assembled("kernels", spec)
     return kernel
-
-
-def is_result(name: str) -> bool:
-    """Say whether a fit set this attribute. scikit-learn keeps private ones of its own."""
-    ours = not name.startswith(("_metadata_request", "_parent_callback", "_skl"))
-    return ours and (name.startswith("_") or name.endswith("_"))
 
 
 class Model(BaseEstimator):  # type: ignore[misc]
     """The base of gplin's estimators."""
 
-    _part_kinds: ClassVar[dict[str, str]]
-    kernel: Any
-    kernel_: Kernel
-    _notes: list[str]
+    _part_kinds: ClassVar[dict[str, str]] = {
+        "kernel": "kernels",
+        "kernel_y": "kernels",
+        "likelihood": "likelihoods",
+        "loss": "losses",
+        "space": "spaces",
+        "inference": "inference",
+        "solver": "solvers",
+        "backend": "backends",
+        "tuner": "tuners",
+    }
+    _fit: Fit
 
     def set_params(self, **params: Any) -> Self:
         """Set parameters. `kernel__lengthscale` works whether the kernel is a name or a part."""
         assign(self, params, self._part_kinds)
         return self
 
-    @contextmanager
-    def _draft(self, fitted: bool = False) -> Iterator[Self]:
-        """Give a copy to fit, become it if all goes well, and warn once of its notes.
+    def _read(self, X: Inputs) -> tuple[Kernel, Table]:
+        """Return the assembled kernel, and the inputs as it reads them."""
+        kernel, backend = as_one(self.kernel), vars(self).get("backend")
+        client = backend.scheduler if isinstance(backend, Backend) else None
+        table = read_table(
+            X, training_rows if kernel.pairwise else kernel.read, client, kernel.pairwise
+        )
+        return kernel, table if backend else replace(table, X=gathered(table.X))
 
-        The copy is blank, unless it is to go on from the `fitted` state.
-        """
-        draft = type(self).__new__(type(self))
-        draft.__dict__ = {
-            name: value for name, value in vars(self).items() if fitted or not is_result(name)
-        }
-        draft._notes = []
-        yield draft
-        if draft._notes:
-            warnings.warn(" ".join(draft._notes), ConvergenceWarning, stacklevel=4)
-        self.__dict__ = draft.__dict__
-
-    def _training_inputs(self, X: Inputs) -> tuple[Kernel, Inputs]:
-        """Return the assembled kernel, and a private copy of the inputs as it reads them."""
-        kernel = _as_one(self.kernel)
-        backend = getattr(self, "backend", None)
-        rows = training_rows(X) if kernel.pairwise else X
-        inputs = read_inputs(rows, kernel.read, getattr(backend, "client", None))
-        if not len(inputs):
-            raise ValueError("X has no rows. Give at least one training example.")
-        flat = getattr(X if is_lazy(X) else inputs, "ndim", 2) == 1  # a string has no features
-        if hasattr(X, "columns") or not flat:
-            validate_data(
-                self, X._meta if is_lazy(X) and hasattr(X, "columns") else X, skip_check_array=True
-            )
-        named = list(getattr(getattr(backend, "inducing", None), "columns", []))
-        if named and named != list(getattr(X, "columns", named)):
-            raise ValueError(f"The inducing inputs have the columns {named}. Give them those of X.")
-        return kernel, gathered(inputs) if backend is None else inputs
-
-    def _rank_doubts(self) -> list[str]:
-        """Return a warning if the back end left more of the trace than its `tol` allows."""
-        tol, left = getattr(vars(self)["backend_"], "tol", None), vars(self)["residual_trace_"]
-        if tol is None or left <= 2 * tol + 1e-10:  # the pivots were judged on a sample
-            return []
-        return [
-            f"The low-rank matrix leaves {left:.2g} of the trace, above tol={tol:g}. Raise rank."
-        ]
+    def _adopt(self, fit: Fit) -> Self:
+        """Warn once of a fit's notes, and take it."""
+        if fit.notes:
+            warn(" ".join(fit.notes), ConvergenceWarning)
+        self._fit = fit
+        return self
 
     def _reader(self) -> Kernel:
         """Return the fitted kernel, or one that reads inputs for all of them."""
-        return _as_one(self.kernel_) if isinstance(self.kernel_, tuple) else self.kernel_
+        kernel = self._fit.results["kernel"]
+        return as_one(kernel) if isinstance(kernel, tuple) else kernel
 
     def _new_inputs(self, X: Inputs) -> Inputs:
         """Check new inputs against the training ones, and return them as the kernel reads them."""
-        check_is_fitted(self)
-        X = computed(X)
-        if hasattr(X, "columns"):  # wrong names are the likelier cause of anything else
-            return self._reader().read(validate_data(self, X, skip_check_array=True, reset=False))
-        inputs = self._reader().read(X)
-        if not len(inputs):
-            raise ValueError("X has no rows. Give at least one example.")
-        if getattr(inputs, "ndim", 2) != 1:
-            validate_data(self, X, skip_check_array=True, reset=False)
-        return inputs
+        return self._fit.schema.read(X, self._reader().read, self)
 
+    def _results(self) -> dict[str, Any]:
+        return self._fit.attributes if self.__sklearn_is_fitted__() else {}
+
+    def __sklearn_is_fitted__(self) -> bool:
+        """Say whether there is a fit."""
+        return "_fit" in vars(self)
+
+    def __getattr__(self, name: str) -> Any:
+        """Look up a result of the fit."""
+        if name == "_fit":
+            check_is_fitted(self)
+        results = self._results()
+        return results[name] if name in results else object.__getattribute__(self, name)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        """Put a changed result into the fit, so that there is never a second copy."""
+        if name in self._results():
+            name, value = "_fit", replace(self._fit, results=self._fit.results | {name[:-1]: value})
+        super().__setattr__(name, value)
+
+    def __dir__(self) -> list[str]:
+        """List the results too."""
+        return [*super().__dir__(), *self._results()]
+
+    @available_if(lambda _: get_config()["display"] == "diagram")  # type: ignore[untyped-decorator]
     def _repr_html_(self) -> str:
         return summary_html(self)
 
     def _repr_mimebundle_(self, **_: Any) -> dict[str, str]:
-        return {"text/plain": repr(self), "text/html": summary_html(self)}
+        rich = {"text/html": summary_html(self)} if get_config()["display"] == "diagram" else {}
+        return {"text/plain": repr(self), **rich}
 
     def __sklearn_tags__(self) -> Any:
         """Tell cross-validation when the inputs are a kernel matrix, and if they may be sparse."""
         tags = super().__sklearn_tags__()
         with suppress(ValueError):  # a bad kernel is reported by fit
-            kernel = _as_one(self.kernel)
-            tags.input_tags.pairwise, tags.input_tags.sparse = (
-                kernel.pairwise,
-                kernel.accepts_sparse,
-            )
+            kernel = as_one(self.kernel)
+            tags.input_tags.pairwise = kernel.pairwise
+            tags.input_tags.sparse = kernel.accepts_sparse
         return tags
-
-# %% ../../nbs/models/01_base.ipynb #47e86ce9
-def loss_for(kind: str, spec: Any, classify: bool, joint: bool = False) -> Any:
-    """Assemble a loss or a likelihood, and check that it suits the task.
-
-    With `joint`, it must take many classes at once.
-    """
-
-    def suits(loss: Any) -> bool:
-        if loss.target == "structured":
-            return False
-        return bool(loss.target == "class") if joint else takes_labels(loss) == classify
-
-    loss = assembled(kind, spec)
-    if not suits(loss):
-        suitable = ", ".join(repr(name) for name, other in available(kind).items() if suits(other))
-        task = f"A classifier{' of many classes' * joint}" if classify else "A regressor"
-        hint = f' A part of your own must declare target = "{"class" if joint else "binary"}".'
-        hint = " It is for StructuredPredictor." if loss.target == "structured" else hint * classify
-        raise IncompatibleParts(
-            f"{task} cannot work with {loss!r}, which takes {loss.target} targets. "
-            f"These would work: {suitable}.{hint}"
-        )
-    return loss

@@ -5,23 +5,35 @@
 # %% ../../nbs/models/12_cca.ipynb #f0f59695
 from __future__ import annotations
 
-from typing import Any, Self
+from dataclasses import dataclass
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
 from ..backends.base import Backend
 from ..core.arrays import Inputs
 from ..core.part import is_number, require
-from ..embeddings.directions import smoother
-from ..embeddings.permutations import read_sample
+from ..data.columns import in_memory
+from ..data.samples import read_sample
+from ..embeddings.directions import leading_directions, smoother
 from ..kernels.base import Kernel
-from .features import Extractor, centred_function
+from .features import Extractor, second_view, with_features
+from .fit import FunctionFit
 from .lazy import lazily
 
 # %% auto #0
-__all__ = ['KernelCCA']
+__all__ = ['PairedFit', 'KernelCCA']
 
 # %% ../../nbs/models/12_cca.ipynb #b91388b0
+@dataclass(frozen=True)
+class PairedFit(FunctionFit):
+    """Functions of X, and in `second` those of y."""
+
+    saved_as: ClassVar[str] = "paired"
+
+    second: FunctionFit
+
+
 class KernelCCA(Extractor):
     """Pairs of functions of two views, X and y, that are as correlated as possible.
 
@@ -43,6 +55,8 @@ class KernelCCA(Extractor):
         The squares of the regularised correlations, by which the pairs are ordered.
     """
 
+    _fit: PairedFit
+
     def __init__(
         self,
         kernel: Kernel | str = "rbf",
@@ -58,20 +72,22 @@ class KernelCCA(Extractor):
     def fit(self, X: Inputs, y: Inputs) -> Self:
         """Learn from two views, row for row."""
         require(self, "regularization", is_number(self.regularization, 0), "a number, at least 0")
-        with self._draft() as draft:
-            gram = draft._gram(X, factorised=True)
-            other = draft._target_gram(
-                self.kernel if self.kernel_y is None else self.kernel_y, y, len(gram)
-            )
-            G, S = (smoother(view, self.regularization) for view in (gram, other))
-            f = draft._extract(G, S, floor=S.rounding)
-            g = S(f)
-            f_unit, g_unit = (1 / np.where(v.any(axis=0), v.std(axis=0), 1) for v in (f, g))
-            draft.correlations_ = np.minimum(np.mean(f * g, axis=0) * f_unit * g_unit, 1)
-            draft.dual_coef_ = draft.dual_coef_ * f_unit[:, None]
-            draft._keep_function(gram)
-            draft._y_function, draft._y_intercept = centred_function(other, S.weights(f) * g_unit)
-        return self
+        view, fit = self._view(X, factorised=True)
+        spec = self.kernel if self.kernel_y is None else self.kernel_y
+        other, schema = second_view(spec, y, fit, len(view.gram))
+        G, S = (smoother(own.gram, self.regularization) for own in (view, other))
+        found = leading_directions(G, S, self.n_components, floor=S.rounding)
+        f, g = found.values, S(found.values)
+        f_unit, g_unit = (1 / np.where(v.any(axis=0), v.std(axis=0), 1) for v in (f, g))
+        results = {
+            "kernel_y": other.gram.kernel,
+            "eigenvalues": found.significance,
+            "correlations": np.minimum(np.mean(f * g, axis=0) * f_unit * g_unit, 1),
+        }
+        first = with_features(fit, view, G.weights(found.U) * f_unit, **results)
+        function, intercept = other.function(S.weights(f) * g_unit)
+        second = FunctionFit(schema, fit.plan, {"intercept": intercept}, (), function)
+        return self._adopt(PairedFit(**vars(first), second=second))
 
     @lazily
     def transform(self, X: Inputs, y: Inputs = None) -> Any:
@@ -79,13 +95,16 @@ class KernelCCA(Extractor):
         first = super().transform(X)
         if y is None:
             return first
-        centres = self._y_function.centres
-        y = read_sample(self.kernel_y_, y, self._y_layout)
+        second: Any = self._fit.second
+        y, centres = (
+            read_sample(self.kernel_y_, in_memory(y), second.schema),
+            second.function.centres,
+        )
         if y.shape[1:] != centres.shape[1:]:
             raise ValueError(
                 f"y has shape {y.shape}, but had {centres.shape[1]} columns in the fit."
             )
-        return first, self._y_function(y) + self._y_intercept
+        return first, second.values(y)
 
     def score(self, X: Inputs, y: Inputs) -> float:
         """Return the mean correlation of the pairs on these rows, for choosing the settings."""

@@ -7,97 +7,97 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from copy import deepcopy
-from typing import Any, ClassVar, Literal, Self
+from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 
 from ..backends.base import Backend, Gram
-from ..backends.choice import choose_backend, for_other_inputs
 from ..backends.expansion import Expansion, FeatureExpansion
 from ..core.arrays import Array, Inputs
 from ..core.part import assembled, is_number, require
-from ..data.chunks import computed
+from ..data.columns import column_names, in_memory
+from ..data.samples import read_sample, schema_of
+from ..data.table import Schema
 from ..data.targets import read_labels
 from ..embeddings.directions import Operator, Smoother, centred, leading_directions, smoother
-from ..embeddings.permutations import layout_of, read_sample, require_seen
+from ..embeddings.permutations import require_seen
 from ..kernels.base import Kernel
 from .base import Model
+from .fit import Fit, FunctionFit
 from .lazy import lazily
-from .machine import centred_gram, kernel_matrix
+from .machine import centred_gram, weighted_rows
+from .plan import plan_features
 
 # %% auto #0
-__all__ = ['Extractor', 'centred_function', 'KernelPCA', 'KernelFeatures']
+__all__ = ['View', 'second_view', 'with_features', 'Extractor', 'KernelPCA', 'KernelFeatures']
 
 # %% ../../nbs/models/11_features.ipynb #7c5a558c
+class View(NamedTuple):
+    """A kernel matrix of the training rows, with any `origin` that its inputs were moved to."""
+
+    gram: Gram
+    origin: Array | None = None
+
+    def function(self, alpha: Array) -> tuple[Expansion | FeatureExpansion, Array]:
+        """Return the functions with these weights, and minus their means on the training rows."""
+        gram, function = self.gram, self.gram.expansion(alpha)
+        offset = -gram.dot(np.full(len(gram), 1 / len(gram))) @ alpha
+        if self.origin is None:
+            return function, offset
+        function = FeatureExpansion(gram.kernel, function.on_features())
+        return function, offset - function(self.origin[None])[0]
+
+
+def second_view(spec: Any, y: Inputs, fit: Fit, n: int) -> tuple[View, Schema]:
+    """Return the kernel matrix of y, and what later ones must share with it."""
+    if y is None:
+        raise ValueError("This estimator requires y to be passed, but the target y is None.")
+    kernel = assembled("kernels", spec)
+    try:
+        schema = schema_of(kernel, y := in_memory(y))
+        y = deepcopy(read_sample(kernel, y, schema))
+        kernel = require_seen(kernel.resolve(y), y)
+    except ValueError as error:
+        raise ValueError(
+            f"y is the input X of a second kernel, {kernel!r}, which `kernel_y` sets. {error}"
+        ) from None
+    if len(y) != n:
+        raise ValueError(f"X has {n} rows and y has {len(y)}. Give one target for each row.")
+    return View(fit.results["backend"].local().map_inputs(lambda _: None).gram(kernel, y)), schema
+
+
+def with_features(fit: Fit, view: View, alpha: Array, **results: Any) -> FunctionFit:
+    """Complete a fit with the functions that have these weights, and with further results."""
+    function, intercept = view.function(alpha)
+    results = fit.results | results | {"dual_coef": alpha.T, "intercept": intercept}
+    return FunctionFit(fit.schema, fit.plan, results, fit.notes, function)
+
+# %% ../../nbs/models/11_features.ipynb #27d2f113
 class Extractor(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Model):  # type: ignore[misc]
     """The base of the estimators that extract features."""
 
-    _part_kinds: ClassVar[dict[str, str]] = {
-        "kernel": "kernels",
-        "kernel_y": "kernels",
-        "backend": "backends",
-    }
-    n_components: int
-    backend: Backend | str
-    backend_: Backend
+    _fit: FunctionFit
 
-    def _gram(self, X: Inputs, factorised: bool = False) -> Gram:
-        require(
-            self,
-            "n_components",
-            is_number(self.n_components, 1, whole=True),
-            "a whole number from 1 up",
-        )
-        kernel, X = self._training_inputs(X)
-        cost = factorised and not kernel.has_features
-        self.backend_, X = choose_backend(self.backend, kernel, X, cost)
-        self._n_features_out = self.n_components
-        gram, self._origin = centred_gram(self, kernel_matrix(self, kernel, X, np.ones(len(X))))
-        return gram
+    def _view(self, X: Inputs, factorised: bool = False) -> tuple[View, Fit]:
+        """Return the kernel matrix of X, and the fit so far."""
+        kernel, table = self._read(X)
+        plan = plan_features(self, kernel, table, factorised)
+        _, gram, results = weighted_rows(plan, table)
+        view = View(*centred_gram(plan, gram, results))
+        notes = results["backend"].notes(results["residual_trace"])
+        return view, Fit(table.schema, plan, results, tuple(notes))
 
-    def _target_gram(self, spec: Any, y: Inputs, n: int) -> Gram:
-        if y is None:
-            raise ValueError("This estimator requires y to be passed, but the target y is None.")
-        kernel = assembled("kernels", spec)
-        try:
-            self._y_layout = layout_of(kernel, y := computed(y))
-            y = deepcopy(read_sample(kernel, y))
-            self.kernel_y_: Kernel = require_seen(kernel.resolve(y), y)
-        except ValueError as error:
-            raise ValueError(
-                f"y is the input X of a second kernel, {kernel!r}, which `kernel_y` sets. {error}"
-            ) from None
-        if len(y) != n:
-            raise ValueError(f"X has {n} rows and y has {len(y)}. Give one target for each row.")
-        return for_other_inputs(self.backend_.local()).gram(self.kernel_y_, y)
-
-    def _extract(self, G: Smoother, S: Operator, floor: float = 0.0) -> Array:
-        """Keep the leading features, and return their values on the training rows."""
-        found = leading_directions(G, S, self.n_components, floor=floor)
-        self.eigenvalues_, self.dual_coef_ = found.significance, G.weights(found.U).T
-        self._keep_function(G.gram)
-        return found.values
-
-    def _keep_function(self, gram: Gram) -> None:
-        self._function: Expansion | FeatureExpansion
-        self._function, self.intercept_ = centred_function(gram, self.dual_coef_.T)
-        if self._origin is not None:
-            self._function = FeatureExpansion(gram.kernel, self._function.on_features())
-            self.intercept_ = self.intercept_ - self._function(self._origin[None])[0]
+    @property
+    def _n_features_out(self) -> int:
+        return len(self.intercept_)
 
     @lazily
     def transform(self, X: Inputs) -> Array:
         """Return each feature's value at each row."""
-        X = self._new_inputs(X)
-        return self._function(X) + self.intercept_
+        return self._fit.values(self._new_inputs(X))
 
-
-def centred_function(gram: Gram, alpha: Array) -> tuple[Expansion, Array]:
-    """Return the functions with these weights, and minus their means on the training rows."""
-    return gram.expansion(alpha), -gram.dot(np.full(len(gram), 1 / len(gram))) @ alpha
-
-
+# %% ../../nbs/models/11_features.ipynb #dd7da5d6
 class KernelPCA(Extractor):
     """The directions of greatest variance in a kernel's feature space.
 
@@ -127,20 +127,19 @@ class KernelPCA(Extractor):
 
     def fit(self, X: Inputs, y: Any = None) -> Self:
         """Find the components of the rows of X. y is ignored."""
-        self._fit(X)
+        self.fit_transform(X)
         return self
 
     def fit_transform(self, X: Inputs, y: Any = None) -> Array:
         """Fit, and return the training rows' components without computing the kernel again."""
-        return self._fit(X)
-
-    def _fit(self, X: Inputs) -> Array:
-        with self._draft() as draft:
-            gram = draft._gram(X)
-            values = draft._extract(Smoother(gram), centred)
-            total = gram.diag().sum() - gram.dot(np.ones(len(gram))).mean()
-            draft.explained_variance_ratio_ = draft.eigenvalues_ / max(total, 1e-300)
-        return values
+        view, fit = self._view(X)
+        G, gram = Smoother(view.gram), view.gram
+        found = leading_directions(G, centred, self.n_components)
+        total = gram.diag().sum() - gram.dot(np.ones(len(gram))).mean()
+        shares = found.significance / max(total, 1e-300)
+        results = {"eigenvalues": found.significance, "explained_variance_ratio": shares}
+        self._adopt(with_features(fit, view, G.weights(found.U), **results))
+        return found.values
 
 # %% ../../nbs/models/11_features.ipynb #a7a507b3
 class KernelFeatures(Extractor):
@@ -185,41 +184,39 @@ class KernelFeatures(Extractor):
 
     def fit(self, X: Inputs, y: Any = None) -> Self:
         """Find the features of the rows of X, given any targets that the significance needs."""
-        known = callable(self.significance) or self.significance in (
-            "variance",
-            "separation",
-            "dependence",
-        )
-        require(self, "significance", known, '"variance", "separation", "dependence" or a function')
+        if not callable(self.significance):
+            known = self.significance in ("variance", "separation", "dependence")
+            require(
+                self, "significance", known, '"variance", "separation", "dependence" or a function'
+            )
         ridge: Any = self.regularization
         if ridge == "auto":
             ridge = 1e-3 if self.significance == "separation" else None
-        require(
-            self,
-            "regularization",
-            ridge is None or is_number(ridge, 0),
-            '"auto", None or at least 0',
+        valid = ridge is None or is_number(ridge, 0)
+        require(self, "regularization", valid, '"auto", None or at least 0')
+        view, fit = self._view(X, factorised=ridge is not None)
+        (S, more), G = self._significance(y, fit, len(view.gram)), smoother(view.gram, ridge)
+        found = leading_directions(G, S, self.n_components)
+        return self._adopt(
+            with_features(fit, view, G.weights(found.U), eigenvalues=found.significance, **more)
         )
-        with self._draft() as draft:
-            gram = draft._gram(X, factorised=ridge is not None)
-            S = draft._significance(y, len(gram))
-            draft._extract(smoother(gram, ridge), S)
-        return self
 
-    def _significance(self, y: Any, n: int) -> Operator:
+    def _significance(self, y: Any, fit: Fit, n: int) -> tuple[Operator, dict[str, Any]]:
+        """Return the operator S, and the results that describe it."""
         if self.significance == "variance":
-            return centred
+            return centred, {}
         if self.significance == "dependence":
-            return Smoother(self._target_gram(self.kernel_y, y, n))
+            gram = second_view(self.kernel_y, y, fit, n)[0].gram
+            return Smoother(gram), {"kernel_y": gram.kernel}
         if callable(self.significance):
-            S = self.significance(y)
-            S = S.to_numpy() if hasattr(S, "columns") else S
+            S = in_memory(self.significance(y))
+            S = np.asarray(S) if column_names(S) else S
             if np.shape(S) != (n, n) or not abs(S - S.T).max() <= 1e-8 * abs(S).max():
                 raise ValueError(f"significance must return a finite, symmetric {n} x {n} matrix.")
-            return lambda F: np.asarray(S @ F)
-        self.classes_, codes = read_labels(y, n)
-        members = (codes[:, None] == np.arange(len(self.classes_))) / np.sqrt(np.bincount(codes))
-        return lambda F: np.asarray(members @ (members.T @ F))
+            return lambda F: np.asarray(S @ F), {}
+        classes, codes = read_labels(in_memory(y), n)
+        members = (codes[:, None] == np.arange(len(classes))) / np.sqrt(np.bincount(codes))
+        return lambda F: np.asarray(members @ (members.T @ F)), {"classes": classes}
 
     def __sklearn_tags__(self) -> Any:
         """Say whether targets are needed."""

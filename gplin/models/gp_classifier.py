@@ -5,24 +5,29 @@
 # %% ../../nbs/models/07_gp_classifier.ipynb #13db2ece
 from __future__ import annotations
 
-from contextlib import suppress
+from dataclasses import replace
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from ..core.arrays import Array, Inputs
-from ..core.methods import choose
-from ..core.part import assembled
-from ..data.targets import known_labels, read_labels
+from ..data.targets import known_labels
 from ..likelihoods.base import Likelihood
-from .base import loss_for
 from .gp import GaussianProcess
+from .gp_fit import fit_gp
 from .lazy import Classifier, lazily
+from .plan import likelihood_for, plan_gp
 
 # %% auto #0
 __all__ = ['LeftOutLabels', 'GPClassifier']
 
 # %% ../../nbs/models/07_gp_classifier.ipynb #b9b24d07
+def _codes(likelihood: Likelihood, classes: Any) -> Array:
+    """Return the target that stands for each class."""
+    codes = np.arange(len(classes), dtype=np.float64)
+    return 2 * codes - 1 if likelihood.target == "binary" else codes
+
+
 class LeftOutLabels(NamedTuple):
     """For each training row, given the others: each class's probability, and its label's ln."""
 
@@ -41,6 +46,8 @@ class GPClassifier(Classifier, GaussianProcess):
     mean : "constant", float, or a float for each latent function
         The prior mean of f: a learned constant, or this number. With a latent function for each
         class, "constant" holds each where the prior alone gives the classes' frequencies.
+    tuner : part or registered name
+        How the hyperparameters are chosen. "auto" is "maximum", the highest evidence.
     optimize : bool
         Maximise the evidence, starting from the given values. If False, use them as they are.
     n_restarts : int
@@ -56,6 +63,8 @@ class GPClassifier(Classifier, GaussianProcess):
     ----------
     kernel_, likelihood_, inference_, backend_, mean_
         The fitted parts and prior mean.
+    plan_ : Plan
+        What each "auto" became, and why.
     log_evidence_, evidence_kind_
         ln Z, and whether it is "exact", an "approximation", a "lower_bound" or an "estimate".
     hyperparameters_from_, n_search_rows_
@@ -72,35 +81,16 @@ class GPClassifier(Classifier, GaussianProcess):
 
     def fit(self, X: Inputs, y: Any) -> Self:
         """Learn from the rows of X and their labels."""
-        with self._draft() as draft:
-            kernel, X = draft._training_inputs(X)
-            draft.classes_, codes = read_labels(y, len(X))
-            likelihood = draft._likelihood(len(draft.classes_))
-            draft._fit(kernel, X, draft._codes(likelihood)[codes], likelihood)
-        return self
-
-    def _likelihood(self, n_classes: int) -> Likelihood:
-        spec = self.likelihood
-        if spec == "auto":
-            spec = "probit" if n_classes == 2 else "multinomial_probit"
-            if n_classes > 2 and self.inference != "auto":
-                with suppress(ValueError):  # a bad method is reported by the fit
-                    usual = choose("inference", "auto", assembled("likelihoods", "softmax"), None)
-                    if type(assembled("inference", self.inference)) is type(usual):
-                        spec = "softmax"
-        likelihood: Likelihood = loss_for("likelihoods", spec, True, n_classes > 2)
-        return likelihood
-
-    def _codes(self, likelihood: Likelihood) -> Array:
-        """Return the target that stands for each class."""
-        codes = np.arange(len(self.classes_), dtype=np.float64)
-        return 2 * codes - 1 if likelihood.target == "binary" else codes
+        kernel, table = self._read(X)
+        likelihood = likelihood_for(self, table := table.with_labels(y))
+        table = replace(table, y=_codes(likelihood, table.schema.classes)[table.y.astype(int)])
+        return self._adopt(fit_gp(self, plan_gp(self, kernel, table, likelihood), table))
 
     @lazily
     def predict_log_proba(self, X: Inputs) -> Array:
         """Return the ln probability of each class, with a column for each of `classes_`."""
-        X = self._new_inputs(X)
-        return self._predicted(X, lambda _, new: new.log_probabilities(self._codes(new.likelihood)))
+        X, codes = self._new_inputs(X), _codes(self.likelihood_, self.classes_)
+        return self._predicted(X, lambda _, new: new.log_probabilities(codes))
 
     @lazily
     def predict_proba(self, X: Inputs) -> Array:
@@ -123,6 +113,6 @@ class GPClassifier(Classifier, GaussianProcess):
 
         This reads the method's cavities, and fits nothing. EP's are the most accurate.
         """
-        left_out, codes = self._left_out(), self._codes(self.likelihood_)
+        left_out, codes = self._left_out(), _codes(self.likelihood_, self.classes_)
         log_p = left_out.log_probabilities(codes)
-        return LeftOutLabels(np.exp(log_p), log_p[self._posterior.problem.y[:, None] == codes])
+        return LeftOutLabels(np.exp(log_p), log_p[self._best.problem.y[:, None] == codes])

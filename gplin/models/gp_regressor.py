@@ -5,42 +5,35 @@
 # %% ../../nbs/models/08_gp_regressor.ipynb #ca76986c
 from __future__ import annotations
 
-import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
 from scipy.special import ndtr
 from sklearn.base import RegressorMixin
 from sklearn.metrics import r2_score
-from sklearn.utils.validation import check_is_fitted
 
 from ..backends.base import Backend
-from ..backends.choice import as_asked
-from ..core.arrays import Array, Inputs, joined, take
-from ..core.errors import IncompatibleParts
-from ..core.part import is_number
-from ..data.chunks import computed, gathered, is_lazy
+from ..core.arrays import Array, Inputs, take
+from ..core.errors import IncompatibleParts, warn
+from ..core.part import is_number, setting
+from ..data.columns import column_names, in_memory
+from ..data.table import Table
 from ..data.targets import read_numbers, read_per_row
 from ..inference.base import Inference
 from ..inference.design import greedy_design
-from ..inference.model import Evidence
 from ..kernels.base import Kernel
 from ..likelihoods.base import Likelihood
 from ..likelihoods.predictive import Predictive
 from ..losses.base import check_targets
-from .base import loss_for
 from .gp import GaussianProcess
+from .gp_fit import GPFit, fit_gp, with_rows
 from .lazy import lazily
-from gplin.models.target_columns import (
-    check_names,
-    columns_of,
-    fit_columns,
-    flattened,
-    for_each_column,
-)
-from ..tuning.maximum import Maximum
+from .plan import likelihood_for, plan_gp
+from .target_columns import columns_of, flattened, for_each_column, side_by_side, split
+from ..tuning.base import Tuner
 
 # %% auto #0
 __all__ = ['LeftOutTargets', 'GPRegressor']
@@ -64,7 +57,7 @@ def _known(likelihood: Likelihood, n: int, noise: Any, exposure: Any) -> dict[st
 def _felt_noise(new: Predictive) -> Array:
     """Return the variance with which one more target would measure the first latent function."""
     sure = replace(new, variances=0 * new.variances)
-    if new.likelihood.additive:
+    if new.likelihoods[0].additive:
         return np.asarray(np.ptp(sure.quantiles(ndtr([-1, 1])), axis=1) ** 2 / 4)
     step = np.full(len(new.means), 1e-3)
     (low, _), (high, var) = (sure.with_known(None, h).moments() for h in (-step, step))
@@ -102,13 +95,14 @@ class GPRegressor(RegressorMixin, GaussianProcess):  # type: ignore[misc]
         *,
         mean: float | Sequence[float] | Literal["constant"] = "constant",
         backend: Backend | str = "auto",
+        tuner: Tuner | str = "auto",
         optimize: bool = True,
         n_restarts: int = 0,
         search_rows: int | Literal["auto", "all"] = "auto",
         random_state: Any = None,
     ) -> None:
         self.kernel, self.likelihood, self.inference = kernel, likelihood, inference
-        self.mean, self.backend, self.optimize = mean, backend, optimize
+        self.mean, self.backend, self.tuner, self.optimize = mean, backend, tuner, optimize
         self.n_restarts, self.search_rows, self.random_state = n_restarts, search_rows, random_state
 
     def fit(self, X: Inputs, y: Any, *, noise: Any = None, exposure: Any = None) -> Self:
@@ -122,65 +116,38 @@ class GPRegressor(RegressorMixin, GaussianProcess):  # type: ignore[misc]
         exposure : number or array, optional
             For counts: the time or population behind each, by which its rate is multiplied.
         """
-        with self._draft() as draft:
-            kernel, inputs = draft._training_inputs(X)
-            y = flattened(y.compute() if is_lazy(y) else y)
-            if columns_of(y) is not None:
-                fit_columns(
-                    draft,
-                    lambda model, *a, **k: model.fit(X, *a, **k),
-                    y,
-                    noise=noise,
-                    exposure=exposure,
-                )
-            else:
-                draft._fit_one(kernel, inputs, read_numbers(y, len(inputs)), noise, exposure)
-        return self
+        (kernel, table), y = self._read(X), flattened(y)
+        fit = partial(self._fit_column, kernel, table)
+        if (columns := columns_of(y)) is None:
+            return self._adopt(fit(y, noise, exposure))
+        each = split(len(columns), y=y, noise=noise, exposure=exposure)
+        schema = replace(table.schema, target_names=column_names(y))
+        return self._adopt(side_by_side(self, schema, [fit(**own) for own in each]))
 
-    def _fit_one(self, kernel: Kernel, X: Inputs, y: Array, noise: Any, exposure: Any) -> None:
-        spec = "gaussian" if self.likelihood == "auto" else self.likelihood
-        likelihood = loss_for("likelihoods", spec, False)
-        known = _known(likelihood, len(y), noise, exposure)
-        if noise is not None and not self.optimize and getattr(likelihood, "variance", 0) is None:
-            typical = known["noise"].mean() or likelihood.latent_scale(y)[1]
+    def _fit_column(self, kernel: Kernel, table: Table, y: Any, noise: Any, exposure: Any) -> GPFit:
+        likelihood = likelihood_for(self, table := table.with_numbers(y))
+        known = _known(likelihood, len(table), noise, exposure)
+        if noise is not None and not self.optimize and setting(likelihood, "variance", 0) is None:
+            typical = known["noise"].mean() or likelihood.latent_scale(table.y)[1]
             likelihood = likelihood.replace(variance=1e-12 * float(typical))
-        self._fit(kernel, X, y, likelihood, **known)
+        return fit_gp(self, plan_gp(self, kernel, table, likelihood), table, **known)
 
     def add_rows(self, X: Inputs, y: Any, *, noise: Any = None) -> Self:
         """Condition an exact model on more rows, in O(n^2) for each. Nothing is learned again.
 
         At low rank the inducing inputs are chosen afresh among all the rows, unless you gave them.
         """
-        inputs = self._joint_inputs(X)
-        with self._draft(fitted=True) as draft:
-            if hasattr(self, "estimators_"):
-                fit_columns(
-                    draft, lambda model, *a, **k: model.add_rows(X, *a, **k), y, noise=noise
-                )
-            else:
-                draft._extend(inputs, read_numbers(flattened(y), len(inputs)), noise)
-        return self
+        X, y = self._joint_inputs(X), flattened(self._fit.schema.targets(y))
 
-    def _extend(self, X: Inputs, y: Array, noise: Any) -> None:
-        if not hasattr(self.inference_, "extended"):
-            raise IncompatibleParts(
-                f"Only an exact model can add rows, and this one uses {self.inference_!r}. "
-                "Fit again on all rows. To keep the hyperparameters, pass kernel_, likelihood_ "
-                "and mean_ with optimize=False."
-            )
-        old = self._posterior.problem
-        if hasattr(old.gram, "noise") != (noise is not None):
-            raise ValueError("Give `noise` for the new rows if, and only if, the fit had it.")
-        if noise is not None:
-            noise = np.r_[old.gram.noise, _known(old.likelihood, len(y), noise, None)["noise"]]
-        X = self.kernel_.read(joined(gathered(old.gram.X), X))
-        self.backend_ = as_asked(self.backend, self.backend_, self.kernel_).resolve(self.kernel_, X)
-        problem = Evidence(X, np.r_[old.y, y], self.inference_, self.backend_, noise).problem(
-            self._model
-        )
-        problem.gram.reserve()
-        posterior = self.inference_.extended(self._posterior, problem)
-        self._adopt(Maximum(self._model, posterior, self.converged_, self._search_notes))
+        def extended(fit: GPFit, y: Any, noise: Any) -> GPFit:
+            noise = _known(fit.results["likelihood"], len(X), noise, None)["noise"]
+            return with_rows(fit, X, read_numbers(y, len(X)), noise)
+
+        if not (models := self._fit.results.get("estimators")):
+            return self._adopt(extended(self._fit, y, noise))
+        pairs = zip(models, split(len(models), y=y, noise=noise), strict=True)
+        fits = [extended(model._fit, **own) for model, own in pairs]
+        return self._adopt(side_by_side(self, self._fit.schema, fits))
 
     def _observed(
         self, X: Inputs, noise: Any, exposure: Any, answer: Callable[[slice, Predictive], Array]
@@ -195,7 +162,7 @@ class GPRegressor(RegressorMixin, GaussianProcess):  # type: ignore[misc]
 
         found = self._predicted(X, observed)
         for doubt in doubts:
-            warnings.warn(doubt, stacklevel=4)
+            warn(doubt)
         return found
 
     @lazily
@@ -217,7 +184,7 @@ class GPRegressor(RegressorMixin, GaussianProcess):  # type: ignore[misc]
         if return_std and return_cov:
             raise ValueError("Ask for return_std or for return_cov, and not for both.")
         if self.likelihood_.additive and not (return_std or return_cov or exposure is not None):
-            return self._posterior.mean(inputs).reshape(len(inputs), -1)[:, 0]
+            return self._fit.mixture.mean(inputs).reshape(len(inputs), -1)[:, 0]
         if return_cov and not self.likelihood_.additive:
             raise ValueError(
                 f"return_cov needs additive noise, which {self.likelihood_!r} does not declare. "
@@ -238,8 +205,8 @@ class GPRegressor(RegressorMixin, GaussianProcess):  # type: ignore[misc]
 
     def score(self, X: Inputs, y: Any, sample_weight: Any = None, *, exposure: Any = None) -> float:
         """Return R^2 of the predicted means, at these exposures if the targets are counts."""
-        check_names(self, y)
-        y, found, weights = map(computed, (y, self.predict(X, exposure=exposure), sample_weight))
+        y = self._fit.schema.targets(y)
+        found, weights = map(in_memory, (self.predict(X, exposure=exposure), sample_weight))
         return float(r2_score(y, found, sample_weight=weights))
 
     @lazily
@@ -291,7 +258,7 @@ class GPRegressor(RegressorMixin, GaussianProcess):  # type: ignore[misc]
         """
         left_out = self._left_out()
         mean, var = left_out.moments()
-        return LeftOutTargets(mean, np.sqrt(var), left_out.log_density(self._posterior.problem.y))
+        return LeftOutTargets(mean, np.sqrt(var), left_out.log_density(self._best.problem.y))
 
     @for_each_column
     def choose_inputs(
@@ -303,7 +270,6 @@ class GPRegressor(RegressorMixin, GaussianProcess):  # type: ignore[misc]
         the inputs `targets`: by default the candidates, or an even sample of 500 of them. `noise`
         is the known noise variance that a measurement at each candidate would have.
         """
-        check_is_fitted(self)
         X = self._joint_inputs(candidates)
         if not (is_number(k, 1, whole=True) and k <= len(X)):
             raise ValueError(
@@ -314,7 +280,7 @@ class GPRegressor(RegressorMixin, GaussianProcess):  # type: ignore[misc]
         felt = self._observed(X, None, None, lambda _, new: _felt_noise(new))
         if noise is not None:
             felt += _known(self.likelihood_, len(X), noise, None)["noise"]
-        return greedy_design(self._posterior, X, targets, felt, k)
+        return greedy_design(self._best, X, targets, felt, k)
 
     def __sklearn_tags__(self) -> Any:
         """Declare that there may be several target columns."""

@@ -17,19 +17,14 @@ import numpy as np
 from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.metrics import accuracy_score, r2_score
 
-from ..data.chunks import computed, is_lazy, partitions
+from ..data.chunks import is_lazy, outline, partitions
+from ..data.columns import in_memory
 
 # %% auto #0
 __all__ = ['lazily', 'Classifier', 'Regressor']
 
 # %% ../../nbs/models/16_lazy.ipynb #7fcd0f39
 _Method = TypeVar("_Method", bound=Callable[..., Any])
-
-
-def _made_up_rows(X: Any) -> Any:
-    if hasattr(X, "_meta_nonempty"):
-        return X._meta_nonempty.iloc[:1]  # its second row may be missing
-    return np.full((1, *X.shape[1:]), "a" if X.dtype.kind in "OU" else 0, X.dtype)
 
 
 def _answer(model: Any, name: str, X: Any, settings: Any, nothing: tuple[Any, ...]) -> Any:
@@ -46,13 +41,11 @@ def _lazy_answers(model: Any, name: str, X: Any, settings: dict[str, Any]) -> An
             "array. Pass one number for all rows, or call X.compute() first."
         )
     with warnings.catch_warnings(action="ignore"):
-        examples = _answer(model, name, _made_up_rows(X), settings, ())
+        examples = _answer(model, name, outline(X), settings, ())
     nothing = tuple(example[:0] for example in examples)
     shared = dask.delayed(copy.copy(model), traverse=False)  # a later fit must not change it
-    answers = [
-        dask.delayed(_answer)(shared, name, part, settings, nothing) for part in partitions(X)
-    ]
-    sizes = X.chunks[0] if hasattr(X, "chunks") else [np.nan] * len(answers)
+    parts, sizes = zip(*partitions(X), strict=True)
+    answers = [dask.delayed(_answer)(shared, name, part, settings, nothing) for part in parts]
     found = []
     for at, empty in enumerate(nothing):
         pairs = zip(answers, sizes, strict=True)
@@ -79,7 +72,7 @@ class Classifier(ClassifierMixin):  # type: ignore[misc]
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Return the accuracy."""
-        y, found, weights = map(computed, (y, self.predict(X), sample_weight))
+        y, found, weights = map(in_memory, (y, self.predict(X), sample_weight))
         return float(accuracy_score(y, found, sample_weight=weights))
 
 
@@ -88,5 +81,5 @@ class Regressor(RegressorMixin):  # type: ignore[misc]
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Return R^2."""
-        y, found, weights = map(computed, (y, self.predict(X), sample_weight))
+        y, found, weights = map(in_memory, (y, self.predict(X), sample_weight))
         return float(r2_score(y, found, sample_weight=weights))

@@ -5,20 +5,20 @@
 # %% ../../nbs/models/17_local_average.ipynb #18cd667e
 from __future__ import annotations
 
-import warnings
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 import numpy as np
 
 from ..backends.expansion import Expansion
 from ..core.arrays import Array, Inputs, take
-from ..core.errors import IncompatibleParts
+from ..core.errors import IncompatibleParts, warn
 from ..core.hyperparameters import hyperparameters
-from ..data.targets import read_numbers
 from ..kernels.base import Kernel
 from ..kernels.blocks import finite_block
 from .base import Model
+from .fit import FunctionFit
 from .lazy import Regressor, lazily
+from .plan import Plan
 
 # %% auto #0
 __all__ = ['NadarayaWatson']
@@ -70,31 +70,28 @@ class NadarayaWatson(Regressor, Model):
         The kernel with its chosen width, and the mean of the targets.
     """
 
-    _part_kinds: ClassVar[dict[str, str]] = {"kernel": "kernels"}
+    _fit: FunctionFit
 
     def __init__(self, kernel: Kernel | str = "rbf") -> None:
         self.kernel = kernel
 
     def fit(self, X: Inputs, y: Any) -> Self:
         """Keep the rows of X and their targets."""
-        with self._draft() as draft:
-            kernel, X = draft._training_inputs(X)
-            y = read_numbers(y, len(X))
-            draft.kernel_, draft.mean_ = _with_best_width(kernel, X, y), float(y.mean())
-            draft._sums = Expansion(
-                draft.kernel_, X, np.column_stack([y - y.mean(), np.ones(len(y))])
-            )
-        return self
+        given, table = self._read(X)
+        y = table.with_numbers(y).y
+        kernel = _with_best_width(given, table.X, y)
+        sums = Expansion(kernel, table.X, np.column_stack([y - y.mean(), np.ones(len(y))]))
+        results = {"kernel": kernel, "mean": float(y.mean())}
+        return self._adopt(FunctionFit(table.schema, Plan(kernel=given), results, (), sums))
 
     @lazily
     def predict(self, X: Inputs) -> Array:
         """Return the local average. A row that the kernel does not reach gets the overall one."""
         X = self._new_inputs(X)
-        total, mass = self._sums(X).T
+        total, mass = self._fit.function(X).T
         if not (reached := mass > 1e-280).all():
-            warnings.warn(
+            warn(
                 f"The kernel gives {np.sum(~reached)} of these rows no weight on any training row, "
-                "so they get the mean of all targets. Use a wider kernel.",
-                stacklevel=2,
+                "so they get the mean of all targets. Use a wider kernel."
             )
         return np.asarray(self.mean_ + np.where(reached, total, 0) / np.where(reached, mass, 1))

@@ -6,171 +6,57 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, ClassVar
 
 import numpy as np
-from sklearn.utils.validation import check_is_fitted
 
-from ..backends.base import Backend, Gram
-from ..backends.choice import as_asked, choose_backend, resolved_kernel
+from ..backends.base import Gram
+from ..backends.choice import resolved_kernel
+from ..backends.expansion import FeatureExpansion
+from ..backends.protocols import ExactKernel
 from ..core.arrays import Array, Inputs, take
-from ..core.methods import choose
-from ..core.part import assembled, is_number, require
+from ..core.errors import IncompatibleParts
+from ..core.part import is_number, require
 from ..data.chunks import mapped
 from ..data.sparse import shifted
+from ..data.table import Table
 from ..kernels.base import Kernel
 from ..kernels.dot_product import Linear, distant_centre
 from ..losses.base import Loss
 from .base import Model
-from ..solvers.base import Solution, Solver
+from .fit import FunctionFit
+from .many_classes import PairwiseExpansion
+from .plan import Plan, plan_machine
+from ..solvers.base import Solution
 
 # %% auto #0
-__all__ = ['choose_solver', 'kernel_matrix', 'centred_gram', 'stopped_short', 'Machine', 'with_weights']
+__all__ = ['kernel_matrix', 'centred_gram', 'with_weights', 'certified', 'MachineFit', 'machine_fit', 'Machine', 'weighted_rows']
 
 # %% ../../nbs/models/04_machine.ipynb #c976c005
-def choose_solver(model: Any, kernel: Kernel, loss: Any, X: Inputs) -> tuple[Backend, Any, Inputs]:
-    """Return an estimator's back end, its solver with any `tol` and `max_iter`, and X as placed."""
-    first = choose("solvers", model.solver, loss, kernel, choose("backends", model.backend, kernel))
-    backend, X = choose_backend(model.backend, kernel, X, first.matrix_cost(kernel))
-    stopping = {name: getattr(model, name) for name in ("tol", "max_iter")}
-    solver = choose("solvers", model.solver, loss, kernel, backend)
-    given = {name: value for name, value in stopping.items() if value is not None}
-    return backend, assembled("solvers", solver.replace(**given)), X
-
-
-def kernel_matrix(model: Any, kernel: Kernel, X: Inputs, weights: Array) -> Gram:
-    """Set an estimator's `kernel_` from the rows that have weights. Return the matrix of all."""
+def kernel_matrix(plan: Plan, X: Inputs, weights: Array) -> tuple[Gram, dict[str, Any]]:
+    """Resolve the kernel from the rows that have weights. Return the matrix of all, and results."""
     first = X if len(weights) == len(X) else take(X, slice(len(weights)))
-    model.kernel_ = resolved_kernel(kernel, model.backend_, first, weights)
-    model.backend_ = model.backend_.resolve(model.kernel_, X)
-    gram: Gram = model.backend_.gram(model.kernel_, X)
-    model.residual_trace_ = gram.residual_trace()
-    model._notes += model._rank_doubts()
-    return gram
+    kernel = resolved_kernel(plan.kernel, plan.backend, first, weights)
+    backend = plan.backend.resolve(kernel, X)
+    gram = backend.gram(kernel, X)
+    return gram, {"kernel": kernel, "backend": backend, "residual_trace": gram.residual_trace()}
 
 
-def centred_gram(model: Any, gram: Gram) -> tuple[Gram, Array | None]:
-    """Move a linear kernel's origin to the data, if they lie far from it. Return the centre too."""
+def centred_gram(plan: Plan, gram: Gram, results: dict[str, Any]) -> tuple[Gram, Array | None]:
+    """Move a linear kernel's origin to the data, if they lie far from it. Return the centre too.
+
+    The `results` are brought up to date.
+    """
     if (centre := distant_centre(gram.kernel, gram.X)) is None:
         return gram, None
     kernel, move = gram.kernel, partial(shifted, centre=centre)
-    backend, X = as_asked(model.backend, model.backend_, kernel), mapped(gram.X, move)
-    if (inducing := getattr(backend, "inducing", None)) is not None:
-        backend = backend.replace(inducing=move(kernel.read(inducing)))
-    model.backend_ = backend.resolve(kernel, X)
-    gram = model.backend_.gram(kernel, X)
-    model.residual_trace_ = gram.residual_trace()
+    X = mapped(gram.X, move)
+    backend = plan.backend.map_inputs(lambda given: move(kernel.read(given))).resolve(kernel, X)
+    gram = backend.gram(kernel, X)
+    results |= {"backend": backend, "residual_trace": gram.residual_trace()}
     return gram, centre
-
-
-def stopped_short(model: Any) -> str:
-    """Return the warning for a fit that did not converge."""
-    return (
-        f"{model.solver_!r} stopped after {model.n_iter_} iterations with a duality gap of "
-        f"{model.duality_gap_:.2g} on an objective of {model.objective_:.4g}. "
-        "Raise max_iter, lower C, or standardise X."
-    )
-
-
-class Machine(Model):
-    """The base of the estimators that minimise a regularized risk."""
-
-    _part_kinds: ClassVar[dict[str, str]] = {
-        "kernel": "kernels",
-        "loss": "losses",
-        "solver": "solvers",
-        "backend": "backends",
-    }
-    C: float
-    nu: float | None
-    solver: Solver | str
-    backend: Backend | str
-    backend_: Backend
-    solver_: Solver
-    _function: Any
-    tol: float | None
-    max_iter: int | None
-
-    def _choose_methods(self, kernel: Kernel, loss: Loss, X: Inputs) -> Inputs:
-        """Check the settings, and choose the back end and a solver. Return X as they take it."""
-        require(
-            self, "C", (is_number(self.C) or self.C == np.inf) and self.C > 0, "a positive number"
-        )
-        require(
-            self,
-            "nu",
-            self.nu is None or (is_number(self.nu) and 0 < self.nu <= 1),
-            "None, or above 0 and at most 1",
-        )
-        self.backend_, self.solver_, X = choose_solver(self, kernel, loss, X)
-        return X
-
-    def _gram(self, kernel: Kernel, X: Inputs, weights: Array) -> tuple[Gram, Any]:
-        """Return the kernel matrix of the rows that have any weight, and their positions."""
-        rows = np.flatnonzero(weights)
-        X = X if len(rows) == len(X) else take(X, rows)
-        return kernel_matrix(self, kernel, X, weights[rows]), rows
-
-    def _keep_function(self, gram: Gram, rows: Any, coefficients: Array, order: Any = None) -> None:
-        """Keep the support vectors, given a column of coefficients for each of the gram's rows."""
-        support = np.flatnonzero(coefficients.any(axis=0))
-        if order is not None:
-            support = support[np.argsort(order[support], kind="stable")]
-        self.support_, self.dual_coef_ = rows[support], coefficients[:, support]
-        counted = np.zeros(len(gram), int) if order is None else order
-        self.n_support_ = np.bincount(counted[support], minlength=counted.max() + 1)
-        weights = self.dual_coef_[0] if len(coefficients) == 1 else self.dual_coef_.T
-        if not self.backend_.low_rank:
-            self._function = gram.subset(support).expansion(weights)
-
-    def _keep_results(self, gram: Gram, solutions: Sequence[Solution], sign: float = 1.0) -> None:
-        """Keep the intercepts, any weights on features, and the sum of the certificates."""
-        self.intercept_ = sign * np.hstack([found.intercept for found in solutions])
-        weights = [found.weights for found in solutions if found.weights is not None]
-        self._weights = sign * np.column_stack(weights) if weights else None
-        if self._weights is not None and self.backend_.low_rank and type(gram.kernel) is not Linear:
-            self._function, self._weights = gram.from_features(self._weights), None
-        self.objective_ = float(sum(found.objective for found in solutions))
-        self.duality_gap_ = float(sum(found.duality_gap for found in solutions))
-        self.n_iter_ = int(sum(found.n_iter for found in solutions))
-        self.converged_ = all(found.converged for found in solutions)
-        if not self.converged_:
-            self._notes.append(stopped_short(self))
-
-    def _latent(self, X: Inputs) -> Array:
-        """Return f(x) without its intercept, a column a function."""
-        if self._weights is not None:
-            return np.asarray(self.kernel_.features(X) @ self._weights)
-        return self._expanded(X)
-
-    def _expanded(self, X: Inputs) -> Array:
-        return np.reshape(self._function(X), (len(X), -1))
-
-    @property
-    def support_vectors_(self) -> Inputs:
-        """The training examples at the positions `support_`, as the kernel reads them."""
-        check_is_fitted(self)
-        if self.backend_.low_rank:
-            raise AttributeError(
-                "A low-rank model keeps backend_.inducing, and no support vectors. "
-                "Take the rows support_ of your X."
-            )
-        return self._function.centres
-
-    @property
-    def coef_(self) -> Array:
-        """The weight of each feature, a row a function. The kernel must have explicit features."""
-        check_is_fitted(self)
-        if self._weights is None and self.kernel_.has_features:
-            return self.kernel_.coefficients(self._function.on_features()).T
-        if self._weights is None:
-            raise AttributeError(
-                f"coef_ needs explicit features, which {self.kernel_!r} lacks. "
-                "Use kernel='linear', or dual_coef_."
-            )
-        return self.kernel_.coefficients(self._weights).T
 
 
 def with_weights(gram: Gram, found: Solution) -> Solution:
@@ -180,3 +66,105 @@ def with_weights(gram: Gram, found: Solution) -> Solution:
     if type(gram.kernel) is Linear and found.weights is not None:
         return replace(found, weights=gram.from_features(found.weights).on_features())
     return found
+
+# %% ../../nbs/models/04_machine.ipynb #0d2e7575
+def certified(
+    plan: Plan, results: dict[str, Any], solutions: Sequence[Any]
+) -> tuple[dict[str, Any], tuple[str, ...]]:
+    """Return the results with the solver's report added, and any warnings."""
+    objective = float(sum(found.objective for found in solutions))
+    gap = float(sum(found.duality_gap for found in solutions))
+    n_iter = int(sum(found.n_iter for found in solutions))
+    notes = results["backend"].notes(results["residual_trace"])
+    if not (converged := all(found.converged for found in solutions)):
+        notes.append(
+            f"{plan.solver!r} stopped after {n_iter} iterations with a duality gap of {gap:.2g} "
+            f"on an objective of {objective:.4g}. Raise max_iter, lower C, or standardise X."
+        )
+    report = {"objective": objective, "duality_gap": gap, "n_iter": n_iter, "converged": converged}
+    return results | {"solver": plan.solver} | report, tuple(notes)
+
+
+@dataclass(frozen=True)
+class MachineFit(FunctionFit):
+    """A fitted risk model. An approximate kernel matrix leaves it no `support_vectors`."""
+
+    saved_as: ClassVar[str] = "machine"
+
+    support_vectors: Inputs | None
+
+
+def machine_fit(
+    plan: Plan,
+    table: Table,
+    gram: Gram,
+    results: dict[str, Any],
+    solutions: Sequence[Solution],
+    coefficients: Array,
+    pairs: bool = False,
+) -> MachineFit:
+    """Gather solutions, given a column of coefficients for each row that has any weight.
+
+    With `pairs`, each solution is that of two classes, and the support vectors go by class.
+    """
+    rows, support = np.flatnonzero(table.weights), np.flatnonzero(coefficients.any(axis=0))
+    group = table.y[rows].astype(int) if pairs else np.zeros(len(rows), int)
+    support = support[np.argsort(group[support], kind="stable")]
+    sign, dual = -1.0 if solutions[1:] else 1.0, coefficients[:, support]
+    results = results | {
+        "support": rows[support],
+        "dual_coef": dual,
+        "n_support": np.bincount(group[support], minlength=group.max() + 1),
+        "intercept": sign * np.hstack([found.intercept for found in solutions]),
+    }
+    function, vectors = None, None
+    if plan.backend.offers(ExactKernel):
+        function = gram.subset(support).expansion(dual[0] if len(dual) == 1 else dual.T)
+        vectors = function.centres
+        if solutions[1:]:
+            function = PairwiseExpansion(gram.kernel, vectors, dual.T, results["n_support"])
+    if weights := [sign * found.weights for found in solutions if found.weights is not None]:
+        build = (
+            partial(FeatureExpansion, gram.kernel)
+            if type(gram.kernel) is Linear
+            else gram.from_features
+        )
+        function = build(np.column_stack(weights))
+    elif function is None:
+        raise IncompatibleParts(f"{plan.backend!r} is an approximation, but gives no features.")
+    return MachineFit(table.schema, plan, *certified(plan, results, solutions), function, vectors)
+
+# %% ../../nbs/models/04_machine.ipynb #63a0ecb8
+class Machine(Model):
+    """The base of the estimators that minimise a regularized risk."""
+
+    _fit: MachineFit
+
+    def _plan(self, kernel: Kernel, table: Table, loss: Loss | None, posed: Loss) -> Plan:
+        """Check the settings, and choose the back end and a solver."""
+        positive = (is_number(self.C) or self.C == np.inf) and self.C > 0
+        require(self, "C", positive, "a positive number")
+        share = self.nu is None or (is_number(self.nu) and 0 < self.nu <= 1)
+        require(self, "nu", share, "None, or above 0 and at most 1")
+        return plan_machine(self, kernel, table, loss, posed)
+
+    @property
+    def support_vectors_(self) -> Inputs:
+        """The training examples at the positions `support_`, as the kernel reads them."""
+        if self._fit.support_vectors is None:
+            raise AttributeError(
+                "A low-rank model keeps backend_.inducing, and no support vectors. "
+                "Take the rows support_ of your X."
+            )
+        return self._fit.support_vectors
+
+    @property
+    def coef_(self) -> Array:
+        """The weight of each feature, a row a function. The kernel must have explicit features."""
+        return self._fit.coefficients()
+
+
+def weighted_rows(plan: Plan, table: Table) -> tuple[Table, Gram, dict[str, Any]]:
+    """Return the rows that have any weight, their kernel matrix, and the results so far."""
+    used = replace(table, X=plan.backend.placed(table.X)).subset(np.flatnonzero(table.weights))
+    return used, *kernel_matrix(plan, used.X, used.weights)

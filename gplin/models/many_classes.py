@@ -5,9 +5,9 @@
 # %% ../../nbs/models/05_many_classes.ipynb #ec882e6f
 from __future__ import annotations
 
-from dataclasses import replace
+from dataclasses import dataclass
 from itertools import pairwise
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from scipy.special import log_softmax
@@ -16,7 +16,7 @@ from ..backends.expansion import Expansion
 from ..core.arrays import Array, Inputs, take
 
 # %% auto #0
-__all__ = ['slots', 'pair_values', 'votes', 'coupled']
+__all__ = ['slots', 'PairwiseExpansion', 'votes', 'coupled']
 
 # %% ../../nbs/models/05_many_classes.ipynb #8d1c6170
 def slots(codes: Any, first: int, second: int) -> Any:
@@ -24,16 +24,23 @@ def slots(codes: Any, first: int, second: int) -> Any:
     return np.where(codes == first, second - 1, first)
 
 
-def pair_values(function: Expansion, n_support: Any, X: Inputs) -> Array:
-    """Return each pair's f(x), given support vectors that are sorted by class."""
-    parts = np.empty((len(X), len(n_support), len(n_support) - 1))
-    for k, ends in enumerate(pairwise(np.cumsum([0, *n_support]))):
-        own = slice(*ends)
-        parts[:, k] = replace(
-            function, centres=take(function.centres, own), weights=function.weights[own]
-        )(X)
-    first, second = np.triu_indices(len(n_support), 1)
-    return np.asarray(parts[:, first, second - 1] + parts[:, second, first])
+@dataclass(frozen=True)
+class PairwiseExpansion(Expansion):
+    """A function for each pair of classes, on support vectors that are sorted by class."""
+
+    saved_as: ClassVar[str] = "pairwise"
+
+    n_support: Any
+
+    def __call__(self, X: Inputs) -> Array:
+        """Return each pair's f(x)."""
+        k = len(self.n_support)
+        parts = np.empty((len(X), k, k - 1))
+        for at, ends in enumerate(pairwise(np.cumsum([0, *self.n_support]))):
+            own = slice(*ends)
+            parts[:, at] = Expansion(self.kernel, take(self.centres, own), self.weights[own])(X)
+        first, second = np.triu_indices(k, 1)
+        return np.asarray(parts[:, first, second - 1] + parts[:, second, first])
 
 # %% ../../nbs/models/05_many_classes.ipynb #8b3a8063
 def _table(for_first: Any, for_second: Any, k: int) -> Array:

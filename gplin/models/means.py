@@ -5,18 +5,19 @@
 # %% ../../nbs/models/13_means.ipynb #ff8cb5f7
 from __future__ import annotations
 
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 import numpy as np
 
 from ..backends.expansion import Expansion, FeatureExpansion
-from ..core.arrays import Array, Inputs, take
+from ..core.arrays import Array, Inputs
 from ..data.sparse import shifted
-from ..data.targets import class_weighted, read_labels, read_weights
 from ..kernels.base import Kernel
 from ..kernels.dot_product import distant_centre
 from .base import Model
+from .fit import FunctionFit
 from .lazy import Classifier, lazily
+from .plan import Plan
 
 # %% auto #0
 __all__ = ['MeanClassifier']
@@ -38,50 +39,40 @@ class MeanClassifier(Classifier, Model):
         data are measured from their own centre.
     """
 
-    _part_kinds: ClassVar[dict[str, str]] = {"kernel": "kernels"}
+    _fit: FunctionFit
 
     def __init__(self, kernel: Kernel | str = "rbf", *, fit_intercept: bool = True) -> None:
         self.kernel, self.fit_intercept = kernel, fit_intercept
 
     def fit(self, X: Inputs, y: Any, sample_weight: Any = None) -> Self:
         """Average each class. A weight is a number of repetitions."""
-        with self._draft() as draft:
-            kernel, X = draft._training_inputs(X)
-            labels, weights = read_labels(y, len(X)), read_weights(sample_weight, len(X))
-            draft.classes_, codes, weights = class_weighted(*labels, weights, None)
-            rows = np.flatnonzero(weights)
-            X, shares = (
-                take(X, rows),
-                np.eye(len(draft.classes_))[codes[rows]] * weights[rows, None],
-            )
-            shares /= shares.sum(axis=0)
-            draft.kernel_ = kernel.resolve(X, weights[rows])
-            draft._average(X, shares)
-        return self
+        given, table = self._read(X)
+        table = table.weighted(sample_weight).with_labels(y)
+        used = table.subset(np.flatnonzero(table.weights))
+        shares = np.eye(len(table.schema.classes))[used.y.astype(int)] * used.weights[:, None]
+        kernel = given.resolve(used.X, used.weights)
+        means, intercept = self._averaged(kernel, used.X, shares / shares.sum(axis=0))
+        results = {"kernel": kernel, "intercept": intercept}
+        return self._adopt(FunctionFit(table.schema, Plan(kernel=given), results, (), means))
 
-    def _average(self, X: Inputs, shares: Array) -> None:
-        self._means: Any = Expansion(self.kernel_, X, shares)
+    def _averaged(self, kernel: Kernel, X: Inputs, shares: Array) -> tuple[Any, Array]:
+        """Return each class's mean as a function, and its intercept."""
+        means = Expansion(kernel, X, shares)
         if not self.fit_intercept:
-            self.intercept_ = np.zeros(shares.shape[1])
-        elif (centre := distant_centre(self.kernel_, X)) is None:
-            self.intercept_ = -np.sum(shares * self._means(X), axis=0) / 2
-        else:
-            means = self.kernel_.features(shifted(X, centre)).T @ shares
-            self._means = FeatureExpansion(self.kernel_, means)
-            self.intercept_ = -np.sum(means**2, axis=0) / 2 - self._means(centre[None])[0]
-
-    def _scores(self, X: Inputs) -> Array:
-        X = self._new_inputs(X)
-        return np.asarray(self._means(X) + self.intercept_)
+            return means, np.zeros(shares.shape[1])
+        if (centre := distant_centre(kernel, X)) is None:
+            return means, -np.sum(shares * means(X), axis=0) / 2
+        near = FeatureExpansion(kernel, kernel.features(shifted(X, centre)).T @ shares)
+        return near, -np.sum(near.weights**2, axis=0) / 2 - near(centre[None])[0]
 
     @lazily
     def decision_function(self, X: Inputs) -> Array:
         """Return each class's score or, for two classes, the second's less the first's."""
-        scores = self._scores(X)
+        scores = self._fit.values(self._new_inputs(X))
         return scores[:, 1] - scores[:, 0] if len(self.classes_) == 2 else scores
 
     @lazily
     def predict(self, X: Inputs) -> Any:
         """Return a label for each row."""
-        best = self._scores(X).argmax(axis=1)
+        best = self._fit.values(self._new_inputs(X)).argmax(axis=1)
         return self.classes_[best]

@@ -5,26 +5,34 @@
 # %% ../../nbs/models/06_novelty.ipynb #2ed45a62
 from __future__ import annotations
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 from sklearn.base import OutlierMixin
 
 from ..backends.base import Backend
+from ..backends.protocols import ExactKernel
 from ..core.arrays import Array, Inputs
 from ..core.errors import IncompatibleParts
-from ..core.part import require
+from ..core.part import require_among
 from ..data.sparse import shifted
-from ..data.targets import read_weights
 from ..kernels.base import Kernel
 from .lazy import lazily
-from .machine import Machine, centred_gram, with_weights
+from gplin.models.machine import (
+    Machine,
+    MachineFit,
+    centred_gram,
+    machine_fit,
+    weighted_rows,
+    with_weights,
+)
+from .plan import Plan
 from ..solvers.base import RiskProblem, Solution, Solver
 from ..solvers.nu import AdaptiveHinge, one_class
 
 # %% auto #0
-__all__ = ['NoveltyDetector']
+__all__ = ['NoveltyFit', 'NoveltyDetector']
 
 # %% ../../nbs/models/06_novelty.ipynb #ff143c98
 def _quantile(scores: Array, weights: Array, nu: float) -> float:
@@ -39,6 +47,22 @@ def _lowest_typical(problem: RiskProblem, alpha: Array, scores: Array) -> float:
     return float(scores[alpha < (1 - 1e-9) * problem.C * problem.weights].min(initial=np.inf))
 
 # %% ../../nbs/models/06_novelty.ipynb #a2f2254a
+@dataclass(frozen=True)
+class NoveltyFit(MachineFit):
+    """A fitted detector. A ball also weighs k(x, x), and may measure x from its own `origin`."""
+
+    saved_as: ClassVar[str] = "novelty"
+
+    origin: Array | None
+    diagonal_weight: float
+
+    def scores(self, X: Inputs) -> Array:
+        """Return how typical each input is."""
+        X = X if self.origin is None else shifted(X, self.origin)
+        f, weight = self.function(X).ravel(), self.diagonal_weight
+        return f - weight * self.function.kernel.diag(X) if weight else f
+
+# %% ../../nbs/models/06_novelty.ipynb #045e07a5
 class NoveltyDetector(OutlierMixin, Machine):  # type: ignore[misc]
     """The one-class support vector machine and its relations.
 
@@ -65,12 +89,7 @@ class NoveltyDetector(OutlierMixin, Machine):  # type: ignore[misc]
         As in `RiskClassifier`. With nu, the coefficients sum to nu n, and for "parzen" to 1.
     """
 
-    _part_kinds: ClassVar[dict[str, str]] = {
-        "kernel": "kernels",
-        "solver": "solvers",
-        "backend": "backends",
-    }
-    _origin: Array | None = None
+    _fit: NoveltyFit
 
     def __init__(
         self,
@@ -89,52 +108,49 @@ class NoveltyDetector(OutlierMixin, Machine):  # type: ignore[misc]
 
     def fit(self, X: Inputs, y: Any = None, sample_weight: Any = None) -> Self:
         """Learn from the rows of X. y is ignored, and a weight is a number of repetitions."""
-        methods = ("hyperplane", "ball", "parzen")
-        require(self, "method", self.method in methods, f"one of {', '.join(methods)}")
+        require_among(self, "method", "hyperplane", "ball", "parzen")
         if self.nu is None and (self.method != "hyperplane" or self.C == np.inf):
             raise IncompatibleParts(
                 'nu=None needs method="hyperplane" and a finite C. Change those, or give nu.'
             )
-        with self._draft() as draft:
-            kernel, X = draft._training_inputs(X)
-            weights = read_weights(sample_weight, len(X))
-            X = draft._choose_methods(kernel, AdaptiveHinge(), X)
-            gram, rows = draft._gram(kernel, X, weights)
-            C = self.C if self.nu is None else 1.0
-            near, draft._origin = (
-                centred_gram(draft, gram) if self.method == "ball" else (gram, None)
-            )
-            problem = RiskProblem(near, AdaptiveHinge(), np.ones(len(rows)), C, weights[rows])
-            found = draft._solve(problem)
-            draft._keep_function(gram, rows, found.alpha[None])
-            draft._keep_results(gram, [with_weights(near, found)])
-            draft._set_threshold(problem, found)
-        return self
+        kernel, table = self._read(X)
+        plan = self._plan(kernel, table := table.weighted(sample_weight), None, AdaptiveHinge())
+        used, gram, results = weighted_rows(plan, table)
+        near, origin = centred_gram(plan, gram, results) if self.method == "ball" else (gram, None)
+        C = self.C if self.nu is None else 1.0
+        problem = RiskProblem(near, AdaptiveHinge(), np.ones(len(used)), C, used.weights)
+        found = self._solve(plan.solver, problem)
+        weight = float(found.alpha.sum() / 2) if self.method == "ball" else 0.0
+        fit = machine_fit(
+            plan, table, gram, results, [with_weights(near, found)], found.alpha[None]
+        )
+        fit = replace(fit, results=fit.results | self._threshold(plan, problem, found, weight))
+        return self._adopt(NoveltyFit(**vars(fit), origin=origin, diagonal_weight=weight))
 
-    def _solve(self, problem: RiskProblem) -> Solution:
+    def _solve(self, solver: Solver, problem: RiskProblem) -> Solution:
         if self.nu is None:
-            found = self.solver_.solve(replace(problem, base=-1.0, fit_intercept=False))
+            found = solver.solve(replace(problem, base=-1.0, fit_intercept=False))
             return replace(found, intercept=-1.0)
         if self.method == "parzen":
             return Solution(problem.weights / problem.weights.sum(), -np.inf, 0.0, 0.0, n_iter=1)
-        return one_class(self.solver_, problem, self.nu, ball=self.method == "ball")
+        return one_class(solver, problem, self.nu, ball=self.method == "ball")
 
-    def _set_threshold(self, problem: RiskProblem, found: Solution) -> None:
+    def _threshold(
+        self, plan: Plan, problem: RiskProblem, found: Solution, diagonal_weight: float
+    ) -> dict[str, Any]:
         alpha, diagonal = found.alpha, problem.gram.as_prior().diag()
-        self._diagonal_weight = float(alpha.sum() / 2) if self.method == "ball" else 0.0
         f = problem.gram.values(alpha) if found.latent is None else found.latent
-        scores, threshold = f - self._diagonal_weight * diagonal, -self.intercept_[0]
+        scores, threshold = f - diagonal_weight * diagonal, -float(np.ravel(found.intercept)[0])
         if self.method != "parzen" and found.converged:
             threshold = min(threshold, _lowest_typical(problem, alpha, scores))
         if self.nu is not None:
             threshold = min(threshold, _quantile(scores, problem.weights, self.nu))
-        rounding = (1e-9 if self.backend_.low_rank else 1e-11) * (alpha @ diagonal)
-        self.offset_ = float(threshold - rounding)
-        self.intercept_ = np.array([-self.offset_])
+        rounding = (1e-11 if plan.backend.offers(ExactKernel) else 1e-9) * (alpha @ diagonal)
+        results: dict[str, Any] = {"offset": (offset := float(threshold - rounding))}
         if self.method == "ball":
-            self.radius_ = float(
-                np.sqrt(max(alpha @ f / alpha.sum() - 2 * self.offset_, 0) / alpha.sum())
-            )
+            squared = max(alpha @ f / alpha.sum() - 2 * offset, 0) / alpha.sum()
+            results["radius"] = float(np.sqrt(squared))
+        return results | {"intercept": np.array([-offset])}
 
     @lazily
     def score_samples(self, X: Inputs) -> Array:
@@ -142,15 +158,12 @@ class NoveltyDetector(OutlierMixin, Machine):  # type: ignore[misc]
 
         A linear ball that lies far from the origin measures x, and `coef_`, from the data's mean.
         """
-        X = self._new_inputs(X)
-        X = X if self._origin is None else shifted(X, self._origin)
-        f = self._latent(X)[:, 0]
-        return f - self._diagonal_weight * self.kernel_.diag(X) if self._diagonal_weight else f
+        return self._fit.scores(self._new_inputs(X))
 
     @lazily
     def decision_function(self, X: Inputs) -> Array:
         """Return the score less the threshold, which is negative for a novel row."""
-        return self.score_samples(X) - self.offset_
+        return self.score_samples(X) - float(self.offset_)
 
     @lazily
     def predict(self, X: Inputs) -> Any:

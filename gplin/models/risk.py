@@ -5,7 +5,6 @@
 # %% ../../nbs/models/03_risk.ipynb #581a8067
 from __future__ import annotations
 
-import warnings
 from collections.abc import Callable
 from dataclasses import replace
 from itertools import combinations
@@ -17,15 +16,22 @@ from sklearn.utils.metaestimators import available_if
 
 from ..backends.base import Backend
 from ..core.arrays import Array, Inputs, blocks, take
-from ..core.errors import IncompatibleParts
-from ..core.part import assembled, require
-from ..data.targets import class_weighted, read_labels, read_numbers, read_weights
+from ..core.errors import IncompatibleParts, warn
+from ..core.part import assembled, require_among
+from ..data.table import Table
 from ..kernels.base import Kernel
 from ..losses.base import Loss, check_targets
-from .base import loss_for
 from .lazy import Classifier, Regressor, lazily
-from .machine import Machine, centred_gram, with_weights
-from .many_classes import coupled, pair_values, slots, votes
+from gplin.models.machine import (
+    Machine,
+    MachineFit,
+    centred_gram,
+    machine_fit,
+    weighted_rows,
+    with_weights,
+)
+from .many_classes import coupled, slots, votes
+from .plan import Plan, loss_for
 from ..solvers.base import RiskProblem, Solution, Solver
 from ..solvers.hard import HardMargin, hard_margin
 from gplin.solvers.nu import (
@@ -41,72 +47,62 @@ __all__ = ['RiskClassifier', 'RiskRegressor']
 
 # %% ../../nbs/models/03_risk.ipynb #250bb5cc
 class _Supervised(Machine):
-    loss: Loss | str
-    fit_intercept: bool
-    warm_start: bool
-
-    def _assemble(self, kernel: Kernel, X: Inputs, classify: bool) -> tuple[Loss, Inputs]:
-        """Return the loss and the placed inputs, having found a solver for this form of problem."""
-        loss: Loss = loss_for("losses", self.loss, classify)
+    def _planned(self, kernel: Kernel, table: Table) -> Plan:
+        """Return a plan whose solver takes the form of problem that the settings ask for."""
+        loss: Loss = loss_for("losses", self.loss, table.schema.classes is not None)
         if loss.n_latent != 1 and (self.nu is not None or self.C == np.inf):
             raise IncompatibleParts(f"{loss!r} has no margin. Give a finite C, and no nu.")
         if self.nu is None:
-            return loss, self._choose_methods(
-                kernel, _hard_margin(loss) if self.C == np.inf else loss, X
-            )
+            return self._plan(kernel, table, loss, _hard_margin(loss) if self.C == np.inf else loss)
         require_adaptable(loss)
         if not self.fit_intercept or self.C == np.inf:
             raise IncompatibleParts(
                 "nu needs fit_intercept=True and a finite C. Change those, or leave nu as None."
             )
-        return loss, self._choose_methods(kernel, AdaptiveHinge(), X)
+        return self._plan(kernel, table, loss, AdaptiveHinge())
 
-    def _earlier(self, n: int) -> Array | None:
-        """Return the last fit's `dual_coef_` with a column for each of n rows, for a warm start."""
-        if not (self.warm_start and hasattr(self, "support_") and np.all(self.support_ < n)):
+    def _earlier(self, table: Table) -> Array | None:
+        """Return the last fit's `dual_coef_` with a column for each weighted row, to start from."""
+        if not (self.warm_start and self._results() and np.all(self.support_ < len(table))):
             return None
-        coefficients = np.zeros((len(self.dual_coef_), n))
+        coefficients = np.zeros((len(self.dual_coef_), len(table)))
         coefficients[:, self.support_] = self.dual_coef_
-        return coefficients
+        return coefficients[:, table.weights > 0]
 
-    def _solve(self, problem: RiskProblem) -> Solution:
-        """Solve the problem in the form that the settings ask for."""
-        gram, centre = (
-            centred_gram(self, problem.gram) if self.fit_intercept else (problem.gram, None)
-        )
-        problem = replace(problem, gram=gram)
+    def _solve(self, plan: Plan, problem: RiskProblem, results: dict[str, Any]) -> Solution:
+        """Solve a problem in the form that the settings ask for, and note any loss it chose."""
+        centre = None
+        if self.fit_intercept:
+            gram, centre = centred_gram(plan, problem.gram, results)
+            problem = replace(problem, gram=gram)
         if self.nu is None:
             hard = self.C == np.inf
-            found = hard_margin(self.solver_, problem) if hard else self.solver_.solve(problem)
+            found = hard_margin(plan.solver, problem) if hard else plan.solver.solve(problem)
         elif problem.loss.target == "binary":
-            found = nu_classifier(self.solver_, problem, self.nu)
+            found = nu_classifier(plan.solver, problem, self.nu)
         else:
-            found, epsilon = nu_regressor(self.solver_, problem, self.nu)
-            self.loss_: Loss = problem.loss.replace(epsilon=epsilon)
-        found = with_weights(gram, found)
+            found, epsilon = nu_regressor(plan.solver, problem, self.nu)
+            results["loss"] = problem.loss.replace(epsilon=epsilon)
+        found = with_weights(problem.gram, found)
         if centre is None:
             return found
-        shift = np.ravel(gram.kernel.features(centre[None]) @ found.weights)
+        shift = np.ravel(problem.gram.kernel.features(centre[None]) @ found.weights)
         return replace(found, intercept=found.intercept - shift, latent=None)
 
-    def _fit_whole(
-        self, kernel: Kernel, X: Inputs, y: Array, loss: Loss, weights: Array, earlier: Array | None
-    ) -> None:
+    def _fit_whole(self, plan: Plan, table: Table, earlier: Array | None) -> MachineFit:
         """Fit one machine to all the rows that have any weight."""
-        gram, rows = self._gram(kernel, X, weights)
-        y, weights, start = y[rows], weights[rows], None if earlier is None else earlier[0, rows]
-        self.loss_ = loss.resolve(y, weights)
-        found = self._solve(
-            RiskProblem(gram, self.loss_, y, self.C, weights, self.fit_intercept, start)
-        )
-        self._keep_function(gram, rows, np.atleast_2d(found.alpha.T))
-        self._keep_results(gram, [found])
+        used, gram, results = weighted_rows(plan, table)
+        y, start = 1.0 * used.y, None if earlier is None else earlier[0]
+        loss = results["loss"] = plan.loss.resolve(y, used.weights)
+        problem = RiskProblem(gram, loss, y, self.C, used.weights, self.fit_intercept, start)
+        found = self._solve(plan, problem, results)
+        return machine_fit(plan, table, gram, results, [found], np.atleast_2d(found.alpha.T))
 
 
 def _hard_margin(loss: Loss) -> Loss:
-    wall = HardMargin(loss=loss)
-    wall.conjugate(np.ones(1))  # refuses a loss that never reaches zero
-    return wall
+    hard = HardMargin(loss=loss)
+    hard.conjugate(np.ones(1))  # refuses a loss that never reaches zero
+    return hard
 
 # %% ../../nbs/models/03_risk.ipynb #9bbf2a7d
 class RiskClassifier(Classifier, _Supervised):
@@ -146,8 +142,8 @@ class RiskClassifier(Classifier, _Supervised):
         The optimum is no lower than their difference. Each is summed over the pairs of classes.
     residual_trace_ : float
         The share of the kernel matrix's trace that a low-rank back end leaves out, or 0.
-    converged_, n_iter_, kernel_, loss_, solver_, backend_
-        How it went, and the parts that were used.
+    converged_, n_iter_, kernel_, loss_, solver_, backend_, plan_
+        How it went, the parts that were used, and why.
     """
 
     def __init__(
@@ -175,64 +171,38 @@ class RiskClassifier(Classifier, _Supervised):
 
     def fit(self, X: Inputs, y: Any, sample_weight: Any = None) -> Self:
         """Learn from the rows of X and their labels. A weight is a number of repetitions."""
-        require(
-            self,
-            "decision_function_shape",
-            self.decision_function_shape in ("ovr", "ovo"),
-            '"ovr" or "ovo"',
+        require_among(self, "decision_function_shape", "ovr", "ovo")
+        kernel, table = self._read(X)
+        table = table.weighted(sample_weight).with_labels(y, self.class_weight)
+        plan = self._planned(kernel, table)
+        if self.nu is not None:
+            require_feasible(self.nu, np.bincount(table.y.astype(int), table.weights))
+        joint = plan.loss.target == "class"
+        return self._adopt(
+            self._fit_whole(plan, table, None) if joint else self._fit_pairs(plan, table)
         )
-        with self._draft() as draft:
-            kernel, X = draft._training_inputs(X)
-            labels, weights = read_labels(y, len(X)), read_weights(sample_weight, len(X))
-            draft.classes_, codes, weights = class_weighted(*labels, weights, self.class_weight)
-            loss, X = draft._assemble(kernel, X, classify=True)
-            if self.nu is not None:
-                require_feasible(self.nu, np.bincount(codes, weights))
-            if loss.target == "class":
-                draft._fit_whole(kernel, X, 1.0 * codes, loss, weights, None)
-            else:
-                draft.loss_ = loss.resolve(np.where(codes, 1.0, -1.0), weights)
-                draft._fit_pairs(kernel, X, codes, weights, self._earlier(len(X)))
-        return self
 
-    def _fit_pairs(
-        self, kernel: Kernel, X: Inputs, codes: Any, weights: Array, earlier: Array | None
-    ) -> None:
-        (gram, rows), k = self._gram(kernel, X, weights), len(self.classes_)
-        codes, weights, sign = codes[rows], weights[rows], 1.0 if k == 2 else -1.0
-        coefficients, solutions = np.zeros((k - 1, len(rows))), []
+    def _fit_pairs(self, plan: Plan, table: Table) -> MachineFit:
+        """Fit a machine to each pair of classes."""
+        (used, gram, results), k = weighted_rows(plan, table), len(table.schema.classes)
+        loss = results["loss"] = plan.loss.resolve(np.where(table.y, 1.0, -1.0), table.weights)
+        coefficients, solutions = np.zeros((k - 1, len(used))), []
+        earlier, sign = self._earlier(table), 1.0 if k == 2 else -1.0
         for first, second in combinations(range(k), 2):
-            own = np.flatnonzero((codes == first) | (codes == second))
-            slot, y = slots(codes[own], first, second), np.where(codes[own] == first, -1.0, 1.0)
-            start = (
-                None
-                if earlier is None or len(earlier) != k - 1
-                else sign * earlier[slot, rows[own]]
-            )
-            pair = gram if k == 2 else gram.subset(own)
-            problem = RiskProblem(
-                pair, self.loss_, y, self.C, weights[own], self.fit_intercept, start
-            )
-            found = self._solve(problem)
+            own = np.flatnonzero((used.y == first) | (used.y == second))
+            slot, y = slots(used.y[own], first, second), np.where(used.y[own] == first, -1.0, 1.0)
+            start = None if earlier is None or len(earlier) != k - 1 else sign * earlier[slot, own]
+            pair, weights = gram if k == 2 else gram.subset(own), used.weights[own]
+            problem = RiskProblem(pair, loss, y, self.C, weights, self.fit_intercept, start)
+            solutions.append(found := self._solve(plan, problem, results))
             coefficients[slot, own] = sign * found.alpha
-            solutions.append(found)
-        self._keep_function(gram, rows, coefficients, order=codes)
-        self._keep_results(gram, solutions, sign)
-
-    def _expanded(self, X: Inputs) -> Array:
-        return (
-            super()._expanded(X)
-            if len(self.classes_) == 2 or self.loss_.target == "class" or self.backend_.low_rank
-            else pair_values(self._function, self.n_support_, X)
-        )
+        return machine_fit(plan, table, gram, results, solutions, coefficients, pairs=True)
 
     def _from_values(self, X: Inputs, summary: Callable[[Array], Any]) -> Any:
         """Summarise the machines' values, a block of rows at a time."""
         X = self._new_inputs(X)
         pieces = blocks(len(X), max(2**22 // len(self.classes_) ** 2, 1))
-        return np.concatenate(
-            [summary(self._latent(take(X, rows)) + self.intercept_) for rows in pieces]
-        )
+        return np.concatenate([summary(self._fit.values(take(X, rows))) for rows in pieces])
 
     def _log_probabilities(self, values: Array) -> Array:
         k = len(self.classes_)
@@ -248,19 +218,14 @@ class RiskClassifier(Classifier, _Supervised):
         )
 
     def _scores(self, values: Array) -> Array:
-        return (
-            self._log_probabilities(values)
-            if hasattr(self.loss_, "log_prob")
-            else values
-            if self.loss_.target == "class"
-            else votes(values, len(self.classes_))
-        )
+        """Return a score for each class: its ln probability, its own function, or its votes."""
+        if self.loss_.part_kind == "likelihoods":
+            return self._log_probabilities(values)
+        return values if self.loss_.target == "class" else votes(values, len(self.classes_))
 
     def _winners(self, values: Array) -> Any:
-        if hasattr(self.loss_, "log_prob"):
-            return self._log_probabilities(values).argmax(axis=1)
-        if self.loss_.target == "class":
-            return values.argmax(axis=1)
+        if self.loss_.part_kind == "likelihoods" or self.loss_.target == "class":
+            return self._scores(values).argmax(axis=1)
         if len(self.classes_) == 2:
             return (values[:, 0] > 0).astype(int)
         scores = self._scores(values)
@@ -289,7 +254,7 @@ class RiskClassifier(Classifier, _Supervised):
         winners = self._from_values(X, self._winners)
         return self.classes_[winners]
 
-    @available_if(lambda self: hasattr(assembled("losses", self.loss), "log_prob"))  # type: ignore[untyped-decorator]
+    @available_if(lambda self: assembled("losses", self.loss).part_kind == "likelihoods")  # type: ignore[untyped-decorator]
     @lazily
     def predict_proba(self, X: Inputs) -> Array:
         """Return the probability of each class. Only a loss that is a likelihood gives these."""
@@ -331,13 +296,10 @@ class RiskRegressor(Regressor, _Supervised):
 
     def fit(self, X: Inputs, y: Any, sample_weight: Any = None) -> Self:
         """Learn from the rows of X and their targets. A weight is a number of repetitions."""
-        with self._draft() as draft:
-            kernel, X = draft._training_inputs(X)
-            y, weights = read_numbers(y, len(X)), read_weights(sample_weight, len(X))
-            loss, X = draft._assemble(kernel, X, classify=False)
-            check_targets(loss, y)
-            draft._fit_whole(kernel, X, y, loss, weights, self._earlier(len(X)))
-        return self
+        kernel, table = self._read(X)
+        plan = self._planned(kernel, table := table.with_numbers(y).weighted(sample_weight))
+        check_targets(plan.loss, table.y)
+        return self._adopt(self._fit_whole(plan, table, self._earlier(table)))
 
     @lazily
     def predict(self, X: Inputs) -> Array:
@@ -346,16 +308,14 @@ class RiskRegressor(Regressor, _Supervised):
         A likelihood with a link, as for counts, or with several functions gives its mean instead.
         """
         f, loss = self.latent_values(X), self.loss_
-        if f.ndim == 1 and loss.target != "real" and hasattr(loss, "predictive_moments"):
-            return np.asarray(loss.predictive_moments(f, np.zeros_like(f))[0])
-        if f.ndim == 2 and hasattr(loss, "predictive_moments") and hasattr(loss, "doubts"):
-            for doubt in loss.doubts(f):
-                warnings.warn(doubt, stacklevel=2)
-            return np.asarray(loss.predictive_moments(f, np.zeros((*f.shape, f.shape[1])))[0])
-        return f if f.ndim == 1 else f[:, 0]
+        if loss.part_kind != "likelihoods" or (f.ndim == 1 and loss.target == "real"):
+            return f if f.ndim == 1 else f[:, 0]
+        for doubt in loss.doubts(f) if f.ndim == 2 else ():
+            warn(doubt)
+        return np.asarray(loss.predictive_moments(f, np.zeros((*f.shape, *f.shape[1:])))[0])
 
     @lazily
     def latent_values(self, X: Inputs) -> Array:
         """Return f(x) + b, with a column for each function if the loss has several."""
-        f = self._latent(self._new_inputs(X)) + self.intercept_
+        f = self._fit.values(self._new_inputs(X))
         return np.asarray(f[:, 0] if self.loss_.n_latent == 1 else f)

@@ -8,6 +8,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from copy import deepcopy
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -16,16 +17,20 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from ..backends.base import Backend
-from ..core.arrays import Array, Inputs, take
+from ..core.arrays import Array, Inputs
 from ..core.errors import IncompatibleParts
 from ..core.part import assembled, is_number, require
 from ..core.registry import available
+from ..data.columns import column_names, in_memory
+from ..data.objects import is_sized
+from ..data.table import Table
 from ..data.targets import read_column, read_labels, read_weights
 from ..kernels.base import Kernel
 from ..losses.structured import StructuredLoss
 from .base import Model
-from .machine import choose_solver, kernel_matrix, stopped_short
-from .target_columns import check_names
+from .fit import FunctionFit
+from .machine import certified, kernel_matrix
+from .plan import Plan, plan_machine
 from ..solvers.structured import LossInContext, StructuredProblem, StructuredSolver
 from ..solvers.weight_vector import coordinates_for
 from ..spaces.base import OutputSpace, distinct_labels, label_array
@@ -41,7 +46,7 @@ from gplin.spaces.examples import (
 )
 
 # %% auto #0
-__all__ = ['StructuredPredictor']
+__all__ = ['StructuredFit', 'StructuredPredictor']
 
 # %% ../../nbs/models/15_structured.ipynb #370e77d4
 def _loss_on(space: OutputSpace, spec: Any) -> StructuredLoss:
@@ -65,6 +70,65 @@ def _has_probabilities(model: StructuredPredictor) -> bool:
     return bool(getattr(assembled("losses", model.loss), "probabilistic", False))
 
 # %% ../../nbs/models/15_structured.ipynb #dd77b2a4
+@dataclass(frozen=True)
+class StructuredFit(FunctionFit):
+    """A fitted structured model. `form` is "text" or "list", for outputs that were that."""
+
+    saved_as: ClassVar[str] = "structured"
+
+    form: str | None
+
+    def formed(self, output: Any) -> Any:
+        """Give a sequence the form that y's had."""
+        if self.form is None or not isinstance(output, np.ndarray):
+            return output
+        return "".join(output) if self.form == "text" else output.tolist()
+
+
+def _form_of(output: Any) -> str | None:
+    return "text" if isinstance(output, str) else "list" if isinstance(output, list) else None
+
+
+def _listed(X: Any) -> Any:
+    X = in_memory(X)
+    return X if is_sized(X) or X is None else np.asarray(X)
+
+
+def _moved(space: OutputSpace, move: Callable[[Inputs], Inputs], X: Inputs, shapes: Any) -> Inputs:
+    rows, found = read_examples(space, moved := move(deepcopy(X)))  # it may work in place
+    if found != shapes or bool(column_names(X)) != bool(column_names(moved)):
+        raise ValueError("An invariance must return all of X, in its form and with the same parts.")
+    return rows
+
+
+def _sign(results: dict[str, Any]) -> int:
+    """Return -1 if one function scores the first of `classes_`. Outside, it is the second's."""
+    classes = results["space"].classes
+    return -1 if classes is not None and classes[0] != results["classes"][0] else 1
+
+
+def _solved(
+    plan: Plan, table: Table, batch: Batch, prices: Array, fit_intercept: bool
+) -> tuple[dict[str, Any], tuple[str, ...], Any]:
+    """Return the results, the warnings and the function. The table ends with any moved copies."""
+    space, originals = batch.space, len(table) * len(prices) // len(batch)
+    gram, results = kernel_matrix(plan, plan.backend.placed(table.X), table.weights[:originals])
+    where = coordinates_for(gram, space.n_functions, space.n_weights, fit_intercept)
+    found = plan.solver.solve(StructuredProblem(where, plan.loss, batch, prices))
+    results |= {"space": space, "loss": plan.loss, "space_weights": where.split(found.w)[1].copy()}
+    if space.classes is not None:
+        order = distinct_labels if space.layout == "sample" else tuple
+        results["classes"] = label_array(order(space.classes))
+    function, offsets = where.function(found.w)
+    results, notes = certified(plan, results | {"intercept": _sign(results) * offsets}, [found])
+    if found.converged and found.objective > 0 and not found.w.any():
+        notes += (
+            "The best function is zero, so the predictions mean nothing: the outputs overlap "
+            "too much for this loss. Use a more flexible kernel, or another loss or space.",
+        )
+    return results, notes, function
+
+# %% ../../nbs/models/15_structured.ipynb #ad583044
 class StructuredPredictor(Model):
     """A kernel machine for outputs with parts, which minimises |w|^2 / 2 + C * sum(loss).
 
@@ -98,14 +162,7 @@ class StructuredPredictor(Model):
         How it went, and the parts that were used.
     """
 
-    _part_kinds: ClassVar[dict[str, str]] = {
-        "space": "spaces",
-        "kernel": "kernels",
-        "loss": "losses",
-        "solver": "solvers",
-        "backend": "backends",
-    }
-    vocabulary_: dict[str, int] | None
+    _fit: StructuredFit
 
     def __init__(
         self,
@@ -149,80 +206,47 @@ class StructuredPredictor(Model):
             raise ValueError(f"{space!r} takes no sample_weight. Repeat or drop the rows instead.")
         if callable(invariances):
             raise ValueError("invariances must be a list of functions. Write [f] for one.")
-        with self._draft() as draft:
-            draft.loss_ = _loss_on(space, self.loss)
-            X = X if hasattr(X, "__len__") or X is None else np.asarray(X)
-            rows, shapes = read_examples(space, X)
-            if _takes_labels(space):
-                read_labels(y := read_column(y, len(shapes)), len(shapes))
-            outputs = read_outputs(space, y, count(X))
-            if hasattr(y, "columns") and space.layout == "rows":
-                draft.target_names_ = list(y.columns)
-            weights = read_weights(sample_weight, len(shapes))
-            kept = np.flatnonzero(weights)
-            draft.space_ = space = space.resolve([outputs[at] for at in kept])
-            truths, n = encoded(space, outputs, shapes, kept), 1 + len(invariances)
-            copies = stacked([rows, *(_moved(space, move, X, shapes) for move in invariances)])
-            row_weights = np.repeat(weights, np.prod(shapes, axis=1))
-            batch = Batch(space, [shapes[at] for at in kept] * n, truths * n)
-            draft._solve(copies, row_weights, batch, self.C * weights[kept])
-            draft._form = _form_of(outputs[0]) if space.layout == "sequences" else None
-        return self
-
-    def _solve(self, rows: Inputs, row_weights: Array, batch: Batch, prices: Array) -> None:
-        self.vocabulary_, space, n_copies = None, batch.space, len(batch) // len(prices)
-        if holds_dictionaries(rows):
-            rows, self.vocabulary_ = vectorized(rows, None)
-        kernel, rows = self._training_inputs(rows)
-        if not row_weights.all():
-            rows = take(rows, np.flatnonzero(np.tile(row_weights, n_copies)))
-        row_weights = row_weights[row_weights > 0]
-        posed = LossInContext(self.loss_, len(prices) == 1, n_copies > 1)
-        self.backend_, self.solver_, rows = choose_solver(self, kernel, posed, rows)
-        gram = kernel_matrix(self, kernel, rows, row_weights)
-        where = coordinates_for(gram, space.n_functions, space.n_weights, self.fit_intercept)
-        found = self.solver_.solve(StructuredProblem(where, self.loss_, batch, prices))
-        if space.classes is not None:
-            order = distinct_labels if space.layout == "sample" else tuple
-            self.classes_ = label_array(order(space.classes))
-        self._function, offsets = where.function(found.w)
-        self.intercept_ = self._sign() * offsets
-        self.space_weights_ = where.split(found.w)[1].copy()
-        self.objective_, self.duality_gap_ = float(found.objective), float(found.duality_gap)
-        self.n_iter_, self.converged_ = found.n_iter, bool(found.converged)
-
-        if not found.converged:
-            self._notes.append(stopped_short(self))
-        elif found.objective > 0 and not found.w.any():
-            self._notes.append(
-                "The best function is zero, so the predictions mean nothing: the outputs overlap "
-                "too much for this loss. Use a more flexible kernel, or another loss or space."
-            )
-
-    def _sign(self) -> int:
-        """Return -1 if one function scores the first of `classes_`. Outside, it is the second's."""
-        classes = self.space_.classes
-        return -1 if classes is not None and classes[0] != self.classes_[0] else 1
+        loss, X, y = _loss_on(space, self.loss), _listed(X), in_memory(y)
+        rows, shapes = read_examples(space, X)
+        if _takes_labels(space):
+            read_labels(y := read_column(y, len(shapes)), len(shapes))
+        outputs, weights = (
+            read_outputs(space, y, count(X)),
+            read_weights(sample_weight, len(shapes)),
+        )
+        kept, n = np.flatnonzero(weights), 1 + len(invariances)
+        space = space.resolve([outputs[at] for at in kept])
+        batch = Batch(
+            space, [shapes[at] for at in kept] * n, encoded(space, outputs, shapes, kept) * n
+        )
+        rows = stacked([rows, *(_moved(space, move, X, shapes) for move in invariances)])
+        rows, vocabulary = vectorized(rows, None) if holds_dictionaries(rows) else (rows, None)
+        kernel, table = self._read(rows)
+        table = table.weighted(np.tile(np.repeat(weights, np.prod(shapes, axis=1)), n))
+        table = table.subset(np.flatnonzero(table.weights))
+        plan = plan_machine(self, kernel, table, loss, LossInContext(loss, len(kept) == 1, n > 1))
+        results, notes, function = _solved(
+            plan, table, batch, self.C * weights[kept], self.fit_intercept
+        )
+        schema = replace(
+            table.schema, target_names=column_names(y) if space.layout == "rows" else None
+        )
+        form = _form_of(outputs[0]) if space.layout == "sequences" else None
+        results["vocabulary"] = vocabulary
+        return self._adopt(StructuredFit(schema, plan, results, notes, function, form))
 
     def _outputs(self, y: Any, n: int) -> list[Any]:
         """Read outputs to hold a fitted model against."""
-        check_names(self, y)
+        y = self._fit.schema.targets(y)
         return read_outputs(self.space_, read_column(y, n) if _takes_labels(self.space_) else y, n)
 
     def _scored(self, X: Inputs) -> tuple[Batch, Scores]:
-        check_is_fitted(self)
-        X = X if hasattr(X, "__len__") or X is None else np.asarray(X)
-        rows, shapes = read_examples(self.space_, X)
+        fit = self._fit
+        rows, shapes = read_examples(self.space_, _listed(X))
         if self.vocabulary_ is not None:
             rows = vectorized(rows, self.vocabulary_)[0]
-        table = self._function(self._new_inputs(rows)) + self._sign() * self.intercept_
+        table = fit.function(self._new_inputs(rows)) + _sign(fit.results) * self.intercept_
         return Batch(self.space_, shapes), Scores(table, self.space_weights_)
-
-    def _formed(self, output: Any) -> Any:
-        """Give a sequence the form that y's had."""
-        if self._form is None or not isinstance(output, np.ndarray):
-            return output
-        return "".join(output) if self._form == "text" else output.tolist()
 
     def _gathered(self, each: list[Any]) -> Any:
         """Return one answer an example as the layout has them."""
@@ -235,7 +259,9 @@ class StructuredPredictor(Model):
         space = self.space_
         if space._stackable:
             return np.array([space.output(c) for c in space.decode(table, weights)[:, None]])
-        return self._gathered([self._formed(space.predict(t, weights)) for t in batch.cut(table)])
+        return self._gathered(
+            [self._fit.formed(space.predict(t, weights)) for t in batch.cut(table)]
+        )
 
     def predict_top(self, X: Inputs, k: int) -> list[list[tuple[Any, float]]]:
         """Return each example's k best outputs with their scores, best first."""
@@ -248,7 +274,7 @@ class StructuredPredictor(Model):
 
         def rated(own: Array, codes: Any) -> tuple[Any, float]:
             total = np.vdot(space.marks(codes), own) + space.counts(codes) @ weights
-            return self._formed(space.output(codes)), float(total)
+            return self._fit.formed(space.output(codes)), float(total)
 
         return [[rated(t, codes) for codes in space.top(t, weights, k)] for t in batch.cut(table)]
 
@@ -260,7 +286,11 @@ class StructuredPredictor(Model):
         batch, (table, _) = self._scored(X)
         if _takes_labels(self.space_) and table.shape[1] == 2:
             table = np.diff(table)
-        each = batch.cut(table) if self.space_.layout == "sequences" else [self._sign() * table]
+        each = (
+            batch.cut(table)
+            if self.space_.layout == "sequences"
+            else [_sign(self._fit.results) * table]
+        )
         each = [own[..., 0] if own.shape[-1] == 1 else own for own in each]
         return each if self.space_.layout == "sequences" else each[0]
 
@@ -290,10 +320,7 @@ class StructuredPredictor(Model):
     @property
     def coef_(self) -> Array:
         """The weight of each feature, a row a function. The kernel must have explicit features."""
-        check_is_fitted(self)
-        if not self.kernel_.has_features:
-            raise AttributeError(f"coef_ needs explicit features, which {self.kernel_!r} lacks.")
-        return self._sign() * np.asarray(self.kernel_.coefficients(self._function.on_features()).T)
+        return _sign(self._fit.results) * self._fit.coefficients()
 
     @property
     def transitions_(self) -> Array:
@@ -311,14 +338,3 @@ class StructuredPredictor(Model):
                 tags.estimator_type, tags.classifier_tags = "classifier", ClassifierTags()
             tags.input_tags.two_d_array = space.layout != "sequences"
         return tags
-
-
-def _moved(space: OutputSpace, move: Callable[[Inputs], Inputs], X: Inputs, shapes: Any) -> Inputs:
-    rows, found = read_examples(space, moved := move(deepcopy(X)))  # it may work in place
-    if found != shapes or hasattr(X, "columns") != hasattr(moved, "columns"):
-        raise ValueError("An invariance must return all of X, in its form and with the same parts.")
-    return rows
-
-
-def _form_of(output: Any) -> str | None:
-    return "text" if isinstance(output, str) else "list" if isinstance(output, list) else None

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from ..core.part import fields, held, inner_parts
-from ..core.registry import name_of
+from ..core.registry import kind_of, name_of
 
 # %% auto #0
 __all__ = ['summary', 'summary_html']
@@ -33,8 +33,8 @@ def _part_rows(label: str, part: Any) -> Iterator[tuple[str, str]]:
     """Yield a part's name, then each field that is learnable or is not at its default."""
     yield label, name_of(part)
     for field in fields(part):
-        name, value = f"{label}.{field.name}", getattr(part, field.name)
-        if hasattr(value, "part_kind"):
+        name, value = f"{label}.{field.name}", vars(part)[field.name]
+        if kind_of(value):
             yield from _part_rows(name, value)
         elif "learned" in field.metadata:
             yield name, _shown(value) + " (fixed)" * (field.name in held(part))
@@ -44,10 +44,7 @@ def _part_rows(label: str, part: Any) -> Iterator[tuple[str, str]]:
 
 def summary(model: Any) -> dict[str, list[tuple[str, str]]]:
     """Return rows of a label and a value, by heading."""
-    fitted = {
-        name: value for name, value in vars(model).items() if name[-1] == "_" and name[0] != "_"
-    }
-    if not fitted:
+    if not (fitted := model._results()):
         settings = model.get_params(deep=False).items()
         return {"Not fitted": [(name, repr(value)) for name, value in settings]}
     parts: list[tuple[str, str]] = []
@@ -80,7 +77,7 @@ def summary_html(model: Any) -> str:
     warnings = "".join(
         "<p style='border-left:4px solid #d9822b;padding-left:8px'>"
         f"<b>Warning.</b> {html.escape(note)}</p>"
-        for note in getattr(model, "_notes", ())
+        for note in (model._fit.notes if model._results() else ())
     )
     return (
         f"<div><b>{html.escape(repr(model))}</b>{warnings}<div style='display:flex;"

@@ -6,19 +6,20 @@
 from __future__ import annotations
 
 import inspect
-import warnings
-from collections.abc import Callable
-from copy import copy
+from collections.abc import Callable, Sequence
 from functools import wraps
 from typing import Any, TypeVar, cast
 
 import numpy as np
 from sklearn.base import clone
-from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_random_state
 
+from ..data.columns import in_memory
+from ..data.table import Schema
+from .fit import Fit
+
 # %% auto #0
-__all__ = ['columns_of', 'flattened', 'check_names', 'fit_columns', 'for_each_column']
+__all__ = ['columns_of', 'flattened', 'split', 'side_by_side', 'for_each_column']
 
 # %% ../../nbs/models/10_target_columns.ipynb #198c2f5a
 def columns_of(values: Any) -> list[Any] | None:
@@ -29,17 +30,11 @@ def columns_of(values: Any) -> list[Any] | None:
 
 def flattened(y: Any) -> Any:
     """Return a table of one column as a vector, and anything else as it is."""
+    y = in_memory(y)
     return np.asarray(y)[:, 0] if np.asarray(y).shape[1:] == (1,) else y
 
 
-def check_names(model: Any, y: Any) -> None:
-    """Raise a ValueError if a table of targets has other columns than the one in the fit."""
-    known = getattr(model, "target_names_", None)
-    if known is not None and list(getattr(y, "columns", known)) != known:
-        raise ValueError(f"y has the columns {list(y.columns)}. Give {known}, in that order.")
-
-
-def _split(count: int, **arguments: Any) -> list[dict[str, Any]]:
+def split(count: int, **arguments: Any) -> list[dict[str, Any]]:
     """Return the arguments for each column's model."""
     each: list[dict[str, Any]] = [{} for _ in range(count)]
     for name, value in arguments.items():
@@ -51,22 +46,21 @@ def _split(count: int, **arguments: Any) -> list[dict[str, Any]]:
     return each
 
 
-def fit_columns(draft: Any, fit: Callable[..., Any], y: Any, **known: Any) -> None:
-    """Fit or update a model for each column of y, and gather their results on the draft."""
-    check_names(draft, y)
-    earlier = getattr(draft, "estimators_", None)
-    if hasattr(y, "columns") and not earlier:
-        draft.target_names_ = list(y.columns)
-    models = list(map(copy, earlier)) if earlier else [clone(draft) for _ in columns_of(y) or ()]
-    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-        for model, own in zip(models, _split(len(models), y=y, **known), strict=True):
-            fit(model, **own)
-    draft.estimators_, draft.kernel_ = models, tuple(model.kernel_ for model in models)
-    draft.likelihood_ = tuple(model.likelihood_ for model in models)
-    draft.log_evidence_ = sum(model.log_evidence_ for model in models)
-    draft.evidence_kind_ = models[0].evidence_kind_
-    draft.converged_ = all(model.converged_ for model in models)
-    draft._notes = [f"Column {at}: {note}" for at, m in enumerate(models) for note in m._notes]
+def side_by_side(estimator: Any, schema: Schema, fits: Sequence[Fit]) -> Fit:
+    """Return the fit of several columns, which holds an estimator for each."""
+    models = [clone(estimator) for _ in fits]
+    for model, fit in zip(models, fits, strict=True):
+        model._fit = fit
+    results = {
+        "estimators": models,
+        "kernel": tuple(model.kernel_ for model in models),
+        "likelihood": tuple(model.likelihood_ for model in models),
+        "log_evidence": sum(model.log_evidence_ for model in models),
+        "evidence_kind": models[0].evidence_kind_,
+        "converged": all(model.converged_ for model in models),
+    }
+    notes = (f"Column {at}: {note}" for at, fit in enumerate(fits) for note in fit.notes)
+    return Fit(schema, fits[0].plan, results, tuple(notes))
 
 # %% ../../nbs/models/10_target_columns.ipynb #f11aff40
 _Method = TypeVar("_Method", bound=Callable[..., Any])
@@ -86,14 +80,14 @@ def for_each_column(method: _Method) -> _Method:
 
     @wraps(method)
     def dispatch(self: Any, *args: Any, **kwargs: Any) -> Any:
-        if not hasattr(self, "estimators_"):
+        if "estimators_" not in self._results():
             return method(self, *args, **kwargs)
         _, *given = inspect.signature(method).bind(self, *args, **kwargs).arguments.items()
         arguments = dict(given)
-        check_names(self, arguments.get("y"))
+        self._fit.schema.targets(arguments.get("y"))
         if isinstance(arguments.get("random_state"), int | np.integer):
             arguments["random_state"] = check_random_state(arguments["random_state"])
-        pairs = zip(self.estimators_, _split(len(self.estimators_), **arguments), strict=True)
+        pairs = zip(self.estimators_, split(len(self.estimators_), **arguments), strict=True)
         return _stacked([method(model, **own) for model, own in pairs])
 
     return cast(_Method, dispatch)

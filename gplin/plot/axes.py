@@ -13,9 +13,12 @@ import pandas as pd
 from matplotlib import pyplot as plt
 from matplotlib.axes import Axes
 from scipy import sparse
+from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
 from ..core.arrays import Array, Inputs, as_rows
+from ..data.columns import column_names, in_memory
+from ..models.gp import GaussianProcess
 
 # %% auto #0
 __all__ = ['axes', 'plain', 'legend', 'coordinates', 'spanning', 'opened', 'one_each']
@@ -40,6 +43,7 @@ def legend(ax: Axes) -> None:
 # %% ../../nbs/plot/00_axes.ipynb #3aa877e9
 def coordinates(X: Inputs, d: int, function: str) -> tuple[Array, list[str]]:
     """Return X as d columns of numbers, and a label for each."""
+    X = in_memory(X)
     rows = as_rows(X.toarray() if sparse.issparse(X) and X.shape[1] == d else X)
     if rows.shape[1] != d:
         raise ValueError(
@@ -47,7 +51,7 @@ def coordinates(X: Inputs, d: int, function: str) -> tuple[Array, list[str]]:
             f"{rows.shape[1]}. Fit one to the columns that you want to see, or use "
             "sklearn.inspection.PartialDependenceDisplay."
         )
-    return rows, [plain(name) for name in getattr(X, "columns", ["x"] if d == 1 else ["x1", "x2"])]
+    return rows, [plain(name) for name in column_names(X) or (["x"] if d == 1 else ["x1", "x2"])]
 
 
 def spanning(values: Array, count: int) -> Array:
@@ -59,12 +63,14 @@ def spanning(values: Array, count: int) -> Array:
 def opened(model: Any, X: Inputs) -> tuple[Any, Callable[[Array], Inputs]]:
     """Return a pipeline's last step, or the model, and what turns points into its inputs."""
     check_is_fitted(model)
-    steps = [step for _, step in model.steps] if hasattr(model, "steps") else [model]
-    if hasattr(steps[-1], "estimators_"):
+    steps = [step for _, step in model.steps] if isinstance(model, Pipeline) else [model]
+    names = column_names(in_memory(X))
+    if isinstance(steps[-1], GaussianProcess) and "estimators_" in dir(steps[-1]):
         raise ValueError("This model has several target columns. Draw one of its estimators_.")
 
     def inputs(points: Array) -> Inputs:
-        rows = pd.DataFrame(points, columns=X.columns) if hasattr(X, "columns") else points
+        named = names and isinstance(points, np.ndarray)
+        rows = pd.DataFrame(points, columns=names) if named else points
         return model[:-1].transform(rows) if len(steps) > 1 else rows
 
     return steps[-1], inputs

@@ -10,6 +10,7 @@ import pandas as pd
 from matplotlib import colormaps
 from matplotlib.axes import Axes
 
+from ..data.columns import column_names
 from .axes import axes, plain
 
 # %% auto #0
@@ -33,7 +34,7 @@ def evidence_map(
     ax: Axes | None = None,
 ) -> Axes:
     """Draw one column of a table from `gplin.evidence_map`. Name the method, if it has several."""
-    if not {"method", "ln_l", "ln_sf", "converged"} <= set(getattr(table, "columns", ())):
+    if not {"method", "ln_l", "ln_sf", "converged"} <= set(column_names(table) or ()):
         raise ValueError("plot.evidence_map draws the table that gplin.evidence_map returns.")
     if score not in (scores := [name for name in _SCORES if name in table]):
         raise ValueError(f"score must be one of {', '.join(scores)}, not {score!r}.")

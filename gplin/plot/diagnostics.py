@@ -15,9 +15,11 @@ from sklearn.base import clone, is_classifier
 from sklearn.exceptions import ConvergenceWarning
 
 from ..core.arrays import Array, Inputs
-from ..core.part import is_number
+from ..core.part import is_number, setting
 from ..core.registry import name_of
 from ..data.targets import known_labels, read_numbers
+from ..models.base import Model
+from ..models.gp import GaussianProcess
 from .axes import axes, legend, opened, plain
 
 # %% auto #0
@@ -36,11 +38,9 @@ def _classes(model: Any, X: Inputs, y: Any, bins: int) -> list[tuple[float, Arra
 
 def _intervals(model: Any, X: Inputs, y: Any, bins: int) -> list[tuple[float, Array]]:
     """Return the level of each central interval, and which targets it holds."""
-    gp, levels = opened(model, X)[0], (np.arange(bins) + 0.5) / bins
-    inputs = model[:-1].transform(X) if len(getattr(model, "steps", ())) > 1 else X
-    low, high = gp.predict_quantiles(inputs, [(1 - levels) / 2, (1 + levels) / 2]).transpose(
-        1, 2, 0
-    )
+    (gp, inputs), levels = opened(model, X), (np.arange(bins) + 0.5) / bins
+    ends = [(1 - levels) / 2, (1 + levels) / 2]
+    low, high = gp.predict_quantiles(inputs(X), ends).transpose(1, 2, 0)
     y = read_numbers(y, low.shape[1])
     return list(zip(levels, (low <= y) & (y <= high), strict=True))
 
@@ -94,7 +94,7 @@ def calibration(
 def _stopped(model: Any, budget: int) -> Any:
     """Return an unfitted copy of a fitted model, which stops after so many iterations."""
     twin = clone(model)
-    if not hasattr(model, "inference_"):
+    if not isinstance(model, GaussianProcess):
         return twin.set_params(solver=model.solver_, max_iter=budget)
     return twin.set_params(
         kernel=model.kernel_,
@@ -123,9 +123,9 @@ def convergence(
     """
     model, inputs = opened(model, X)
     X = inputs(X)
-    is_gp = hasattr(model, "inference_")
-    method = getattr(model, "inference_" if is_gp else "solver_", None)
-    if method is None or not hasattr(method, "max_iter"):
+    is_gp = isinstance(model, GaussianProcess)
+    method = (model.plan_.inference or model.plan_.solver) if isinstance(model, Model) else None
+    if method is None or setting(method, "max_iter") is None:
         raise ValueError(
             f"{method or model!r} has no max_iter, so it has no iterations to draw. Pass a gplin "
             "model with an iterative method, such as EP."

@@ -14,6 +14,9 @@ from scipy.special import erf
 from sklearn.base import is_classifier, is_regressor
 
 from ..core.arrays import Array, Inputs
+from ..core.part import setting
+from ..models.gp import GaussianProcess
+from ..models.machine import Machine
 from .axes import axes, coordinates, legend, one_each, opened, plain, spanning
 
 # %% auto #0
@@ -29,8 +32,8 @@ def _ring_support(ax: Axes, model: Any, points: Array) -> None:
 
 def _bands(model: Any, inputs: Inputs, mean: Array, z: float) -> list[tuple[str, Array, Array]]:
     """Return the label, the centre and the half-width of each band, the widest first."""
-    if not hasattr(model, "predict_latent"):
-        epsilon = getattr(getattr(model, "loss_", None), "epsilon", 0)
+    if not isinstance(model, GaussianProcess):
+        epsilon = setting(model.loss_, "epsilon") if isinstance(model, Machine) else 0
         return [("tube", mean, np.full_like(mean, epsilon))] if epsilon else []
     (low, high), coverage = model.predict_interval(inputs, erf(z / 2**0.5)), erf(z / 2**0.5)
     bands = [(f"{100 * coverage:.3g}% of new observations", (low + high) / 2, (high - low) / 2)]
@@ -76,7 +79,7 @@ def regression(
     at = inputs(grid[:, None])
     mean, ax = model.predict(at), axes(ax)
     (line,) = ax.plot(grid, mean, label="prediction")
-    floor = 0 if getattr(getattr(model, "likelihood_", None), "target", "real") != "real" else None
+    floor = 0 if isinstance(model, GaussianProcess) and model.likelihood_.target != "real" else None
     for depth, (label, centre, half) in enumerate(_bands(model, at, mean, deviations)):
         low, shade = (centre - half).clip(floor, np.inf), 0.15 * (depth + 1)
         ax.fill_between(
@@ -92,7 +95,7 @@ def regression(
 
 # %% ../../nbs/plot/01_predictions.ipynb #47236847
 def _shade(ax: Axes, model: Any, u: Array, v: Array, inputs: Inputs) -> None:
-    classes = list(getattr(model, "classes_", ()))
+    classes = list(model.classes_) if is_classifier(model) else []
     if len(classes) > 2:
         codes = pd.Index(classes).get_indexer(model.predict(inputs)).reshape(u.shape)
         for code in np.unique(codes):
@@ -142,7 +145,7 @@ def decision_surface(
     if labels is None:
         ax.scatter(rows[:, 0], rows[:, 1], color="0.2", **style)
     else:
-        known = list(getattr(model, "classes_", (-1, 1) if set(labels) <= {-1, 1} else ()))
+        known = list(model.classes_) if is_classifier(model) else [-1, 1] * (set(labels) <= {-1, 1})
         classes = [*known, *(label for label in pd.unique(labels) if label not in known)]
         for code, label in enumerate(classes):
             colour = ("#b2182b", "#2166ac")[code] if len(classes) == 2 else f"C{code % 10}"

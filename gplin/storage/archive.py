@@ -22,7 +22,7 @@ import numpy as np
 __all__ = ['FORMAT', 'write_archive', 'Refused', 'read_description', 'read_array']
 
 # %% ../../nbs/storage/00_archive.ipynb #b0ab2b1b
-FORMAT = 1
+FORMAT = 2
 
 
 def write_archive(path: Path, model: Any, arrays: Mapping[str, Any]) -> None:

@@ -18,31 +18,42 @@ from ..backends.joint import JointFactor, Precisions
 from ..backends.joint_gram import JointGram
 from ..backends.noisy import NoisyGram
 from ..core.errors import PluginError
-from ..core.registry import is_registered, lookup, registration
+from ..core.registry import is_registered, kind_of, lookup, registration
 from ..data.chunks import gathered
+from ..data.columns import Column
+from ..data.table import Schema
 from ..inference.base import GPProblem, Posterior
 from ..inference.model import GPModel
 from ..kernels.graphs import Graph
 from ..kernels.precomputed import KernelRows
-from ..models.base import Model, is_result
+from ..models.base import Model
+from ..models.fit import Fit
+from ..models.plan import Plan
 from .archive import Refused
+from .format_1 import migrated
 from .values import Reader, Writer
+from ..tuning.mixture import Mixture
 
 # %% auto #0
 __all__ = ['estimators', 'ModelWriter', 'ModelReader']
 
 # %% ../../nbs/storage/02_models.ipynb #c59c89cf
 _RECORDS: dict[str, type] = {
+    "column": Column,
     "expansion": Expansion,
     "feature_expansion": FeatureExpansion,
+    "fit": Fit,
     "gp_model": GPModel,
     "gp_problem": GPProblem,
     "graph": Graph,
     "joint_gram": JointGram,
     "kernel_rows": KernelRows,
+    "mixture": Mixture,
     "noisy_gram": NoisyGram,
+    "plan": Plan,
     "precisions": Precisions,
     "posterior": Posterior,
+    "schema": Schema,
 }
 
 
@@ -93,7 +104,7 @@ class ModelWriter(Writer):
             return self._estimator(value, place)
         if isinstance(value, Gram | Factor | JointFactor) and not dataclasses.is_dataclass(value):
             return self._linear_algebra(value, place)
-        if hasattr(value, "part_kind") and not isinstance(value, type):
+        if kind_of(value) and not isinstance(value, type):
             return self._part(value, place)
         for family, base in _RECORDS.items():
             if isinstance(value, base):
@@ -112,12 +123,11 @@ class ModelWriter(Writer):
                 f"Cannot save {place}: {name} is not one of gplin's own estimators. "
                 "Save a subclass with pickle or joblib."
             )
-        self._backend, params = getattr(model, "backend_", None), model.get_params(deep=False)
-        fitted = {key: value for key, value in vars(model).items() if _is_fitted(key)}
-        # Public results come first: reading their parts imports the plugins that the rest needs.
-        fitted = dict(sorted(fitted.items(), key=lambda item: item[0].startswith("_")))
-        each = {"params": self._each(params, place), "fitted": self._each(fitted, place)}
-        return {"type": "estimator", "name": name, **each}
+        fit, output = vars(model).get("_fit"), vars(model).get("_sklearn_output_config")
+        self._backend = fit and fit.results.get("backend")
+        each = self._each({"output": output, "fit": fit}, place)
+        params = self._each(model.get_params(deep=False), place)
+        return {"type": "estimator", "name": name, "params": params, **each}
 
     def _part(self, part: Any, place: str) -> Any:
         if (found := registration(part)) is None:
@@ -140,11 +150,6 @@ class ModelWriter(Writer):
         else:
             kind, fields = "factor", {"gram": value.gram, "precisions": value.precisions}
         return {"type": kind, "id": number, "fields": self._each(fields, place)}
-
-
-def _is_fitted(name: str) -> bool:
-    """Say whether an attribute is saved beside the parameters: a result, or `set_output`'s."""
-    return is_result(name) or name == "_sklearn_output_config"
 
 # %% ../../nbs/storage/02_models.ipynb #15b4e216
 def _upgraded(cls: Any, fields: dict[str, Any]) -> dict[str, Any]:
@@ -198,13 +203,18 @@ class ModelReader(Reader):
     def _estimator(self, node: dict[str, Any]) -> Model:
         if (cls := estimators().get(node["name"])) is None:
             raise Refused(f"this gplin has no estimator {node['name']!r}. Upgrade gplin.")
-        fields = _upgraded(cls, self._each(node["params"]) | self._each(node["fitted"]))
-        model = cls(**{name: value for name, value in fields.items() if not _is_fitted(name)})
-        for name in filter(_is_fitted, fields):
-            if name.startswith("__") or callable(getattr(cls, name, None)):
-                raise ValueError(f"{name!r} is not a result of a fit")
-            setattr(model, name, fields[name])
-        return model
+        model = cls(**(params := self._each(node["params"])))
+        if "fitted" in node:  # format 1
+            old = self._each(node["fitted"])
+            output = old.pop("_sklearn_output_config", None)
+            fit = migrated(params, old) if old else None
+        else:
+            output, fit = self.read(node["output"]), self.read(node["fit"])
+        if fit is not None and not isinstance(fit, Fit):
+            raise ValueError("the estimator holds no fit")
+        if fit:
+            model._fit = fit
+        return model.set_output(**output) if output else model
 
     def _part(self, node: dict[str, Any]) -> Any:
         cls = _part_class(node["kind"], node["name"], node["distribution"])
@@ -219,8 +229,8 @@ class ModelReader(Reader):
         return part
 
     def _record(self, node: dict[str, Any]) -> Any:
-        base = _RECORDS[node["family"]]
-        variants = {None: base} | {_variant(cls): cls for cls in _subclasses(base)}
+        base = _RECORDS[node["family"]]  # format 1 called a posterior of several functions "joint"
+        variants = {None: base, "joint": base} | {_variant(cls): cls for cls in _subclasses(base)}
         if (cls := variants.get(node["variant"])) is None:
             raise Refused(
                 f"it needs the {node['family']} {node['variant']!r}, which none of its parts "

@@ -58,7 +58,7 @@ def test_ep_is_near_the_evidence_by_brute_force():
     f = np.random.default_rng(0).multivariate_normal(np.zeros(3), kernel(x), 10**6)
     truth = np.log(stats.t.pdf(y, 4, f, 0.3).prod(axis=1).mean())
     model = gplin.GPRegressor(kernel, noise, "ep", mean=0.0, optimize=False).fit(x, y)
-    assert model._posterior.factor.precisions[1] < 0
+    assert model._best.factor.precisions[1] < 0
     assert model.log_evidence_ == pytest.approx(truth, abs=0.05)
 
 

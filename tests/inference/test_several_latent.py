@@ -54,7 +54,9 @@ def test_gradients_against_differences(likelihood, method):
     estimator = gplin.GPClassifier if classes else gplin.GPRegressor
     model = estimator(RBF(ard=True), likelihood, method, optimize=False).fit(X, y)
     evidence = Evidence(X, 1.0 * y, method, model.backend_)
-    expected = completed({}, model._model, lambda m: evidence.posterior(m).log_evidence, 1e-3)
+    expected = completed(
+        {}, model._fit.mixture.models[0], lambda m: evidence.posterior(m).log_evidence, 1e-3
+    )
     found = model.log_evidence_gradient()
     assert found.keys() == expected.keys()
     for name in expected:

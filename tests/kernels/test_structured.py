@@ -110,7 +110,7 @@ def test_every_estimator_equals_its_fit_to_the_precomputed_matrix(case, tmp_path
                 model.predict_latent(X)[0],
                 twin.set_params(optimize=False, mean=model.mean_),
             )
-            expected = expected.fit(k(X), y)._posterior.latent
+            expected = expected.fit(k(X), y)._best.latent
         else:
             if estimator is gplin.GPRegressor:
                 twin.set_params(optimize=False, mean=model.mean_, likelihood=model.likelihood_)

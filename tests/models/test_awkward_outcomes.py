@@ -22,7 +22,7 @@ def test_a_run_of_zero_counts_has_a_small_mean():
 
 @pytest.mark.parametrize("rate", [3.0, 1e4, 1e14])
 def test_quantiles_of_a_known_rate_are_the_poissons(rate):
-    known = Predictive(Poisson(), np.ones(1), np.log([[rate]]), np.zeros((1, 1)))
+    known = Predictive((Poisson(),), np.ones(1), np.log([[rate]]), np.zeros((1, 1)))
     levels = np.array([0.05, 0.5, 0.95])
     right = stats.poisson(rate) if rate < 1e9 else stats.norm(rate, rate**0.5)
     assert known.quantiles(levels)[0] == pytest.approx(right.ppf(levels), abs=0.01 * rate**0.5)

@@ -194,7 +194,7 @@ def test_an_infeasible_nu_is_refused_before_any_kernel_work():
         (RiskClassifier(solver="newton"), "smooth.*would work"),
         (RiskClassifier(class_weight={"a": 2}), "not in y"),
         (RiskClassifier(class_weight={1: -2}), "from 0 up"),
-        (NoveltyDetector(method="sphere"), "hyperplane, ball, parzen"),
+        (NoveltyDetector(method="sphere"), '"hyperplane", "ball" or "parzen"'),
         (NoveltyDetector(nu=None, method="ball"), "give nu"),
     ],
     ids=repr,

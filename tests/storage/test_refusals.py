@@ -80,12 +80,12 @@ def test_a_foreign_archive(tmp_path):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        (b'"format": 1', b'"format": 2', "format version 2.*upgrade gplin"),
-        (b'"format": 1', b'"form": 1', "no format version"),
+        (b'"format": 2', b'"format": 3', "format version 3.*upgrade gplin"),
+        (b'"format": 2', b'"form": 2', "no format version"),
         (b'"GPRegressor"', b'"Unheard"', "no estimator 'Unheard'"),
         (b'"name": "rbf"', b'"name": "decimal:Decimal"', "not among the registered kernels"),
         (b'"type": "array"', b'"type": "pickle"', "unknown type 'pickle'"),
-        (b'"mean_"', b'"__class__"', "not a result of a fit"),
+        (b'"search_notes"', b'"__class__"', "damaged.*__class__"),
     ],
 )
 def test_a_description_that_cannot_be_honoured(path, old, new, message):

@@ -19,6 +19,7 @@ from gplin.kernels import RBF, Linear
 from gplin.storage.models import ModelReader, estimators
 from tools.fixtures import FOLDER, examples, outputs
 
+FILES = sorted(FOLDER.parent.glob("format_*/*.gplin"))
 READER = """
 import pickle, sys, gplin, pathlib
 from tools.fixtures import outputs
@@ -83,19 +84,19 @@ def test_the_file_is_json_and_arrays_and_grows_with_the_rows(tmp_path):
     gplin.save(gplin.GPRegressor(optimize=False).fit(*curve(500)), tmp_path / "model")
     assert (tmp_path / "model").stat().st_size < 100 * 500
     with zipfile.ZipFile(tmp_path / "model") as archive:
-        assert json.loads(archive.read("model.json"))["format"] == 1
+        assert json.loads(archive.read("model.json"))["format"] == 2
         assert b"gplin." not in archive.read("model.json")
         for name in set(archive.namelist()) - {"model.json"}:
             assert np.load(archive.open(name), allow_pickle=False).dtype.kind in "fi"
 
 
-def test_every_estimator_and_part_has_a_file_of_format_1():
+def test_every_estimator_and_part_has_a_file_of_the_current_format():
     missing = examples().keys() - {path.stem for path in FOLDER.glob("*.gplin")}
     assert not missing, "run python -m tools.fixtures"
 
 
-@pytest.mark.parametrize("path", sorted(FOLDER.glob("*.gplin")), ids=lambda path: path.stem)
-def test_a_file_of_format_1_still_opens(path):
+@pytest.mark.parametrize("path", FILES, ids=lambda path: f"{path.parent.name}-{path.stem}")
+def test_a_file_of_any_format_still_opens(path, tmp_path):
     expected = json.loads(path.with_suffix(".json").read_text("utf-8"))
     model = gplin.load(path)
     if "objects" in expected:
@@ -107,6 +108,8 @@ def test_a_file_of_format_1_still_opens(path):
         X = np.array(expected.pop("X"))
     assert expected
     answers = outputs(model, X)
+    gplin.save(model, tmp_path / "again")
+    np.testing.assert_equal(outputs(gplin.load(tmp_path / "again"), X), answers)
     for method, values in expected.items():
         found = np.asarray(answers[method])
         if found.dtype.kind == "f":
@@ -121,4 +124,4 @@ def test_a_refit_saves_nothing_of_the_fit_before(tmp_path):
     again = gplin.GPRegressor(optimize=False).fit(X, y).fit(X, np.c_[y, -y])
     fresh = gplin.GPRegressor(optimize=False).fit(X, np.c_[y, -y])
     gplin.save(again, tmp_path / "model")
-    assert vars(gplin.load(tmp_path / "model")).keys() == vars(fresh).keys()
+    assert dir(gplin.load(tmp_path / "model")) == dir(fresh)
