@@ -37,10 +37,8 @@ class Smoother:
             gram.reserve()
             spread = diagonal.sum() - gram.dot(ones).mean()
             self._ridge = max(regularization * spread, 100 * self.rounding) or 1.0
-            self._factor, self.rounding = (
-                gram.factor(ones / self._ridge),
-                self.rounding / self._ridge,
-            )
+            self._factor = gram.factor(ones / self._ridge)
+            self.rounding /= self._ridge
             self._offset = self._factor.solve(ones)
 
     def weights(self, U: Array) -> Array:
@@ -89,12 +87,12 @@ class Directions(NamedTuple):
     values: Array
 
 
-def _orthonormal(R: Array, GR: Array, U: Array, GU: Array, floor: float) -> tuple[Array, Array]:
-    """Return what R adds to the basis U, orthonormal under G, and its product with G."""
-    for lowest in (floor, 0.5):  # the second pass removes the first one's rounding
-        overlap = matmul(GU.T, R)
+def _orthonormal(R: Array, GR: Array, U: Array, GU: Array, jitter: float) -> tuple[Array, Array]:
+    """Return what R adds to the basis U, orthonormal under G + jitter, and its product with G."""
+    for lowest in (2 * jitter, 0.5):  # the second pass removes the first one's rounding
+        overlap = matmul(U.T, GR + jitter * R)
         R, GR = R - matmul(U, overlap), GR - matmul(GU, overlap)
-        lengths, axes = np.linalg.eigh(matmul(R.T, GR))
+        lengths, axes = np.linalg.eigh(matmul(R.T, GR + jitter * R))
         axes = axes[:, lengths > lowest] / np.sqrt(lengths[lengths > lowest])
         R, GR = matmul(R, axes), matmul(GR, axes)
     return R, GR
@@ -102,11 +100,11 @@ def _orthonormal(R: Array, GR: Array, U: Array, GU: Array, floor: float) -> tupl
 
 def _unit_columns(R: Array, plain: Array) -> Array:
     """Return a plainly orthonormal basis for what R has beyond one that is."""
-    R = R / np.maximum(np.linalg.norm(R, axis=0), 1e-300)
+    R = centred(R) / np.maximum(np.linalg.norm(R, axis=0), 1e-300)
     left, sizes, _ = svd(R - matmul(plain, matmul(plain.T, R)), full_matrices=False)
-    return np.asarray(left[:, sizes > 1e-12])
+    return centred(left[:, sizes > 1e-12])
 
-
+# %% ../../nbs/embeddings/00_directions.ipynb #15d954a9
 def leading_directions(
     G: Smoother, S: Operator, count: int, tol: float = 1e-8, floor: float = 0.0
 ) -> Directions:
@@ -119,7 +117,7 @@ def leading_directions(
     R = centred(S(centred(np.random.default_rng(0).standard_normal((n, width)))))
     U = GU = SGU = plain = np.zeros((n, 0))
     rho, best, allowed = np.zeros(0), np.zeros((0, 0)), np.zeros(0)
-    wrong = R[:, :0]
+    wrong, history = R[:, :0], []
     for _ in range(300):
         R = _unit_columns(R, plain)
         plain = np.hstack([plain, _unit_columns(R, plain) if R.size else R])
@@ -131,23 +129,27 @@ def leading_directions(
         rho, best = np.linalg.eigh(matmul(GU.T, SGU))
         rho, best = rho[::-1][: 3 * width], best[:, ::-1][:, : 3 * width]
         if len(best) > 12 * width:
-            U, GU, SGU, best = (
-                matmul(U, best),
-                matmul(GU, best),
-                matmul(SGU, best),
-                np.eye(len(rho)),
-            )
-            plain = qr(U, mode="economic")[0]
+            U, GU, SGU = (matmul(A, best) for A in (U, GU, SGU))
+            best, plain = np.eye(len(rho)), qr(U, mode="economic")[0]
         leaders = matmul(U, best[:, :width])
         R = matmul(SGU, best[:, :width]) - leaders * rho[:width]
-        errors = np.linalg.norm(R, axis=0) / np.linalg.norm(leaders, axis=0)
+        norms = np.linalg.norm(leaders, axis=0)
+        history.append(np.pad(rho, (0, count))[:count])
+        rounding = G.rounding * history[-1] * np.pad(norms, (0, count))[:count] ** 2
+        stalled = len(history) > 10 and np.all(history[-1] - history[-11] <= 1e-4 * rounding)
         limits = tol * rho[:width] + 1e-13 * rho[0]
-        if (settled := errors <= limits)[:count].all():
+        settled = np.linalg.norm(R, axis=0) <= limits * norms
+        if stalled or settled[:count].all():
             break
         wrong, allowed, R = R[:, :count], limits[:count], R[:, ~settled]
     else:
         raise NumericalError("The eigenvectors did not converge. Try another number of components.")
-    return _signed(rho * (rho > floor), matmul(U, best), matmul(GU, best), count)
+    U, values = matmul(U, best[:, :count]), matmul(GU, best[:, :count])
+    complexity = np.maximum(np.vecdot(U.T, values.T), 0.5)  # without the jitter
+    rho, unit = rho[:count] / complexity, complexity**-0.5
+    order = np.argsort(-rho, kind="stable")
+    rho, U, values = (A[..., order] for A in (rho * (rho > floor), U * unit, values * unit))
+    return _signed(rho, U, values, count)
 
 
 def _signed(rho: Array, U: Array, values: Array, count: int) -> Directions:

@@ -99,7 +99,7 @@ class MultinomialProbit(Likelihood):
         if order == 1:
             return (slope,)
         ratio -= mean_ratio[:, None]
-        H = np.einsum("ik,ikc->ic", shares, curvature)[:, None] * np.eye(pull.shape[1])
+        H = np.einsum("ik,ikc->ic", shares, curvature)[:, None] * np.eye(mean_ratio.shape[1])
         return slope, T.mT @ (H - (ratio.mT * shares[:, None]) @ ratio) @ T
 
     def margins(self, y: Array, mean: Array, var: Array, sites: Any = None) -> Margins:
