@@ -136,7 +136,8 @@ def leading_directions(
         norms = np.linalg.norm(leaders, axis=0)
         history.append(np.pad(rho, (0, count))[:count])
         rounding = G.rounding * history[-1] * np.pad(norms, (0, count))[:count] ** 2
-        stalled = len(history) > 10 and np.all(history[-1] - history[-11] <= 1e-4 * rounding)
+        negligible = rounding * (len(history) / 300) ** 3
+        stalled = len(history) > 10 and np.all(history[-1] - history[-11] <= negligible)
         limits = tol * rho[:width] + 1e-13 * rho[0]
         settled = np.linalg.norm(R, axis=0) <= limits * norms
         if stalled or settled[:count].all():

@@ -18,7 +18,7 @@ from ..core.methods import Iterative, settled
 from .base import GPProblem, Inference, Posterior
 from .nested import propagate_nested
 from .newton import newton_step
-from ..likelihoods.base import Likelihood
+from ..likelihoods.base import Likelihood, ProbitMargins
 
 # %% auto #0
 __all__ = ['EP']
@@ -85,7 +85,7 @@ def _settle_means(
             problem.gram, W, nu - W * (latent - problem.mean) - alpha, factor, 0.1, 10
         )
         for length in (1.0, 0.5, 0.2):
-            new_alpha, new_latent = alpha + length * step.alpha, latent + length * step.latent
+            new_alpha, new_latent = alpha + length * step.x, latent + length * step.Kx
             with suppress(NumericalError):
                 trial = _match(problem, new_latent - v * new_alpha, v)
                 if (new_error := np.sum((trial.mean - new_latent) ** 2 / v)) < error:
@@ -200,7 +200,7 @@ class EP(Inference, Iterative):
 
     def refuses(self, likelihood: Likelihood, backend: Backend) -> str | None:
         """Accept several latent functions if the likelihood gives `margins`, for nested EP."""
-        if likelihood.n_latent == 1 or callable(getattr(likelihood, "margins", None)):
+        if likelihood.n_latent == 1 or isinstance(likelihood, ProbitMargins):
             return None
         return NotOffered("with several latent functions it needs probit margins, for an inner EP")
 

@@ -14,7 +14,7 @@ import numpy as np
 from ..backends.base import Backend, Factor
 from ..core.arrays import Array
 from .base import GPProblem, Inference, Posterior
-from ..likelihoods.base import Likelihood
+from ..likelihoods.base import GaussianNoise, Likelihood
 
 # %% auto #0
 __all__ = ['Exact']
@@ -28,7 +28,7 @@ class Exact(Inference):
 
     def refuses(self, likelihood: Likelihood, backend: Backend) -> str | None:
         """Accept a likelihood that gives its `noise` variance."""
-        if callable(getattr(likelihood, "noise", None)):
+        if isinstance(likelihood, GaussianNoise):
             return None
         return "the posterior has a closed form only under Gaussian noise"
 

@@ -11,40 +11,46 @@ import numpy as np
 
 from ..backends.joint import Precisions
 from ..core.arrays import Array
-from ..core.hyperparameters import Gradient, completed
-from .base import Posterior, by_field
-from ..likelihoods.base import Likelihood
+from .base import GPProblem
+from ..likelihoods.base import Coupled, Likelihood
+from ..losses.base import Loss
+from ..numerics.newton import Expansion
 
 # %% auto #0
-__all__ = ['curvature', 'gradient_at_mode']
+__all__ = ['curvature', 'expansion', 'traces', 'log_det_slopes']
 
 # %% ../../nbs/inference/17_joint.ipynb #9b101f2c
-def curvature(likelihood: Any, y: Array, f: Array) -> tuple[Array, Any]:
+def curvature(likelihood: Loss, y: Array, f: Array) -> tuple[Array, Any]:
     """Return the slope of -ln p(y | f), and its curvature in the form that a factor takes."""
-    if f.ndim == 2 and callable(getattr(likelihood, "coupling", None)):
+    if f.ndim == 2 and isinstance(likelihood, Coupled):
         slope, d = likelihood.coupling(y, f)
         return slope, Precisions("coupled", d)
     slope, W = likelihood.derivatives(y, f, 2)
     return slope, W if f.ndim == 1 else Precisions("blocks", W)
 
 # %% ../../nbs/inference/17_joint.ipynb #1e085f9a
-def gradient_at_mode(posterior: Posterior) -> Gradient:
-    """Return the gradient of Laplace's ln Z, with the terms that come from moving the mode."""
-    problem, alpha, f = posterior.problem, posterior.alpha, posterior.latent
-    y, var = problem.y, posterior.factor.variances()[0]
+def expansion(loss: Loss, y: Array, f: Array, weights: Array) -> Expansion:
+    """Return the weighted sum of a loss over the rows, with its negative gradient and Hessian."""
+    with np.errstate(all="ignore"):
+        value = float(weights @ loss.value(y, f))
+    if not np.isfinite(value):
+        return Expansion(np.full_like(f, np.nan), np.nan, np.inf)
+    slope, W = curvature(loss, y, f)
+    W = weights * W if f.ndim == 1 else Precisions(W.form, (weights * W.values.T).T)
+    return Expansion(-(weights * slope.T).T, W, value)
 
-    def traces(likelihood: Likelihood, f: Array) -> Array:
-        return np.asarray(np.einsum("ilk,ilk->i", var, curvature(likelihood, y, f)[1].blocks()))
+# %% ../../nbs/inference/17_joint.ipynb #26721f71
+def traces(likelihood: Likelihood, y: Array, f: Array, var: Array) -> Array:
+    """Return tr(Sigma_i W_i) for each row, given its block of Sigma."""
+    return np.asarray((var * np.asarray(curvature(likelihood, y, f)[1])).reshape(len(f), -1).sum(1))
 
+
+def log_det_slopes(problem: GPProblem, f: Array, var: Array) -> Array:
+    """Return the derivative of ln |I + K W| by each latent value."""
+    likelihood, y = problem.likelihood, problem.y
+    if not problem.joint:
+        return var * likelihood.derivatives(y, f, 3)[2]
     steps = 1e-3 / np.sqrt(1 / problem.floored(var.diagonal(0, 1, 2)) + 1 / (1 + f**2))
     shifts = [steps * axis for axis in np.eye(f.shape[1])]
-    rises = [traces(problem.likelihood, f + h) - traces(problem.likelihood, f - h) for h in shifts]
-    u = posterior.factor.weights(-np.column_stack(rises) / (4 * steps))
-
-    def explicit(likelihood: Likelihood) -> float:
-        moved = np.vdot(problem.gram.dot(u), likelihood.derivatives(y, f, 1)[0])
-        return -float(moved + np.sum(likelihood.value(y, f) + traces(likelihood, f) / 2))
-
-    kernels = posterior.factor.gradient(alpha + 2 * u, alpha)
-    noise = completed({}, problem.likelihood, explicit, step=1e-3)
-    return by_field(problem, kernels, noise, alpha + u)
+    rises = [traces(likelihood, y, f + h, var) - traces(likelihood, y, f - h, var) for h in shifts]
+    return np.asarray(np.column_stack(rises) / (2 * steps))

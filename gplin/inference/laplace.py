@@ -5,83 +5,80 @@
 # %% ../../nbs/inference/03_laplace.ipynb #bf17848d
 from __future__ import annotations
 
+from collections import deque
+from functools import partial
 from typing import Any, ClassVar
 
 import numpy as np
 
-from ..backends.base import Backend
-from ..core.arrays import Array
+from ..backends.base import Backend, Gram
 from ..core.errors import NotOffered, NumericalError
 from ..core.hyperparameters import Gradient, completed
 from ..core.methods import Iterative, settled
 from .base import GPProblem, Inference, Posterior, by_field
-from .joint import curvature, gradient_at_mode
-from .newton import Step, newton_step
+from .joint import expansion, log_det_slopes, traces
+from .newton import newton_step
 from ..likelihoods.base import Likelihood
+from ..numerics.conjugate_gradients import Step
+from ..numerics.newton import Direction, Point, newton_path
 
 # %% auto #0
 __all__ = ['Laplace']
 
 # %% ../../nbs/inference/03_laplace.ipynb #229ea5bd
-def _objective(problem: GPProblem, alpha: Array, f: Array) -> float:
-    with np.errstate(all="ignore"):  # a trial step may overflow, and is then rejected
-        value = np.vdot(alpha, f - problem.mean) / 2 + problem.likelihood.value(problem.y, f).sum()
-    return float(value) if np.isfinite(value) else np.inf
+class _Steps:
+    """Newton's directions, and the factor and the step that were last computed."""
+
+    def __init__(self, gram: Gram, tol: float) -> None:
+        self.gram, self.tol = gram, tol
+        self.factor: Any = None
+        self.point: Point | None = None
+        self.residuals: list[float] = []
+        self.stale = self.exact = self.converged = False
+
+    def solve(self, point: Point, exact: bool) -> Direction | None:
+        gram, W, r = self.gram, point.loss.W, point.loss.multipliers - point.u
+        concave = r.ndim == 2 or W.min() >= 0
+        if exact or self.stale:
+            self.factor = None  # so that two are never held at once
+            self.factor = gram.factor(W if exact or concave else np.maximum(W, 0), not exact)
+        if exact:
+            self.step = Step(change := self.factor.weights(r), gram.dot(change), 0)
+        else:
+            limit = 200 if r.ndim == 2 else 15  # products are cheap beside a joint factor
+            rtol = np.clip(min(self.residuals, default=1.0), 1e-3, 0.3)
+            self.step = newton_step(gram, W, r, self.factor, rtol, limit)
+            self.stale = self.step.n_iter >= (limit if self.factor is None else 6)
+        self.residuals.append(float(np.sqrt(abs(np.vdot(r, self.step.Kx)))))
+        self.point, self.exact = point, exact
+        self.converged = exact and settled(self.residuals, self.tol)
+        # Near the mode the full step is right, and the gain is too small for a search to see.
+        accuracy = np.inf if self.residuals[-1] < 1e-3 and concave else 0.05
+        x, Kx, _ = self.step
+        return None if self.converged else Direction(x, Kx, Kx, accuracy=accuracy)
+
+    def __call__(self, point: Point) -> Direction | None:
+        close = settled(self.residuals or [np.inf], min(100 * self.tol, 1e-3))
+        return self.solve(point, exact=close or point is self.point)
 
 
-def _step_length(problem: GPProblem, alpha: Array, f: Array, step: Step) -> float:
-    """Return a multiple of the step that lowers the objective, or zero."""
-
-    def at(length: float) -> float:
-        return _objective(problem, alpha + length * step.alpha, f + length * step.latent)
-
-    start, length, value = at(0), 1.0, at(1)
-    if value < start:
-        while (longer := at(1.4 * length)) < value:
-            length, value = 1.4 * length, longer
-        return length
-    return next((t for t in 0.5 ** np.arange(1, 60) if at(t) < start), 0.0)
-
-# %% ../../nbs/inference/03_laplace.ipynb #0041c9e4
 def _find_mode(problem: GPProblem, tol: float, max_iter: int) -> Posterior:
-    gram, y = problem.gram, problem.y
-    alpha, f = np.zeros_like(gram.diag()), problem.prior_mean()
-    limit = 200 if problem.joint else 15  # products are cheap beside a joint factor
-    if _objective(problem, alpha, f) == np.inf:
+    expand = partial(expansion, problem.likelihood, problem.y, weights=np.ones(len(problem.y)))
+    mean, steps = problem.prior_mean(), _Steps(problem.gram, tol)
+    start = Point(np.zeros_like(mean), np.zeros_like(mean), mean, expand(mean))
+    if start.loss.value == np.inf:
         raise NumericalError(
             f"{problem.likelihood!r} gives some target no probability at the prior mean."
         )
-    factor: Any = None
-    residuals: list[float] = []
-    close = stale = False
-    for iteration in range(1, max_iter + 1):
-        slope, W = curvature(problem.likelihood, y, f)
-        concave = problem.joint or W.min() >= 0
-        r, last = -slope - alpha, iteration == max_iter
-        if close or last:
-            del factor  # so that two are never held at once
-            factor = gram.factor(W)
-            change = factor.weights(r)
-            step = Step(change, gram.dot(change), 0)
-        else:
-            if stale:
-                del factor
-                factor = gram.factor(W if concave else np.maximum(W, 0), rough=True)
-            rtol = np.clip(min(residuals, default=1.0), 1e-3, 0.3)
-            step = newton_step(gram, W, r, factor, rtol, limit)
-            stale = step.n_iter >= (limit if factor is None else 6)
-        residuals.append(float(np.sqrt(abs(np.vdot(r, step.latent)))))
-        converged = close and settled(residuals, tol)
-        if converged or last:
-            break
-        # Near the mode the full step is right, and the gain is too small for a search to see.
-        length = 1.0 if residuals[-1] < 1e-3 and concave else _step_length(problem, alpha, f, step)
-        alpha, f = alpha + length * step.alpha, f + length * step.latent
-        close = settled(residuals, min(100 * tol, 1e-3)) or not length
-    log_z = -_objective(problem, alpha, f) - factor.log_det / 2
-    if converged:  # only an exact step corrects the part of alpha that a singular K hides
-        alpha, f = alpha + step.alpha, f + step.latent
-    return Posterior(problem, alpha, f, factor, log_z, iteration, residuals[-1], converged)
+    point = deque(newton_path(expand, start, steps, max_iter - 1), maxlen=1).pop()
+    if point is not steps.point or not steps.exact:
+        steps.solve(point, exact=True)
+    (alpha, g, _, loss), factor = point, steps.factor
+    log_z = -float(np.vdot(alpha, g) / 2 + loss.value + factor.log_det / 2)
+    if steps.converged:  # only an exact step corrects the part of alpha that a singular K hides
+        alpha, g = alpha + steps.step.x, g + steps.step.Kx
+    report = len(steps.residuals), steps.residuals[-1], steps.converged
+    return Posterior(problem, alpha, mean + g, factor, log_z, *report)
 
 # %% ../../nbs/inference/03_laplace.ipynb #abb9c197
 class Laplace(Inference, Iterative):
@@ -135,16 +132,14 @@ class Laplace(Inference, Iterative):
     def gradient(self, posterior: Posterior) -> Gradient:
         """Return the gradient of ln Z, with the terms that come from moving the mode."""
         problem, alpha, f = posterior.problem, posterior.alpha, posterior.latent
-        if problem.joint:
-            return gradient_at_mode(posterior)
-        var = posterior.factor.variances()[0]
-        u = posterior.factor.weights(-var * problem.likelihood.derivatives(problem.y, f, 3)[2] / 2)
+        y, var = problem.y, posterior.factor.variances()[0]
+        u = posterior.factor.weights(-log_det_slopes(problem, f, var) / 2)
         kernel = posterior.factor.gradient(alpha + 2 * u, alpha)
 
         def explicit(likelihood: Likelihood) -> float:
-            slope, W = likelihood.derivatives(problem.y, f, 2)
+            moved = np.vdot(problem.gram.dot(u), likelihood.derivatives(y, f, 1)[0])
             return -float(
-                likelihood.value(problem.y, f).sum() + problem.gram.dot(u) @ slope + var @ W / 2
+                moved + np.sum(likelihood.value(y, f) + traces(likelihood, y, f, var) / 2)
             )
 
         noise = completed({}, problem.likelihood, explicit, step=1e-3)  # W may itself be numerical

@@ -51,7 +51,7 @@ def _settle_means(
     for _ in range(8 if factor is None else 3):
         step = newton_step(problem.gram, match.W, r, factor, 0.1, 40 if factor is None else 5)
         for length in (1.0, 0.5, 0.2):
-            moved = alpha + length * step.alpha, latent + length * step.latent
+            moved = alpha + length * step.x, latent + length * step.Kx
             trial = _match(problem, *moved, V, match.margins.sites)
             left = _imbalance(problem, trial, *moved)
             if np.vdot(left, each_times(V, left)) < np.vdot(r, each_times(V, r)):

@@ -5,44 +5,17 @@
 # %% ../../nbs/inference/02_newton.ipynb #44cfd122
 from __future__ import annotations
 
-from typing import Any, NamedTuple
-
-import numpy as np
+from typing import Any
 
 from ..backends.base import Gram
 from ..core.arrays import Array
+from ..numerics.conjugate_gradients import Step, conjugate_gradients
 
 # %% auto #0
-__all__ = ['Step', 'newton_step']
+__all__ = ['newton_step']
 
 # %% ../../nbs/inference/02_newton.ipynb #36f5c102
-class Step(NamedTuple):
-    """A change in the weights, the change K alpha that it makes, and the iterations it took."""
-
-    alpha: Array
-    latent: Array
-    n_iter: int
-
-
 def newton_step(gram: Gram, W: Any, r: Array, factor: Any, rtol: float, limit: int) -> Step:
-    """Solve (I + W K) alpha = r to a relative tolerance, in at most `limit` iterations.
-
-    W is a vector of precisions, or any operator that `W * g` applies.
-    """
-    alpha, latent, p, Kp = np.zeros((4, *r.shape))
-    previous, goal = np.inf, 0.0
-    for iteration in range(limit):
-        z = r if factor is None else factor.weights(r)
-        Kz = gram.dot(z)
-        size = float(np.vdot(r, Kz))
-        goal = goal or rtol**2 * size
-        if size <= max(goal, 0):
-            return Step(alpha, latent, iteration)
-        p, Kp, previous = z + size / previous * p, Kz + size / previous * Kp, size
-        image = p + W * Kp
-        curvature = np.vdot(Kp, image)
-        if curvature <= 0:  # negative precisions: there is no minimum along this direction
-            return Step(alpha, latent, limit) if iteration else Step(p, Kp, limit)
-        alpha, latent = alpha + size / curvature * p, latent + size / curvature * Kp
-        r = r - size / curvature * image
-    return Step(alpha, latent, limit)
+    """Solve (I + W K) alpha = r, where W is a vector or any operator that `W * g` applies."""
+    precondition = None if factor is None else factor.weights
+    return conjugate_gradients(lambda p, Kp: p + W * Kp, r, rtol, limit, precondition, gram.dot)

@@ -19,9 +19,10 @@ from ..core.errors import NumericalError
 from ..core.hyperparameters import Gradient, completed
 from ..core.methods import Iterative, settled
 from .base import GPProblem, Inference, Posterior, by_field
-from .newton import Step, newton_step
+from .newton import newton_step
 from ..likelihoods.base import Likelihood
 from ..likelihoods.expectation import Expectation
+from ..numerics.conjugate_gradients import Step
 from ..numerics.roots import find_roots
 
 # %% auto #0
@@ -85,12 +86,12 @@ def _newton_system(local: _Local, at: _Point) -> tuple[Array, Array, Array, Arra
 
 def _step(gram: Gram, H: Array, r: Array, factor: Factor | None) -> Step:
     step = newton_step(gram, H, r, factor, 0.1, 25)
-    left = r - step.alpha - H * step.latent
+    left = r - step.x - H * step.Kx
     if factor is None or np.abs(left).max() < 10 * np.abs(r).max():
         return step
     # Conjugate gradients cannot see the part of alpha that a singular K hides, and let it grow.
     change = factor.weights(left)
-    return Step(step.alpha + change, step.latent + gram.dot(change), step.n_iter)
+    return Step(step.x + change, step.Kx + gram.dot(change), step.n_iter)
 
 
 def _settle(local: _Local, at: _Point, factor: Factor | None) -> _Point:
@@ -101,14 +102,14 @@ def _settle(local: _Local, at: _Point, factor: Factor | None) -> _Point:
         step = _step(gram, H, r, factor)
         height = local.height(at)
         for length in 0.5 ** np.arange(20):
-            widened = np.maximum(1 + length * (a + b * step.latent) / 2, 0.2) ** 2
-            moved = at.alpha + length * step.alpha, at.latent + length * step.latent
+            widened = np.maximum(1 + length * (a + b * step.Kx) / 2, 0.2) ** 2
+            moved = at.alpha + length * step.x, at.latent + length * step.Kx
             trial = local.point(*moved, at.var * widened)
             if local.height(trial) > height - 1e-12 * (len(r) + abs(height)):
                 break
         else:
             break
-        at, size = trial, float(np.sqrt(abs(r @ step.latent) + a @ a / 2))
+        at, size = trial, float(np.sqrt(abs(r @ step.Kx) + a @ a / 2))
         goal = goal or min(0.03 * size, 1.0)
         if size < max(goal, 1e-10):
             break

@@ -11,7 +11,7 @@ from typing import Any
 from ..backends.base import Backend
 from ..core.arrays import Array
 from .variational import Variational
-from ..likelihoods.base import Likelihood
+from ..likelihoods.base import Bounded, Likelihood
 from ..likelihoods.expectation import Expectation
 
 # %% auto #0
@@ -35,7 +35,7 @@ class VB(Variational):
 
     def refuses(self, likelihood: Likelihood, backend: Backend) -> str | None:
         """Accept a likelihood that gives `expected_bound`."""
-        if callable(getattr(likelihood, "expected_bound", None)):
+        if isinstance(likelihood, Bounded):
             return None
         return "it needs a Gaussian-shaped lower bound, and this one gives no expected_bound"
 

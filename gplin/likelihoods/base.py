@@ -6,7 +6,7 @@
 from __future__ import annotations
 
 from abc import abstractmethod
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Protocol, runtime_checkable
 
 import numpy as np
 
@@ -25,7 +25,7 @@ from ..losses.base import Loss
 from ..numerics.quadrature import Rule, integrate
 
 # %% auto #0
-__all__ = ['Likelihood']
+__all__ = ['Likelihood', 'GaussianNoise', 'Bounded', 'Coupled', 'ProbitMargins']
 
 # %% ../../nbs/likelihoods/00_base.ipynb #e9c0e54c
 def _latent_guess(target: str, y: Array) -> Array:
@@ -164,3 +164,35 @@ class Likelihood(Loss):
         optional = "noise", "expected_bound", "coupling", "margins"
         drop_shortcuts(cls, Likelihood, "log_prob", "value", *averages, *predictions, *optional)
         super().__init_subclass__()
+
+# %% ../../nbs/likelihoods/00_base.ipynb #dfd60414
+@runtime_checkable
+class GaussianNoise(Protocol):
+    """A likelihood under which the posterior is exactly Gaussian."""
+
+    def noise(self) -> float:
+        """Return the variance of y given f."""
+
+
+@runtime_checkable
+class Bounded(Protocol):
+    """A likelihood that lies above Gaussian-shaped bounds."""
+
+    def expected_bound(self, y: Array, mean: Array, var: Array) -> Expectation:
+        """Return the average of the best such bound on ln p(y | f), with its derivatives."""
+
+
+@runtime_checkable
+class Coupled(Protocol):
+    """A loss of several functions whose curvature is diag(d) - d d' / sum(d)."""
+
+    def coupling(self, y: Array, f: Array) -> tuple[Array, Array]:
+        """Return the slope of the loss, and d."""
+
+
+@runtime_checkable
+class ProbitMargins(Protocol):
+    """A likelihood that is a product of probits, given some shared noise."""
+
+    def margins(self, y: Array, mean: Array, var: Array, sites: Any = None) -> Any:
+        """Return the small EP problem of each row."""

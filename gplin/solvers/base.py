@@ -5,6 +5,7 @@
 # %% ../../nbs/solvers/00_base.ipynb #9507124c
 from __future__ import annotations
 
+import logging
 from abc import abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -22,7 +23,8 @@ from ..losses.base import Loss
 from ..numerics.golden_section import minimize_each
 
 # %% auto #0
-__all__ = ['RiskProblem', 'Solution', 'Solver', 'tangents', 'certify', 'best_intercept', 'require_convex']
+__all__ = ['RiskProblem', 'Solution', 'relative_gap', 'Solver', 'tangents', 'certify', 'best_intercept', 'not_convex',
+           'require_convex']
 
 # %% ../../nbs/solvers/00_base.ipynb #7bc604ec
 @dataclass(frozen=True)
@@ -102,6 +104,14 @@ class Solution:
     converged: bool = True
     latent: Array | None = None
     weights: Array | None = None
+
+
+def relative_gap(solution: Solution) -> float:
+    """Return, and log, the duality gap as a share of the objective, which must be finite."""
+    finite = np.isfinite(solution.objective) and np.isfinite(solution.duality_gap)
+    gap = solution.duality_gap / (abs(solution.objective) or 1.0) if finite else np.inf
+    logging.getLogger("gplin").debug("gap %.2g", gap)
+    return gap
 
 
 class Solver(Iterative):
@@ -208,6 +218,14 @@ def best_intercept(problem: RiskProblem, g: Array, start: Any) -> Array:
     return b
 
 # %% ../../nbs/solvers/00_base.ipynb #6c861bed
+def not_convex(loss: Loss) -> IncompatibleParts:
+    """Return the error for a loss that was declared convex, and is not."""
+    return IncompatibleParts(
+        f"{loss!r} is not convex in f, so the risk has no certified minimum. "
+        "Choose a convex loss. A likelihood of this shape can still be used in a GP."
+    )
+
+
 def require_convex(problem: RiskProblem) -> None:
     """Raise IncompatibleParts if the loss is visibly not convex near these targets."""
     y = np.unique(np.quantile(problem.y, np.linspace(0, 1, 5), method="nearest"))
@@ -226,7 +244,4 @@ def require_convex(problem: RiskProblem) -> None:
     if (
         bent & (np.ptp(values, axis=-1, keepdims=True) > 1e-9 * np.ptp(values[np.isfinite(values)]))
     ).any():
-        raise IncompatibleParts(
-            f"{problem.loss!r} is not convex in f, so the risk has no certified minimum. "
-            "Choose a convex loss. A likelihood of this shape can still be used in a GP."
-        )
+        raise not_convex(problem.loss)

@@ -5,10 +5,8 @@
 # %% ../../nbs/solvers/07_coordinate.ipynb #f0868726
 from __future__ import annotations
 
-import logging
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import islice
 from typing import Any, ClassVar
 
 import numpy as np
@@ -23,9 +21,10 @@ from ..data.sparse import squared_norms
 from ..kernels.base import Kernel
 from ..losses.base import Loss
 from ..losses.conjugate import Conjugate
-from .base import RiskProblem, Solution, Solver
+from ..numerics.newton import Expand, Expansion
+from .base import RiskProblem, Solution, Solver, relative_gap
 from .dual import dual_of, feasible, has_box
-from .newton import Point, newton_path, solution_at
+from .newton import Iterate, risk_path, solution_at
 from .newton_system import FeatureSpace, feature_space
 
 # %% auto #0
@@ -67,12 +66,12 @@ def _sweep(
 # %% ../../nbs/solvers/07_coordinate.ipynb #1e7906fb
 def _certified(
     problem: RiskProblem, space: FeatureSpace, box: Conjugate, alpha: Array, w: Array, b: float
-) -> Point:
+) -> Iterate:
     """Return the function (w, b), with its gap to the bound that alpha gives."""
     alpha, g = feasible(problem, box, alpha), space.values(w)
-    distance = w - space.from_forces(alpha)
+    distance = w - space.coordinates(alpha)
     above = problem.losses(g + b + problem.base) - box.tangent(alpha, g + b)
-    return Point(w, g, b, alpha, distance @ distance / 2 + np.maximum(above, 0).sum())
+    return Iterate(w, g, b, alpha, distance @ distance / 2 + np.maximum(above, 0).sum())
 
 
 def _shuffled(rows: Any, rng: np.random.Generator) -> Any:
@@ -85,7 +84,7 @@ def _shuffled(rows: Any, rng: np.random.Generator) -> Any:
 
 def _sweeps(
     problem: RiskProblem, space: FeatureSpace, box: Conjugate, budget: float, tol: float
-) -> Iterator[Point]:
+) -> Iterator[Iterate]:
     """Yield ever better points, until `budget` sweeps' worth of rows have been visited."""
     Phi, (n, d), rng = space.Phi, space.Phi.shape, np.random.default_rng(0)
     table: Any = (
@@ -97,7 +96,7 @@ def _sweeps(
     push, norms = 0.03 * norms.mean() * problem.fit_intercept, norms + 1e-12 * (norms.mean() or 1)
     finite = tuple(field.clip(-1e300, 1e300) for field in box)
     alpha = feasible(problem, box, problem.start)
-    w, rows, worst = np.append(space.from_forces(alpha), 0.0), np.arange(n), np.inf
+    w, rows, worst = np.append(space.coordinates(alpha), 0.0), np.arange(n), np.inf
     while budget > 0:
         for n_sweeps in range(50):
             worst, gap = _sweep(_shuffled(rows, rng), table, finite, norms, push, alpha, w)
@@ -120,21 +119,25 @@ def _sweeps(
         rows, budget = np.flatnonzero(~firm), budget - 1
 
 # %% ../../nbs/solvers/07_coordinate.ipynb #6f852cdd
+def _expander(box: Conjugate) -> Expand:
+    return lambda f: Expansion(*box.response(f))
+
+
 def _multipliers(
-    problem: RiskProblem, space: FeatureSpace, box: Conjugate, point: Point
-) -> Iterator[Point]:
+    problem: RiskProblem, space: FeatureSpace, box: Conjugate, point: Iterate, limit: int
+) -> Iterator[Iterate]:
     """Yield ever better points from this one, by Newton's method on rounded losses."""
     if box.curvature.all():
-        yield from newton_path(problem, space, box.response, point.u, point.b)
+        yield from risk_path(problem, space, _expander(box), point.u, point.b, limit)
         return
     reach = np.minimum(box.high - box.low, 1e6 * problem.C * problem.weights)
     for width in problem.spread() * np.maximum(0.25 ** np.arange(300), 1e-7):
-        sigma, anchor = width / reach, point.force
+        sigma, anchor = width / reach, point.multipliers
         rounded = box._replace(target=box.target + sigma * anchor, curvature=box.curvature + sigma)
-        for step in islice(newton_path(problem, space, rounded.response, point.u, point.b), 50):
-            if step.gap <= 0.1 * sigma @ (step.force - anchor) ** 2 + 1e-17 * step.u @ step.u:
+        for step in risk_path(problem, space, _expander(rounded), point.u, point.b, 49):
+            if step.gap <= 0.1 * sigma @ (step.multipliers - anchor) ** 2 + 1e-17 * step.u @ step.u:
                 break
-        yield (point := _certified(problem, space, box, step.force, step.u, step.b))
+        yield (point := _certified(problem, space, box, step.multipliers, step.u, step.b))
 
 # %% ../../nbs/solvers/07_coordinate.ipynb #c36c4c22
 class Coordinate(Solver):
@@ -164,23 +167,21 @@ class Coordinate(Solver):
         """Run rounds until the gap certifies the answer."""
         space = feature_space(problem.gram.features(), problem.fit_intercept)
         box, gaps, best = dual_of(problem), [], None
-        for point in _rounds(problem, space, box, self.tol):
+        for point in self._rounds(problem, space, box):
             found = solution_at(problem, space, point)
             if best is None or found.duality_gap < best.duality_gap:
                 best = found
-            gaps.append(best.duality_gap / (abs(best.objective) or 1.0))
-            logging.getLogger("gplin").debug("gap %.2g", gaps[-1])
+            gaps.append(relative_gap(best))
             if settled(gaps, self.tol) or len(gaps) >= self.max_iter:
                 break
         assert best is not None
         return replace(best, n_iter=len(gaps), converged=settled(gaps, self.tol))
 
-
-def _rounds(
-    problem: RiskProblem, space: FeatureSpace, box: Conjugate, tol: float
-) -> Iterator[Point]:
-    alpha = feasible(problem, box, problem.start)
-    point = Point(np.zeros(space.size), alpha, 0.0, alpha, np.inf)
-    for point in () if space.direct else _sweeps(problem, space, box, 300, tol):
-        yield point
-    yield from _multipliers(problem, space, box, point)
+    def _rounds(
+        self, problem: RiskProblem, space: FeatureSpace, box: Conjugate
+    ) -> Iterator[Iterate]:
+        alpha = feasible(problem, box, problem.start)
+        point = Iterate(np.zeros(space.size), alpha, 0.0, alpha, np.inf)
+        for point in () if space.direct else _sweeps(problem, space, box, 300, self.tol):
+            yield point
+        yield from _multipliers(problem, space, box, point, self.max_iter)

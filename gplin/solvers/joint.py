@@ -5,122 +5,48 @@
 # %% ../../nbs/solvers/10_joint.ipynb #7858a03a
 from __future__ import annotations
 
-from collections.abc import Iterator
-from typing import Any
-
 import numpy as np
-from scipy.sparse.linalg import LinearOperator, cg
 
 from ..backends.joint import Precisions
 from ..core.arrays import Array
-from ..core.errors import IncompatibleParts
-from ..inference.joint import curvature
-from ..inference.newton import newton_step
-from ..losses.base import count_latent
-from .base import RiskProblem, Solution
-from .newton_system import FeatureSpace, Space
+from ..numerics.newton import Direction, Expand, Point, newton_path
+from .base import RiskProblem, not_convex
+from .newton_system import ReducedHessian
 
 # %% auto #0
-__all__ = ['joint_path']
+__all__ = ['JointHessian', 'fit_intercepts']
 
 # %% ../../nbs/solvers/10_joint.ipynb #75ea38e6
-def _response(problem: RiskProblem, f: Array) -> tuple[Array, Precisions]:
-    """Return each row's force and curvature."""
-    (slope, W), c = curvature(problem.loss, problem.y, f), problem.C * problem.weights
-    if W.form == "blocks":
-        values = np.linalg.eigvalsh(W.values)
-        if np.any(values[:, 0] < -1e-4 * values[:, -1] - 1e-8 * values.max()):
-            raise IncompatibleParts(
-                f"{problem.loss!r} is not convex in f, so the risk has no certified minimum. "
-                "Choose a convex loss. A likelihood of this shape can still be used in a GP."
-            )
-    return -c[:, None] * slope, Precisions(W.form, (c * W.values.T).T)
+class JointHessian(ReducedHessian):
+    """The same for several functions, each with an intercept of its own."""
 
-
-def _risk(problem: RiskProblem, f: Array) -> float:
-    with np.errstate(all="ignore"):  # a trial step may overflow, and is then rejected
-        return float(np.nan_to_num(problem.losses(f).sum(), nan=np.inf, posinf=np.inf))
-
-
-def _length(problem: RiskProblem, f: Array, change: Array, penalty: tuple[float, float]) -> float:
-    """Halve a step until it does not raise the objective. `penalty` is |f|^2 / 2 along it."""
-    start = _risk(problem, f)
-    for t in 0.5 ** np.arange(60):
-        rise = t * penalty[0] + t**2 * penalty[1] / 2 + _risk(problem, f + t * change) - start
-        if rise <= 1e-14 * (len(f) + abs(start)):
-            return float(t)
-    return 0.0
-
-
-class _Centred:
-    """The curvature that is left when the intercepts follow each change in the functions."""
-
-    def __init__(self, W: Precisions, fit_intercept: bool) -> None:
-        L = W.values.shape[1]
-        total = np.array(
-            [(W * np.tile(axis, (len(W.values), 1))).sum(axis=0) for axis in np.eye(L)]
-        )
-        self.W, self.yields = W, fit_intercept * np.linalg.pinv(total, 1e-12, hermitian=True)
+    def __init__(self, problem: RiskProblem, W: Precisions) -> None:
+        if W.form == "blocks":
+            values = np.linalg.eigvalsh(W.values)
+            if np.any(values[:, 0] < -1e-4 * values[:, -1] - 1e-8 * values.max()):
+                raise not_convex(problem.loss)
+        n, L = W.values.shape[:2]
+        total = np.array([(W * np.tile(axis, (n, 1))).sum(axis=0) for axis in np.eye(L)])
+        self.W, self.inverse = W, problem.fit_intercept * np.linalg.pinv(total, 1e-12, True)
 
     def shift(self, g: Array) -> Array:
-        return np.asarray(-self.yields @ (self.W * g).sum(axis=0))
+        """Return the change in the intercepts that goes with a change g in the functions."""
+        return np.asarray(-self.inverse @ (self.W * g).sum(axis=0))
 
-    def __mul__(self, g: Array) -> Array:
-        return self.W * (g + self.shift(g))
-
-
-def _balanced(problem: RiskProblem, g: Array, b: Array) -> tuple[Array, Array, _Centred]:
-    """Return the intercepts at which the forces sum to zero, and the response there."""
-    for remaining in reversed(range(50)):
-        force, W = _response(problem, g + b)
-        centred, excess = _Centred(W, problem.fit_intercept), force.sum(axis=0)
-        step = centred.yields @ excess
-        if not (remaining and step @ excess > 1e-22 * np.abs(force).sum()):
-            break
-        b = b + _length(problem, g + b, step, (0, 0)) * step
-    return b, force, centred
-
-# %% ../../nbs/solvers/10_joint.ipynb #ed7c0899
-def _step(space: Any, centred: _Centred, r: Array, rtol: float) -> tuple[Array, Array]:
-    if not isinstance(space, FeatureSpace):
-        return newton_step(space.gram, centred, r, None, rtol, 1000)[:2]
-
-    def hessian(w: Array) -> Array:
-        return w + space.from_forces(centred * space.values(w.reshape(r.shape))).ravel()
-
-    W = centred.W
-    bends = W.values.diagonal(0, 1, 2) if W.form == "blocks" else W.values
-    bends = bends * (1 - bends / bends.sum(axis=1, keepdims=True)) if W.form == "coupled" else bends
-    inverse, shape = space.rough_inverse(bends), (r.size, r.size)
-    H = LinearOperator(shape, hessian, dtype=float)
-    M = LinearOperator(shape, lambda w: inverse(w.reshape(r.shape)).ravel(), dtype=float)
-    u = cg(H, r.ravel(), rtol=rtol, maxiter=1000, M=M)[0].reshape(r.shape)
-    return u, space.values(u)
+    def diagonal(self) -> Array:
+        """Return the curvature of each value by itself."""
+        d = self.W.values
+        if self.W.form == "coupled":
+            return np.asarray(d * (1 - d / d.sum(axis=1, keepdims=True)))
+        return d.diagonal(0, 1, 2)
 
 
-def joint_path(problem: RiskProblem, space: Space) -> Iterator[Solution]:
-    """Yield the start, and the solution after each Newton step, while there is a way down."""
-    loss: Any = problem.loss
-    L, first = count_latent(loss, problem.y), 0.0
-    u, g, b = np.zeros((space.size, L)), np.zeros((len(problem.y), L)), np.zeros(L)
-    if problem.fit_intercept and hasattr(loss, "latent_scale"):
-        b += loss.latent_scale(problem.y)[0]
-    if _risk(problem, g + b) == np.inf:
-        raise IncompatibleParts(f"{loss!r} is infinite at zero, so it needs fit_intercept=True.")
-    while True:
-        b, force, centred = _balanced(problem, g, b)
-        r = space.from_forces(force) - u
-        gap, objective = (
-            max(space.inner(r, r), 0) / 2,
-            space.inner(u, u, g) / 2 + _risk(problem, g + b),
-        )
-        if isinstance(space, FeatureSpace):
-            yield Solution(force, b - space.centre @ u, objective, gap, weights=u)
-        else:
-            yield Solution(u, b, objective, gap, latent=g)
-        first = first or gap
-        du, dg = _step(space, centred, r, np.clip((gap / (first or 1)) ** 0.25, 1e-3, 0.1))
-        db, penalty = centred.shift(dg), (space.inner(u, du, dg), space.inner(du, du, dg))
-        if not (t := _length(problem, g + b, dg + db, penalty)):
-            return
-        u, g, b = u + t * du, g + t * dg, b + t * db
+def fit_intercepts(problem: RiskProblem, expand: Expand, point: Point) -> Point:
+    """Move the intercepts until each function's multipliers sum to zero."""
+
+    def direction(at: Point) -> Direction | None:
+        excess, scale = at.loss.multipliers.sum(axis=0), np.abs(at.loss.multipliers).sum()
+        step = JointHessian(problem, at.loss.W).inverse @ excess
+        return Direction(b=step, accuracy=0.5) if step @ excess > 1e-22 * scale else None
+
+    return list(newton_path(expand, point, direction, 50))[-1]

@@ -5,7 +5,6 @@
 # %% ../../nbs/solvers/16_least_squares.ipynb #cdd61203
 from __future__ import annotations
 
-from collections.abc import Callable
 from typing import Any, ClassVar
 
 import numpy as np
@@ -16,6 +15,7 @@ from ..core.arrays import Array
 from ..core.errors import NotOffered
 from ..kernels.base import Kernel
 from ..losses.base import Loss
+from ..numerics.conjugate_gradients import conjugate_gradients
 from .base import RiskProblem, Solution, Solver
 from .dual import dual_of
 
@@ -23,27 +23,6 @@ from .dual import dual_of
 __all__ = ['PCG']
 
 # %% ../../nbs/solvers/16_least_squares.ipynb #c0a16d9f
-def _conjugate_gradients(
-    hessian: Callable[[Array], Array],
-    inverse: Callable[[Array], Array],
-    r: Array,
-    objective: float,
-    tol: float,
-    limit: int,
-) -> tuple[Array, int]:
-    """Return a step after which r' inverse(r) / 2 is `tol` of the objective, and its products."""
-    step, p, previous = np.zeros_like(r), np.zeros_like(r), np.inf
-    for n_products in range(limit):
-        size = float(r @ (z := inverse(r)))
-        if size / 2 <= tol * objective:
-            return step, n_products
-        p, previous = z + size / previous * p, size
-        length = float(size / (p @ (image := hessian(p))))
-        step, r = step + length * p, r - length * image
-        objective = max(objective - length * size / 2, 1e-12 * objective)
-    return step, limit
-
-# %% ../../nbs/solvers/16_least_squares.ipynb #df8083c6
 class _Ridge:
     def __init__(self, Phi: Any, W: Array, target: Array, free: bool) -> None:
         self.Phi, self.W, self.free = Phi, W, free
@@ -51,9 +30,9 @@ class _Ridge:
         self.scale, self._inverse = len(W) / len(rows), Phi.rough_inverse(W, free)
         weights = self.scale * W[rows]
         columns = np.column_stack([weights, weights * target[rows]])
-        sums, (self._total, pulled) = some.T @ columns, columns.sum(axis=0)
+        sums, (self._total, target_sum) = some.T @ columns, columns.sum(axis=0)
         self._middle = free * sums[:, 0] / self._total
-        self.start = self.inverse(np.append(sums[:, 1], pulled))
+        self.start = self.inverse(np.append(sums[:, 1], target_sum))
 
     def inverse(self, r: Array) -> Array:
         z = self._inverse(r[:-1] - self._middle * r[-1])
@@ -61,8 +40,8 @@ class _Ridge:
 
     def residual(self, target: Array, u: Array, rough: bool) -> tuple[Array, Array]:
         """Return minus the gradient at u, and the function's values without the intercept."""
-        pulls, g = self.Phi.least_squares_gradient(self.W, target - u[-1], u[:-1], rough)
-        return np.append(pulls - u[:-1], self.free * self.W @ (target - u[-1] - g)), g
+        projected, g = self.Phi.least_squares_gradient(self.W, target - u[-1], u[:-1], rough)
+        return np.append(projected - u[:-1], self.free * self.W @ (target - u[-1] - g)), g
 
 # %% ../../nbs/solvers/16_least_squares.ipynb #e26dbafb
 class PCG(Solver):
@@ -83,9 +62,7 @@ class PCG(Solver):
     def refuses(self, loss: Loss, kernel: Kernel, backend: Backend) -> str | None:
         """Accept a loss that is one parabola, on a low-rank back end."""
         box = loss.conjugate(np.ones(1))
-        if box is None or any(
-            map(np.any, (np.isfinite(box.low), np.isfinite(box.high), box.epsilon))
-        ):
+        if box is None or np.isfinite(np.r_[box.low, box.high]).any() or np.any(box.epsilon):
             return "it needs a squared loss"
         if not backend.offers(StreamedFeatures, kernel):
             return NotOffered("it needs a back end that streams its features, such as low_rank")
@@ -100,8 +77,11 @@ class PCG(Solver):
         u, rough, n_iter, gaps = ridge.start, ridge.scale > 1, 1, [np.inf]
         (r, g), trusted = ridge.residual(y, u, rough), not rough
 
-        def hessian(p: Array) -> Array:
+        def hessian(p: Array, _: Array) -> Array:
             return -ridge.residual(0 * y, p, rough)[0]
+
+        def goal(fall: float) -> float:
+            return float(max(1.8 * self.tol, 2e-24) * max(size - fall, 1e-12 * size) / ridge.scale)
 
         while True:
             w, b = u[:-1], level + u[-1] + r[-1] / W.sum()
@@ -111,13 +91,12 @@ class PCG(Solver):
                 relative, stalled = gaps[-1] / (abs(objective) or 1), gaps[-1] > gaps[-2] / 4
                 if relative <= self.tol or n_iter >= self.max_iter or (stalled and not rough):
                     converged = relative <= max(self.tol, 1e-7 * stalled)
-                    force = W * (box.target - g - b)
-                    return Solution(force, b, objective, gaps[-1], n_iter, converged, g, w)
+                    alpha = W * (box.target - g - b)
+                    return Solution(alpha, b, objective, gaps[-1], n_iter, converged, g, w)
                 rough = rough and not stalled
             size = w @ w / 2 + W @ (box.target - g - b) ** 2 / 2
-            goal = max(0.9 * self.tol, 1e-24) / ridge.scale
-            step, taken = _conjugate_gradients(
-                hessian, ridge.inverse, r, size, goal, self.max_iter - n_iter
+            step = conjugate_gradients(
+                hessian, r, 0.0, self.max_iter - n_iter, ridge.inverse, goal=goal
             )
-            u, n_iter = u + step, n_iter + taken
+            u, n_iter = u + step.x, n_iter + step.n_iter
             (r, g), trusted = ridge.residual(y, u, False), True

@@ -5,111 +5,124 @@
 # %% ../../nbs/solvers/06_newton.ipynb #6cd073d6
 from __future__ import annotations
 
-import logging
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
-from typing import ClassVar, Literal, NamedTuple, TypeAlias
+from functools import partial
+from typing import Any, ClassVar, Literal, NamedTuple
 
 import numpy as np
 
 from ..backends.base import Backend
+from ..backends.joint import Precisions
 from ..backends.protocols import ExplicitFeatures
 from ..core.arrays import Array
 from ..core.errors import IncompatibleParts, NotOffered
 from ..core.methods import settled
 from ..core.part import require
+from ..inference.joint import expansion
 from ..kernels.base import Kernel
-from ..losses.base import Loss
-from .base import RiskProblem, Solution, Solver, require_convex
-from .joint import joint_path
-from .newton_system import FeatureSpace, RowSpace, Space, feature_space
+from ..likelihoods.base import Likelihood
+from ..losses.base import Loss, count_latent
+from ..numerics.newton import Direction, Expand, Expansion, Point, advance, newton_path
+from .base import RiskProblem, Solution, Solver, relative_gap, require_convex
+from .joint import JointHessian, fit_intercepts
+from .newton_system import FeatureSpace, ReducedHessian, RowSpace, Space, feature_space
 
 # %% auto #0
-__all__ = ['Response', 'Point', 'newton_path', 'solution_at', 'Newton']
+__all__ = ['Iterate', 'risk_path', 'solution_at', 'Newton']
 
 # %% ../../nbs/solvers/06_newton.ipynb #2210c971
-Response: TypeAlias = Callable[[Array], tuple[Array, Array]]
+def _fit_intercept(scale: float, expand: Expand, point: Point) -> Point:
+    excess = float(point.loss.multipliers.sum())
+    if abs(excess) <= 1e-14 * np.abs(point.loss.multipliers).sum():
+        return point
+    step = excess / max(point.loss.W.sum(), abs(excess) / scale)
+    return advance(expand, point, Direction(b=step, accuracy=0.0))
 
 
-def _line_search(
-    response: Response, f: Array, change: Array, penalty: tuple[float, float], t: float, goal: float
-) -> tuple[float, Array, Array]:
-    """Find where the slope along f + t change is within `goal` of 0. Return t and the response.
-
-    `penalty` holds the slope and the curvature of |f|^2 / 2 along the line, at t = 0.
-    """
-    low, high, squared = 0.0, np.inf, change**2
-    with np.errstate(all="ignore"):  # a trial may overflow, and then counts as too far
-        for n_trials in range(1, 100):
-            force, W = response(f + t * change)
-            slope = penalty[0] + t * penalty[1] - force @ change
-            low, high = (t, high) if slope < 0 else (low, t)
-            if abs(slope) <= goal or low > (1 - 1e-14) * high or n_trials == 99:
-                break
-            t -= float(slope / (penalty[1] + W @ squared))
-            if not low < t < min(high, 100 * low or high) or n_trials % 4 == 0:
-                t = 4 * low if high == np.inf else (low + high) / 2
-    return t, force, W
-
-
-def _balanced(
-    response: Response, f: Array, force: Array, W: Array, scale: float
-) -> tuple[float, Array, Array]:
-    """Return the shift of f at which the forces sum to zero, and the response there."""
-    excess, goal = float(force.sum()), 1e-14 * np.abs(force).sum()
-    if abs(excess) <= goal:
-        return 0.0, force, W
-    first, sign = abs(excess) / max(W.sum(), abs(excess) / scale), np.sign(excess)
-    t, force, W = _line_search(response, f, np.full(len(f), sign), (0, 0), first, goal)
-    return float(sign * t), force, W
+def _reduced(problem: RiskProblem, W: Any) -> ReducedHessian:
+    if isinstance(W, Precisions):
+        return JointHessian(problem, W)
+    mean = W / W.sum() if W.any() else np.full(len(W), 1 / len(W))
+    return ReducedHessian(W, problem.fit_intercept * mean)
 
 # %% ../../nbs/solvers/06_newton.ipynb #2374cfce
-class Point(NamedTuple):
-    """Coordinates u, their values g, the intercept, the forces there, and the duality gap."""
+class Iterate(NamedTuple):
+    """Coordinates u, their values g, the intercept, the multipliers, and the duality gap."""
 
     u: Array
     g: Array
-    b: float
-    force: Array
+    b: Any
+    multipliers: Array
     gap: float
 
 
-def newton_path(
-    problem: RiskProblem, space: Space, response: Response, u: Array, b: float
-) -> Iterator[Point]:
+def risk_path(
+    problem: RiskProblem, space: Space, expand: Expand, u: Array, b: Any, limit: int
+) -> Iterator[Iterate]:
     """Yield the starting point, and the point after each step, while there is a way down."""
-    g, first, scale = space.values(u), 0.0, problem.spread()
-    force, W = response(g + b)
-    while True:
-        mean = np.zeros(len(g))
-        if problem.fit_intercept:
-            shift, force, W = _balanced(response, g + b, force, W, scale)
-            b, mean = b + shift, W / W.sum() if W.any() else mean + 1 / len(g)
-        r = space.from_forces(force) - u
-        gap = max(space.inner(r, r), 0) / 2
-        yield Point(u, g, b, force, gap)
+    g, first = space.values(u), 0.0
+    refine = partial(_fit_intercept, problem.spread(), expand)
+    if g.ndim == 2:
+        refine = partial(fit_intercepts, problem, expand)
+
+    def direction(point: Point) -> Direction:
+        rtol = np.clip((gap / (first or 1)) ** 0.25, 1e-3, 0.1)
+        return space.step(_reduced(problem, point.loss.W), r, rtol, 500 * g.ndim)
+
+    start = Point(u, g, b, expand(g + b))
+    for at in newton_path(
+        expand, start, direction, limit, refine if problem.fit_intercept else None
+    ):
+        r = space.coordinates(at.loss.multipliers) - at.u
+        gap = max(space.squared_norm(r), 0) / 2
         first = first or gap
-        du, dg = space.step(W, mean, r, np.clip((gap / (first or 1)) ** 0.25, 1e-3, 0.1))
-        descent, db = space.inner(r, du, dg), -float(mean @ dg)
-        if not descent > 0:
-            return
-        penalty = space.inner(u, du, dg), space.inner(du, du, dg)
-        t, force, W = _line_search(response, g + b, dg + db, penalty, 1.0, 0.05 * descent)
-        u, g, b = u + t * du, g + t * dg, b + t * db
+        yield Iterate(at.u, at.g, at.b, at.loss.multipliers, gap)
 
 
-def solution_at(problem: RiskProblem, space: Space, point: Point) -> Solution:
+def solution_at(problem: RiskProblem, space: Space, point: Iterate) -> Solution:
     """Return a point as a solution, in the terms of the features as they were given."""
-    objective = space.inner(point.u, point.u, point.g) / 2
-    objective += problem.losses(point.g + point.b + problem.base).sum()
+    u, g, b, multipliers, gap = point
+    objective = space.squared_norm(u, g) / 2 + problem.losses(g + b + problem.base).sum()
     if isinstance(space, FeatureSpace):
-        shift = float(space.centre @ point.u)
-        b, g = np.array([point.b - shift]), point.g + shift
-        return Solution(point.force, b, objective, point.gap, latent=g, weights=point.u)
-    # A row that exerts no force has a weight of zero, but for rounding.
-    idle = (point.force == 0) & (np.abs(point.u) < 1e-12 * np.abs(point.u).max())
-    alpha = np.where(idle, 0.0, point.u)
-    return Solution(alpha, np.array([point.b]), objective, point.gap, latent=point.g)
+        shift = space.centre @ u
+        b, g = np.atleast_1d(b - shift), g + shift
+        return Solution(multipliers, b, objective, gap, latent=g, weights=u)
+    # A row whose multiplier is zero has a weight of zero, but for rounding.
+    idle = (multipliers == 0) & (np.abs(u) < 1e-12 * np.abs(u).max())
+    return Solution(np.where(idle, 0.0, u), np.atleast_1d(b), objective, gap, latent=g)
+
+# %% ../../nbs/solvers/06_newton.ipynb #c7713781
+def _single_start(problem: RiskProblem, space: Space) -> tuple[Expand, Array, Any]:
+    """Start from the best of a few multiples of the problem's guess, zero among them."""
+    require_convex(problem)
+    c = problem.C * problem.weights
+
+    def expand(f: Array) -> Expansion:
+        slope, curvature = problem.loss.derivatives(problem.y, f + problem.base, 2)
+        return Expansion(-c * slope, c * np.maximum(curvature, 0))
+
+    if problem.start is None or not problem.start.any():
+        return expand, np.zeros(space.size), 0.0
+    u = space.coordinates(problem.start)
+    g = space.values(u)
+    with np.errstate(over="ignore"):
+        risks = {
+            t: t**2 * space.squared_norm(u, g) / 2 + problem.losses(t * g + problem.base).sum()
+            for t in (0.0, *0.7 ** np.arange(14))
+        }
+    return expand, min(risks, key=risks.__getitem__) * u, 0.0
+
+
+def _joint_start(problem: RiskProblem, space: Space) -> tuple[Expand, Array, Any]:
+    loss, y = problem.loss, problem.y
+    expand = partial(expansion, loss, y, weights=problem.C * problem.weights)
+    b = np.zeros(count_latent(loss, y))
+    if problem.fit_intercept and isinstance(loss, Likelihood):
+        b += loss.latent_scale(y)[0]
+    if expand(np.tile(b, (len(y), 1))).value == np.inf:
+        raise IncompatibleParts(f"{loss!r} is infinite at zero, so it needs fit_intercept=True.")
+    return expand, np.zeros((space.size, len(b))), b
 
 # %% ../../nbs/solvers/06_newton.ipynb #6204c7bb
 class Newton(Solver):
@@ -155,52 +168,26 @@ class Newton(Solver):
         assumed = loss.part_kind == "likelihoods" and type(loss).derivatives is Loss.derivatives
         return 40 if loss.smooth and not assumed else 5
 
-    def _path(self, problem: RiskProblem) -> Iterator[Solution]:
-        if problem.loss.n_latent != 1:
-            return joint_path(problem, self._space(problem))
-        require_convex(problem)
-        space, c = self._space(problem), problem.C * problem.weights
-
-        def response(f: Array) -> tuple[Array, Array]:
-            slope, curvature = problem.loss.derivatives(problem.y, f + problem.base, 2)
-            return -c * slope, c * np.maximum(curvature, 0)
-
-        start = np.zeros(len(c)) if problem.start is None else problem.start
-        points = newton_path(problem, space, response, _warm(problem, space, start), 0.0)
-        return (solution_at(problem, space, point) for point in points)
-
     def solve(self, problem: RiskProblem) -> Solution:
         """Follow the path until the gap certifies the answer."""
-        gaps: list[float] = []
-        for found in self._path(problem):
-            gaps.append(found.duality_gap / (abs(found.objective) or 1.0))
-            logging.getLogger("gplin").debug("gap %.2g", gaps[-1])
-            if settled(gaps, self.tol) or len(gaps) > self.max_iter:
+        space, gaps = self._space(problem), []
+        start = (_single_start if problem.loss.n_latent == 1 else _joint_start)(problem, space)
+        for point in risk_path(problem, space, *start, self.max_iter):
+            gaps.append(relative_gap(found := solution_at(problem, space, point)))
+            if settled(gaps, self.tol):
                 break
         converged = gaps[-1] <= max(self.tol, 1e-7 * (len(gaps) <= self.max_iter))
         return replace(found, n_iter=max(len(gaps) - 1, 1), converged=converged)
 
     def _space(self, problem: RiskProblem) -> Space:
-        n, features = len(problem.y), problem.gram.features()
-        if features is None or self.method == "direct":
-            if self.method == "woodbury":
+        method, features = (
+            self.method if problem.loss.n_latent == 1 else "cg",
+            problem.gram.features(),
+        )
+        if features is None or method == "direct":
+            if method == "woodbury":
                 raise IncompatibleParts("This back end has no features. Use another method.")
-            return RowSpace(
-                problem.gram, self.method == "direct" or (self.method == "auto" and n <= 4000)
-            )
-        direct = {"woodbury": True, "cg": False}.get(self.method)
+            small = method == "auto" and len(problem.y) <= 4000
+            return RowSpace(problem.gram, method == "direct" or small)
+        direct = {"woodbury": True, "cg": False}.get(method)
         return feature_space(features, problem.fit_intercept, direct)
-
-
-def _warm(problem: RiskProblem, space: Space, start: Array) -> Array:
-    """Return the best of a few multiples of the start, zero among them."""
-    if not start.any():
-        return np.zeros(space.size)
-    u = space.from_forces(start)
-    g = space.values(u)
-    with np.errstate(over="ignore"):
-        risks = {
-            t: t**2 * space.inner(u, u, g) / 2 + problem.losses(t * g + problem.base).sum()
-            for t in (0.0, *0.7 ** np.arange(14))
-        }
-    return min(risks, key=risks.__getitem__) * u

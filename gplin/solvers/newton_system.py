@@ -6,12 +6,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any, Protocol
+from functools import partial
+from typing import Any, TypeAlias
 
 import numpy as np
 from scipy import sparse
 from scipy.linalg import blas, cho_factor, cho_solve
-from scipy.sparse.linalg import LinearOperator, cg
 
 from ..backends.base import Gram
 from ..backends.protocols import StreamedFeatures
@@ -19,31 +19,34 @@ from ..core.arrays import Array, row_blocks
 from ..core.compiled import compiled
 from ..data.sparse import SparseRows, safe_centre, shifted, squares
 from ..inference.newton import newton_step
+from ..numerics.conjugate_gradients import conjugate_gradients
+from ..numerics.newton import Direction
 
 # %% auto #0
-__all__ = ['Space', 'RowSpace', 'FeatureSpace', 'feature_space']
+__all__ = ['Space', 'ReducedHessian', 'RowSpace', 'FeatureSpace', 'feature_space']
 
 # %% ../../nbs/solvers/05_newton_system.ipynb #504937d6
-class Space(Protocol):
-    """Functions on the training rows, each given by a vector u of `size` coordinates."""
+class ReducedHessian:
+    """The loss's curvature that is left when the intercept follows each change in the function."""
 
-    size: int
+    def __init__(self, W: Any, mean: Array) -> None:
+        self.W, self.mean = W, mean
 
-    def values(self, u: Array) -> Array:
-        """Return the function's values."""
+    def shift(self, g: Array) -> Any:
+        """Return the change in the intercept that goes with a change g in the function."""
+        return -float(self.mean @ g)
 
-    def from_forces(self, alpha: Array) -> Array:
-        """Return the coordinates of the function K alpha."""
+    def diagonal(self) -> Array:
+        """Return the curvature of each value by itself."""
+        return np.asarray(self.W)
 
-    def inner(self, u: Array, v: Array, v_values: Array | None = None) -> float:
-        """Return the inner product of two functions."""
-
-    def step(self, W: Array, mean: Array, r: Array, rtol: float) -> tuple[Array, Array]:
-        """Solve Newton's system for u and its values. mean @ g is what the intercept absorbs."""
+    def __mul__(self, g: Array) -> Array:
+        """Apply it."""
+        return np.asarray(self.W * (g + self.shift(g)))
 
 
 class RowSpace:
-    """A function as its weights alpha on the rows."""
+    """Functions on the training rows, each given by `size` coordinates: here its weights alpha."""
 
     def __init__(self, gram: Gram, direct: bool) -> None:
         self.gram, self.direct, self.size = gram, direct, len(gram)
@@ -52,25 +55,26 @@ class RowSpace:
         """Return K u."""
         return self.gram.dot(u)
 
-    def from_forces(self, alpha: Array) -> Array:
-        """Return the forces themselves."""
+    def coordinates(self, alpha: Array) -> Array:
+        """Return the coordinates of the function K alpha."""
         return alpha
 
-    def inner(self, u: Array, v: Array, v_values: Array | None = None) -> float:
-        """Return u' K v."""
-        return float(np.vdot(u, self.values(v) if v_values is None else v_values))
+    def squared_norm(self, u: Array, values: Array | None = None) -> float:
+        """Return u' K u."""
+        return float(np.vdot(u, self.values(u) if values is None else values))
 
-    def step(self, W: Array, mean: Array, r: Array, rtol: float) -> tuple[Array, Array]:
-        """Solve (I + W K) u = r, with the intercept eliminated."""
-        if not self.direct:
-            centred = LinearOperator((len(W), len(W)), lambda g: W * (g - mean @ g), dtype=float)
-            return newton_step(self.gram, centred, r, None, rtol, 500)[:2]
-        factor = self.gram.factor(W)
-        u = factor.weights(r)
-        if mean.any():
-            per_offset = factor.weights(mean)
-            u -= per_offset * (u.sum() - r.sum()) / per_offset.sum()
-        return u, self.values(u)
+    def step(self, H: ReducedHessian, r: Array, rtol: float, limit: int) -> Direction:
+        """Solve (I + H K) u = r."""
+        if self.direct:
+            factor = self.gram.factor(H.W)
+            u = factor.weights(r)
+            if H.mean.any():
+                per_offset = factor.weights(H.mean)
+                u -= per_offset * (u.sum() - r.sum()) / per_offset.sum()
+            g = self.values(u)
+        else:
+            u, g, _ = newton_step(self.gram, H, r, None, rtol, limit)
+        return Direction(u, g, g, H.shift(g))
 
 # %% ../../nbs/solvers/05_newton_system.ipynb #8e505057
 @compiled
@@ -96,16 +100,7 @@ def _hessian(Phi: Any, W: Array) -> Array:
             blas.dsyrk(1.0, scaled.T, beta=1.0, c=H.T, overwrite_c=True)
     return H
 
-
-def _conjugate_step(Phi: Any, W: Array, mean: Array, r: Array, inverse: Any, rtol: float) -> Array:
-    def hessian(w: Array) -> Any:
-        g = Phi @ w
-        return w + Phi.T @ (W * (g - mean @ g))
-
-    H, M = (LinearOperator((len(r), len(r)), times, dtype=float) for times in (hessian, inverse))
-    return np.asarray(cg(H, r, rtol=rtol, maxiter=500, M=M)[0])
-
-
+# %% ../../nbs/solvers/05_newton_system.ipynb #9fbe079d
 class FeatureSpace:
     """A function as its weights w on explicit features, which are centred if `centred`."""
 
@@ -122,40 +117,36 @@ class FeatureSpace:
         """Return Phi w."""
         return np.asarray(self.Phi @ u)
 
-    def from_forces(self, alpha: Array) -> Array:
+    def coordinates(self, alpha: Array) -> Array:
         """Return Phi' alpha."""
         return np.asarray(self.Phi.T @ alpha)
 
-    def inner(self, u: Array, v: Array, v_values: Array | None = None) -> float:
-        """Return the dot product."""
-        return float(np.vdot(u, v))
+    def squared_norm(self, u: Array, values: Array | None = None) -> float:
+        """Return w' w."""
+        return float(np.vdot(u, u))
 
-    def step(self, W: Array, mean: Array, r: Array, rtol: float) -> tuple[Array, Array]:
-        """Solve (I + Phi' W Phi) w = r, with the intercept eliminated."""
-        w = self._factorised(W, mean, r) if self.direct else self._iterated(W, mean, r, rtol)
-        return w, self.values(w)
+    def step(self, H: ReducedHessian, r: Array, rtol: float, limit: int) -> Direction:
+        """Solve (I + Phi' H Phi) w = r."""
+        if self.direct:
+            A, middle = self._hessian(H.W), self.coordinates(H.mean)
+            A.flat[:: self.size + 1] += 1 + 1e-13 * A.diagonal()  # more than its rounding error
+            A -= H.W.sum() * np.outer(middle, middle)
+            w = cho_solve(cho_factor(A, lower=True), r)
+        else:
+            Phi, W, P = self._iterable(H)
+            w = conjugate_gradients(lambda p, _: p + Phi.T @ (W * (Phi @ p)), r, rtol, limit, P).x
+        return Direction(w, w, g := self.values(w), H.shift(g))
 
     def _hessian(self, W: Array) -> Array:
         return _hessian(self.Phi, W)
 
-    def rough_inverse(self, W: Array) -> Callable[[Array], Array]:
-        """Return a cheap stand-in for the inverse Hessian, given a column of W a function."""
-        scale = 1 / (1 + squares(self.Phi).T @ W.mean(axis=1, keepdims=True))
-        return lambda r: np.asarray(scale * r)
-
-    def _factorised(self, W: Array, mean: Array, r: Array) -> Array:
-        H, middle = self._hessian(W), self.from_forces(mean)
-        H.flat[:: self.size + 1] += 1 + 1e-13 * H.diagonal()  # more than its rounding error
-        H -= W.sum() * np.outer(middle, middle)
-        return np.asarray(cho_solve(cho_factor(H, lower=True), r))
-
-    def _iterated(self, W: Array, mean: Array, r: Array, rtol: float) -> Array:
-        curved: Any = np.flatnonzero(W > 1e-200)
-        Phi = self.Phi
-        if 2 * len(curved) < len(W):
-            Phi, W, mean = Phi[curved], W[curved], mean[curved]
-        scale = 1 / (1 + 0.01 * (squares(Phi).T @ W))
-        return _conjugate_step(Phi, W, mean, r, scale.__mul__, rtol)
+    def _iterable(self, H: ReducedHessian) -> tuple[Any, ReducedHessian, Callable[[Array], Array]]:
+        """Return the rows of Phi and of H that matter, and a preconditioner."""
+        Phi, W = self.Phi, H.diagonal()
+        if W.ndim == 1 and 2 * len(curved := np.flatnonzero(W > 1e-200)) < len(W):
+            Phi, H = Phi[curved], ReducedHessian(W[curved], H.mean[curved])
+        typical = 0.01 * H.W if W.ndim == 1 else W.mean(axis=1, keepdims=True)
+        return Phi, H, partial(np.multiply, 1 / (1 + squares(Phi).T @ typical))
 
 # %% ../../nbs/solvers/05_newton_system.ipynb #45fda4a5
 class _StreamedSpace(FeatureSpace):
@@ -166,12 +157,18 @@ class _StreamedSpace(FeatureSpace):
     def _hessian(self, W: Array) -> Array:
         return np.asarray(self.Phi.hessian(W))
 
-    def rough_inverse(self, W: Array) -> Callable[[Array], Array]:
+    def _iterable(self, H: ReducedHessian) -> tuple[Any, ReducedHessian, Callable[[Array], Array]]:
+        if (W := H.diagonal()).ndim == 1:
+            return self.Phi, H, self.Phi.rough_inverse(W, H.mean.any())
         each = [self.Phi.rough_inverse(column) for column in W.T]
-        return lambda r: np.column_stack([own(v) for own, v in zip(each, r.T, strict=True)])
+        return (
+            self.Phi,
+            H,
+            lambda r: np.column_stack([P(v) for P, v in zip(each, r.T, strict=True)]),
+        )
 
-    def _iterated(self, W: Array, mean: Array, r: Array, rtol: float) -> Array:
-        return _conjugate_step(self.Phi, W, mean, r, self.Phi.rough_inverse(W, mean.any()), rtol)
+
+Space: TypeAlias = RowSpace | FeatureSpace
 
 
 def feature_space(features: Any, centred: bool, direct: bool | None = None) -> FeatureSpace:

@@ -15,6 +15,7 @@ from scipy.linalg import get_blas_funcs
 from ..backends.base import Backend
 from ..core.arrays import Array
 from ..kernels.base import Kernel
+from ..numerics.line_search import Trial, line_search
 from .structured import StructuredProblem, StructuredSolution, StructuredSolver
 from .weight_vector import Coordinates
 from ..spaces.batch import Scores
@@ -29,33 +30,31 @@ def _direction(
     """Return the gradient times the estimate of the inverse Hessian."""
     d, shares = g.astype(space.direction_dtype), []
     add = get_blas_funcs("axpy", [d])
-    for s, y, bend in reversed(history):
-        shares.append(space.inner(s, d) / bend)
+    for s, y, sy in reversed(history):
+        shares.append(space.inner(s, d) / sy)
         add(y, d, a=-shares[-1])
     d = start(d)
     d *= scale
-    for s, y, bend in history:
-        add(s, d, a=shares.pop() - space.inner(y, d) / bend)
+    for s, y, sy in history:
+        add(s, d, a=shares.pop() - space.inner(y, d) / sy)
     return d
 
 # %% ../../nbs/solvers/15_quasi_newton.ipynb #3aa454d2
-def _line_search(
+def _step(
     problem: StructuredProblem, w: Array, scores: Scores, d: Array, risk: float, descent: float
-) -> tuple[float, Scores, float, Scores]:
+) -> tuple[float, Any]:
     """Return a step along -d that lowers the objective, with the scores, risk and slope there."""
-    space, step = problem.coordinates, 1.0
+    space = problem.coordinates
     change, wd, dd = space.scores(d), space.inner(w, d), space.inner(d, d)
-    for _ in range(60):
-        moved = Scores(scores.table - step * change.table, scores.weights - step * change.weights)
+
+    def at(t: float) -> Trial:
+        moved = Scores(scores.table - t * change.table, scores.weights - t * change.weights)
         new, slope = problem.risk(moved)
-        fall = risk - new + step * (wd - step * dd / 2)
-        onward = (
-            wd - step * dd + np.vdot(slope.table, change.table) + slope.weights @ change.weights
-        )
-        if fall >= 1e-4 * step * descent or onward >= 0:  # the slope still speaks below rounding
-            break
-        step *= np.clip(descent / (descent - onward), 0.05, 0.7)
-    return step, moved, new, slope
+        onward = t * dd - wd - np.vdot(slope.table, change.table) - slope.weights @ change.weights
+        rose = onward > 0 and new - t * (wd - t * dd / 2) > risk  # a convex risk falls till then
+        return Trial(onward, None, rose, (moved, new, slope))
+
+    return line_search(at, -descent, 0.99 * descent)
 
 
 class LBFGS(StructuredSolver):
@@ -82,7 +81,10 @@ class LBFGS(StructuredSolver):
             if n_iter in (0, 4, 12, 36):
                 start = space.preconditioner(_curvature(problem, slope))
             d = _direction(space, g, history, start, scale).astype(np.float64, copy=False)
-            step, scores, risk, slope = _line_search(problem, w, scores, d, risk, space.inner(g, d))
+            step, there = _step(problem, w, scores, d, risk, space.inner(g, d))
+            if not step:
+                return StructuredSolution(w, objective, gap, n_iter, False)
+            scores, risk, slope = there
             d *= -step
             w += d
             s, y = d.astype(space.direction_dtype, copy=False), g
@@ -90,9 +92,9 @@ class LBFGS(StructuredSolver):
             g, n_iter = space.adjoint(slope), n_iter + 1
             g += w
             y = np.subtract(g, y, out=y).astype(space.direction_dtype, copy=False)
-            if (bend := space.inner(s, y)) > 0 and (size := space.inner(y, start(y))) > 0:
-                history.append((s, y, bend))
-                scale = bend / size
+            if (sy := space.inner(s, y)) > 0 and (size := space.inner(y, start(y))) > 0:
+                history.append((s, y, sy))
+                scale = sy / size
 
 
 def _curvature(problem: StructuredProblem, slope: Scores) -> Scores:
