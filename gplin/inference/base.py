@@ -171,10 +171,8 @@ def gaussian_draws(means: Array, cov: Array, count: int, rng: np.random.Generato
 
 def by_field(problem: GPProblem, kernel: Gradient, likelihood: Gradient, slopes: Array) -> Gradient:
     """Join a gradient's pieces under the estimator's names. `slopes` are by each prior mean."""
-    mean, gradient = (
-        slopes.sum(axis=0),
-        prefixed("kernel", kernel) | prefixed("likelihood", likelihood),
-    )
+    mean = slopes.sum(axis=0)
+    gradient = prefixed("kernel", kernel) | prefixed("likelihood", likelihood)
     if problem.joint and not problem.gram.shared:
         return gradient | {"mean": mean[0], "other_means": mean[1:]}
     return gradient | {"mean": mean}

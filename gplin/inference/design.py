@@ -31,9 +31,9 @@ def greedy_design(
     updates = np.zeros((count, len(var)))
     for step in range(count):
         total = np.maximum(var, 0) + noise + 1e-300
-        worth = np.vecdot(C, C) / total
-        worth[chosen] = -1
-        chosen.append(best := int(worth.argmax()))
+        reduction = np.vecdot(C, C) / total
+        reduction[chosen] = -1
+        chosen.append(best := int(reduction.argmax()))
         column = covariance(take(candidates, [best]))[:, 0] - updates[:, best] @ updates
         updates[step] = column / np.sqrt(total[best])
         C -= np.outer(column / total[best], C[best])

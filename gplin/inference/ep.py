@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
@@ -17,14 +18,14 @@ from ..core.errors import NotOffered, NumericalError
 from ..core.methods import Iterative, settled
 from .base import GPProblem, Inference, Posterior
 from .nested import propagate_nested
-from .newton import newton_step
+from .newton import Match, adapted, match_means
 from ..likelihoods.base import Likelihood, ProbitMargins
 
 # %% auto #0
 __all__ = ['EP']
 
 # %% ../../nbs/inference/04_ep.ipynb #ce2445ee
-class _Match(NamedTuple):
+class _Moments(NamedTuple):
     """The tilted moments, and the sites (W, nu) that would reproduce them."""
 
     log_z: Array
@@ -33,7 +34,8 @@ class _Match(NamedTuple):
     sites: Array
 
 
-def _match(problem: GPProblem, m: Array, v: Array) -> _Match:
+def _match(problem: GPProblem, v: Array, alpha: Array, latent: Array, _: Any = None) -> Match:
+    m = latent - v * alpha
     log_z, mean, var = problem.likelihood.tilted(problem.y, m, v)
     if not (np.isfinite(log_z + mean + var).all() and var.min() > 0):
         raise NumericalError(
@@ -42,7 +44,9 @@ def _match(problem: GPProblem, m: Array, v: Array) -> _Match:
         )
     W = 1 / var - 1 / v
     W[np.abs(W * v) < 1e-8 * (W < 0)] = 0  # rounding, not a negative site
-    return _Match(log_z, mean, var, np.array([W, (mean - m) / v + W * (mean - problem.mean)]))
+    nu = (mean - m) / v + W * (mean - problem.mean)
+    r, error = nu - W * (latent - problem.mean) - alpha, np.sum((mean - latent) ** 2 / v)
+    return Match(alpha, latent, W, r, error, _Moments(log_z, mean, var, np.array([W, nu])))
 
 # %% ../../nbs/inference/04_ep.ipynb #b053ffc0
 class _State(NamedTuple):
@@ -50,83 +54,53 @@ class _State(NamedTuple):
 
     sites: Array
     factor: Factor
-    alpha: Array
-    latent: Array
     v: Array
-    match: _Match
+    match: Match
     mismatch: float
 
 
-def _update(problem: GPProblem, sites: Array, alpha: Array, latent: Array, rough: bool) -> _State:
+def _update(problem: GPProblem, sites: Array, near: Match, rough: bool) -> _State:
     gram, (W, nu) = problem.gram, sites
     factor = gram.factor(W, rough)
     v = factor.variances()[1]
     if v.min() < 0:
         raise NumericalError("A cavity of EP has no variance. Try inference='laplace'.")
     v = problem.floored(v)
-    alpha = alpha + factor.weights(nu - W * (latent - problem.mean) - alpha)
-    latent = problem.mean + gram.dot(alpha)
-    match = _match(problem, latent - v * alpha, v)
-    mean_error = np.abs(match.mean - latent) / np.sqrt(match.var)
-    var_error = np.abs(match.var * (1 / v + W) - 1)
-    return _State(
-        sites, factor, alpha, latent, v, match, float(max(mean_error.max(), var_error.max()))
-    )
+    alpha = near.alpha + factor.weights(nu - W * (near.latent - problem.mean) - near.alpha)
+    match = _match(problem, v, alpha, problem.mean + gram.dot(alpha))
+    mean_error = np.abs(match.moments.mean - match.latent) / np.sqrt(match.moments.var)
+    var_error = np.abs(match.moments.var * (1 / v + W) - 1)
+    return _State(sites, factor, v, match, float(max(mean_error.max(), var_error.max())))
 
 # %% ../../nbs/inference/04_ep.ipynb #ae96709a
-def _settle_means(
-    problem: GPProblem, alpha: Array, latent: Array, v: Array, match: _Match, factor: Factor | None
-) -> tuple[Array, Array, Array]:
-    """Take Newton steps at fixed cavity variances. Return the sites, weights and posterior mean."""
-    error = np.sum((match.mean - latent) ** 2 / v)
-    for _ in range(3):
-        W, nu = match.sites
-        step = newton_step(
-            problem.gram, W, nu - W * (latent - problem.mean) - alpha, factor, 0.1, 10
-        )
-        for length in (1.0, 0.5, 0.2):
-            new_alpha, new_latent = alpha + length * step.x, latent + length * step.Kx
-            with suppress(NumericalError):
-                trial = _match(problem, new_latent - v * new_alpha, v)
-                if (new_error := np.sum((trial.mean - new_latent) ** 2 / v)) < error:
-                    break
-        else:
-            break  # no step helps, so this sweep is plain parallel EP
-        alpha, latent, match, error = new_alpha, new_latent, trial, new_error
-    return match.sites, alpha, latent
-
-# %% ../../nbs/inference/04_ep.ipynb #6a2e7fcb
-def _advance(
-    problem: GPProblem, old: Array, new: Array, alpha: Array, latent: Array, rough: bool
-) -> _State:
+def _advance(problem: GPProblem, old: Array, new: Array, near: Match, rough: bool) -> _State:
     """Move from the old sites as far towards the new ones as leaves a valid posterior."""
     for share in 0.5 ** np.arange(12):
         with suppress(NumericalError):
-            return _update(problem, old + share * (new - old), alpha, latent, rough)
+            return _update(problem, old + share * (new - old), near, rough)
         if min(old[0].min(), new[0].min()) >= 0 and not old.any():
             break  # positive sites are always valid, so the fault lies elsewhere
-    return _update(problem, old if old.any() else new, alpha, latent, rough)
+    return _update(problem, old if old.any() else new, near, rough)
 
 
 def _propagate(
     problem: GPProblem, tol: float, max_iter: int, start: _State | None = None
 ) -> tuple[_State, list[float]]:
-    n, prior = len(problem.y), problem.gram.diag()
-    sites, alpha, latent = np.zeros((2, n)), np.zeros(n), np.full(n, problem.mean)
-    v, factor = problem.floored(prior), None
-    if start is not None:
-        sites, factor, alpha, latent, v, *_ = start
-    match, damping = _match(problem, latent - v * alpha, v), 1.0 if start is None else 0.5
+    if start is None:
+        sites, factor, v = np.zeros((2, len(problem.y))), None, problem.floored(problem.gram.diag())
+        match, damping = _match(problem, v, np.zeros_like(v), problem.prior_mean()), 1.0
+    else:
+        sites, factor, v, match, _ = start
+        match, damping = _match(problem, v, match.alpha, match.latent), 0.5
     residuals: list[float] = []
     while True:
-        proposal, alpha, latent = _settle_means(problem, alpha, latent, v, match, factor)
+        match = match_means(problem.gram, partial(_match, problem, v), match, factor, [10] * 3)
         state = factor = None  # so that two factors are never held at once
         last = len(residuals) + 1 == max_iter
         rough = not last and min(residuals, default=np.inf) > max(30 * tol, 1e-3)
-        state = _advance(problem, sites, sites + damping * (proposal - sites), alpha, latent, rough)
-        sites, factor, alpha, latent, v, match, mismatch = state
-        if residuals:
-            damping = max(damping / 2, 0.1) if mismatch > residuals[-1] else min(1.2 * damping, 1.0)
+        new = sites + damping * (match.moments.sites - sites)
+        sites, factor, v, match, mismatch = state = _advance(problem, sites, new, match, rough)
+        damping = adapted(damping, mismatch > residuals[-1]) if residuals else damping
         residuals.append(mismatch)
         lost = start is not None and mismatch > 1e3 * max(residuals[0], 1)
         if last or lost or (not rough and settled(residuals, tol)):
@@ -161,11 +135,11 @@ class _RestrictedPosterior(Posterior):
 
 
 def _posterior(problem: GPProblem, state: _State, *report: Any, kind: Any = Posterior) -> Posterior:
-    alpha, v = state.alpha, state.v
-    shift = state.latent - v * alpha - problem.mean
-    terms = state.match.log_z + (np.log1p(state.sites[0] * v) - alpha * shift) / 2
+    alpha, latent, v = state.match.alpha, state.match.latent, state.v
+    shift = latent - v * alpha - problem.mean
+    terms = state.match.moments.log_z + (np.log1p(state.sites[0] * v) - alpha * shift) / 2
     log_z = float(terms.sum() - state.factor.log_det / 2)
-    posterior: Posterior = kind(problem, alpha, state.latent, state.factor, log_z, *report)
+    posterior: Posterior = kind(problem, alpha, latent, state.factor, log_z, *report)
     return posterior
 
 
@@ -177,7 +151,7 @@ def _propagate_with_care(problem: GPProblem, tol: float, max_iter: int) -> Poste
         if state.mismatch < 0.1:
             report = len(residuals), state.mismatch, settled(residuals, tol)
             return _posterior(problem, state, *report)
-    left = _update(problem, start.sites, start.alpha, start.latent, rough=False)
+    left = _update(problem, start.sites, start.match, rough=False)
     return _posterior(problem, left, len(first), left.mismatch, False, kind=_RestrictedPosterior)
 
 # %% ../../nbs/inference/04_ep.ipynb #bf2f1b57
@@ -211,6 +185,5 @@ class EP(Inference, Iterative):
         if not problem.likelihood.convex:
             return _propagate_with_care(problem, self.tol, self.max_iter)
         state, residuals = _propagate(problem, self.tol, self.max_iter)
-        return _posterior(
-            problem, state, len(residuals), state.mismatch, settled(residuals, self.tol)
-        )
+        converged = settled(residuals, self.tol)
+        return _posterior(problem, state, len(residuals), state.mismatch, converged)

@@ -14,13 +14,13 @@ from ..backends.joint import Precisions, SeparateFactors
 from ..backends.joint_gram import JointGram
 from ..core.arrays import Array
 from ..core.errors import NumericalError
-from ..core.hyperparameters import Gradient, completed
 from ..core.methods import settled
-from .base import GPProblem, Posterior, by_field
+from .base import GPProblem, Posterior
+from .variational import require_bounded
 from ..likelihoods.base import Likelihood
 
 # %% auto #0
-__all__ = ['maximize_factorised', 'factorised_gradient', 'maximize_steadily']
+__all__ = ['maximize_factorised', 'maximize_steadily']
 
 # %% ../../nbs/inference/19_factorised.ipynb #590a0240
 class _Function(NamedTuple):
@@ -71,11 +71,7 @@ def _state(problem: GPProblem, functions: list[_Function]) -> _State:
     with np.errstate(all="ignore"):  # a trial may overflow, and is then rejected
         value, dm, dv = problem.likelihood.expected_jointly(problem.y, mean, var)
         bound = float(value.sum()) - sum(function.divergence for function in functions)
-    if not (np.isfinite(bound) and np.isfinite(dm).all() and np.isfinite(dv).all()):
-        raise NumericalError(
-            f"{problem.likelihood!r} gives some target no probability within reach of a Gaussian, "
-            "so the bound is -inf. Compute log_prob in logarithms throughout."
-        )
+    require_bounded(problem, [np.array(bound), dm, dv])
     return _State(functions, bound, dm, dv)
 
 
@@ -94,9 +90,9 @@ def _improved(problem: GPProblem, state: _State, at: int) -> _State:
 # %% ../../nbs/inference/19_factorised.ipynb #c3a7e4d8
 def _start(problem: GPProblem) -> _State:
     spread = problem.likelihood.latent_scale(problem.y)[1]
-    firm = np.ones(len(problem.y)) / spread[:, None]
-    firm[1:] *= 100
-    pairs = zip(problem.gram.grams, firm, strict=True)
+    precisions = np.ones(len(problem.y)) / spread[:, None]
+    precisions[1:] *= 100
+    pairs = zip(problem.gram.grams, precisions, strict=True)
     return _state(problem, [_function(gram, np.array([W, 0 * W])) for gram, W in pairs])
 
 
@@ -131,18 +127,6 @@ def maximize_factorised(problem: GPProblem, tol: float, max_iter: int) -> Poster
     report = len(residuals) - 1, residuals[-1], settled(residuals, tol)
     latent = problem.mean + state.stacked("shift")
     return Posterior(problem, state.stacked("alpha"), latent, factor, state.bound, *report)
-
-
-def factorised_gradient(posterior: Posterior) -> Gradient:
-    """Return the gradient of the maximised bound, in which the sites may be held."""
-    problem, alpha = posterior.problem, posterior.alpha
-    marginals = posterior.latent, problem.floored(posterior.factor.variances()[0].diagonal(0, 1, 2))
-    noise = completed(
-        {},
-        problem.likelihood,
-        lambda part: float(part.expected_jointly(problem.y, *marginals)[0].sum()),
-    )
-    return by_field(problem, posterior.factor.gradient(alpha, alpha), noise, alpha)
 
 # %% ../../nbs/inference/19_factorised.ipynb #27a41377
 class _ProductOfOne(Likelihood):

@@ -98,9 +98,9 @@ class FV(Inference, Iterative):
         super().validate()
         require(self, "jitter", is_number(self.jitter, 1e-12), "a number, at least 1e-12")
 
-    def refuses(self, likelihood: Likelihood, backend: Backend) -> str | None:
+    def refuses(self, likelihood: Likelihood, backend: Backend | None) -> str | None:
         """Accept a back end whose matrix has an inverse."""
-        if not backend.offers(InverseDiagonal):
+        if backend is not None and not backend.offers(InverseDiagonal):
             return "it needs the diagonal of K's inverse, which a low-rank matrix does not have"
         return None
 

@@ -38,64 +38,59 @@ class Path:
 
     def __init__(self, q: Posterior) -> None:
         self.q, self.covariance = q, q.factor.covariance()
-        self.log_scale = -float(q.alpha @ (q.latent - q.problem.mean) + q.factor.log_det) / 2
-        self._cell = 14 / _CELLS * np.sqrt(q.problem.floored(q.factor.variances()[0]))
-        grid = q.latent + self._cell * (np.arange(_CELLS + 2)[:, None] - (_CELLS + 1) / 2)
+        self.log_scale = -float(np.vdot(q.alpha, q.latent - q.problem.mean) + q.factor.log_det) / 2
+        self._prepare(q.factor.variances()[0])
+
+    def _prepare(self, var: Array) -> None:
+        self._cell = 14 / _CELLS * np.sqrt(self.q.problem.floored(var))
+        grid = self._cell * (np.arange(_CELLS + 2)[:, None] - (_CELLS + 1) / 2)
         with np.errstate(all="ignore"):  # far out, log_prob may overflow
             slopes = np.diff(self._log_p(grid), axis=0) / self._cell
         self._slopes = np.where(np.isfinite(slopes), slopes, 0).T.ravel()
 
-    def _log_p(self, f: Array) -> Array:
-        problem = self.q.problem
-        return problem.likelihood.log_prob(np.tile(problem.y, len(f)), f.ravel()).reshape(f.shape)
+    def _arguments(self, d: Array) -> tuple[Array, Array]:
+        f = self.q.latent + d.reshape(len(d), *self.q.latent.shape)
+        return np.tile(self.q.problem.y, len(d)), f.reshape(-1, *f.shape[2:])
+
+    def _log_p(self, d: Array) -> Array:
+        return self.q.problem.likelihood.log_prob(*self._arguments(d)).reshape(len(d), -1)
+
+    def _times_precision(self, d: Array) -> Array:
+        return np.asarray(self.q.factor.precisions * d)
 
     def at(self, d: Array) -> Chains:
         """Return chains at these rows."""
         with np.errstate(all="ignore"):  # a value that overflows has no probability
-            log_p = self._log_p(self.q.latent + d).sum(axis=1)
-            log_sites = np.sum(d * (self.q.alpha - self.q.factor.precisions / 2 * d), axis=1)
+            log_p = self._log_p(d).sum(axis=1)
+            log_sites = np.vecdot(d, self.q.alpha.ravel() - self._times_precision(d) / 2)
         return Chains(d, np.where(log_p < np.inf, log_p, -np.inf), log_sites)
 
-    def force(self, d: Array, firmness: float) -> Array:
-        """Return the slope of r, with the likelihood's part scaled by `firmness`."""
+    def gradient(self, d: Array, tempering: float) -> Array:
+        """Return the slope of r, with the likelihood's part scaled by `tempering`."""
+        return tempering * self._slope(d) - self.q.alpha.ravel() + self._times_precision(d)
+
+    def _slope(self, d: Array) -> Array:
         place = np.clip(d / self._cell + _CELLS / 2, 0, _CELLS - 1)
         left = place.astype(np.intp)
         place -= left
         left += (_CELLS + 1) * np.arange(d.shape[1])
         slope = self._slopes.take(left, mode="clip")
         slope += place * (self._slopes[1:].take(left, mode="clip") - slope)
-        return np.asarray(firmness * slope - self.q.alpha + self.q.factor.precisions * d)
+        return np.asarray(slope)
 
 # %% ../../nbs/inference/14_hamiltonian.ipynb #30e21bd6
 class JointPath(Path):
     """The same for several latent functions, whose values a chain holds as one flat row."""
 
-    def __init__(self, q: Posterior) -> None:
-        self.q, self.covariance = q, q.factor.covariance()
-        self.log_scale = -float(np.vdot(q.alpha, q.latent - q.problem.mean) + q.factor.log_det) / 2
-        self._W = q.factor.precisions.blocks()
-        self._cell = 1e-3 * np.sqrt(q.problem.floored(q.factor.variances()[0].diagonal(0, 1, 2)))
+    def _prepare(self, var: Array) -> None:
+        self._W = self.q.factor.precisions.blocks()
+        self._cell = 1e-3 * np.sqrt(self.q.problem.floored(var.diagonal(0, 1, 2)))
 
-    def _arguments(self, d: Array) -> tuple[Array, Array]:
-        f = self.q.latent + d.reshape(len(d), *self.q.latent.shape)
-        return np.tile(self.q.problem.y, len(d)), f.reshape(-1, f.shape[2])
-
-    def _log_p(self, d: Array) -> Array:
-        return self.q.problem.likelihood.log_prob(*self._arguments(d)).reshape(len(d), -1)
-
-    def _pull(self, d: Array) -> Array:
-        """Return W d."""
+    def _times_precision(self, d: Array) -> Array:
         return np.asarray(self._W @ d.T.reshape(*self.q.latent.shape, -1)).reshape(d.T.shape).T
 
-    def at(self, d: Array) -> Chains:
-        """Return chains at these rows."""
-        with np.errstate(all="ignore"):  # a value that overflows has no probability
-            log_p = self._log_p(d).sum(axis=1)
-            log_sites = np.vecdot(d, self.q.alpha.ravel() - self._pull(d) / 2)
-        return Chains(d, np.where(log_p < np.inf, log_p, -np.inf), log_sites)
-
-    def force(self, d: Array, firmness: float) -> Array:
-        """Return the slope of r, from the likelihood's own derivatives or from differences."""
+    def _slope(self, d: Array) -> Array:
+        """Use the likelihood's own derivatives, or else differences."""
         likelihood = self.q.problem.likelihood
         if type(likelihood).derivatives is Likelihood.derivatives:
             steps = [(self._cell * axis).ravel() for axis in np.eye(self._cell.shape[1])]
@@ -103,21 +98,20 @@ class JointPath(Path):
             slope = np.dstack(rises) / (2 * self._cell)
         else:
             slope = -likelihood.derivatives(*self._arguments(d), 1)[0]
-        slope = np.where(np.isfinite(slope), slope, 0).reshape(d.shape)
-        return np.asarray(firmness * slope - self.q.alpha.ravel() + self._pull(d))
+        return np.where(np.isfinite(slope), slope, 0).reshape(d.shape)
 
 # %% ../../nbs/inference/14_hamiltonian.ipynb #991b6d88
 class Tuning(NamedTuple):
-    """The length of an arc, and the share of the likelihood's slope that the kicks feel."""
+    """The length of an arc, and the share of the likelihood's slope that the velocity gets."""
 
     step: float = 0.75
-    firmness: float = 1.0
+    tempering: float = 1.0
 
 
 def _trajectory(
     path: Path, d: Array, beta: float, tuning: Tuning, brief: bool, rng: np.random.Generator
 ) -> tuple[Array, Array]:
-    """Return where each chain ends, and the energy that the kicks gave it."""
+    """Return where each chain ends, and the energy that the gradients gave it."""
     turn = 0.75 if brief else 1.5
     count = min(int(np.ceil(turn / tuning.step)), 200)
     h = min(tuning.step, turn / count) * rng.uniform(0.75, 1.25, (len(d), 1))
@@ -126,10 +120,10 @@ def _trajectory(
     for arc in [h / 2, *[h] * (count - 1)]:
         cos, sin = np.cos(arc), np.sin(arc)
         d, v = cos * d + sin * v, cos * v - sin * d
-        g = beta * h * path.force(d, tuning.firmness)
-        kick = path.covariance.dot(g, rough=brief)
-        work += np.einsum("ci,ci->c", g, v + kick / 2)
-        v += kick
+        g = beta * h * path.gradient(d, tuning.tempering)
+        dv = path.covariance.dot(g, rough=brief)
+        work += np.einsum("ci,ci->c", g, v + dv / 2)
+        v += dv
     return np.cos(h / 2) * d + np.sin(h / 2) * v, work
 
 
@@ -150,18 +144,18 @@ def move(
         new = path.at(d)
         gain = beta * (new.r - chains.r) - work
         accept = gain > -rng.exponential(size=len(d))
-        unfelt = beta * (1 - tuning.firmness) * (new.log_p - chains.log_p)
-        suggestion = _tuned(tuning, gain - unfelt, unfelt)
+        left_out = beta * (1 - tuning.tempering) * (new.log_p - chains.log_p)
+        suggestion = _tuned(tuning, gain - left_out, left_out)
     kept = (np.where(accept, a.T, b.T).T for a, b in zip(new, chains, strict=True))
     return Chains(*kept), suggestion
 
 # %% ../../nbs/inference/14_hamiltonian.ipynb #dc87fe11
-def _tuned(tuning: Tuning, integration: Array, unfelt: Array) -> Tuning:
+def _tuned(tuning: Tuning, integration: Array, left_out: Array) -> Tuning:
     def passing(gain: Array) -> float:
         known = gain[np.isfinite(gain)]  # no tuning helps with a value that is ruled out
         return float(np.exp(np.minimum(known, 0)).mean()) if known.size else 0.0
 
     step = tuning.step * np.exp(max(3 * (passing(integration) - 0.92), -0.7))
-    spare = passing(unfelt) - (0.88 if step < 0.05 else 0.97)
-    firmness = tuning.firmness * np.exp(np.clip(-10 * spare, -0.8, 0.8))
-    return Tuning(float(np.clip(step, 1e-12, 0.75)), float(np.clip(firmness, 1e-12, 1)))
+    spare = passing(left_out) - (0.88 if step < 0.05 else 0.97)
+    tempering = tuning.tempering * np.exp(np.clip(-10 * spare, -0.8, 0.8))
+    return Tuning(float(np.clip(step, 1e-12, 0.75)), float(np.clip(tempering, 1e-12, 1)))

@@ -5,14 +5,16 @@
 # %% ../../nbs/inference/06_jensen.ipynb #1be35db0
 from __future__ import annotations
 
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 from ..core.arrays import Array
 from ..core.hyperparameters import Gradient, completed
 from .base import Posterior, by_field
+from ..likelihoods.base import Likelihood
 
 # %% auto #0
-__all__ = ['Slopes', 'jensen_slopes', 'jensen_gradient']
+__all__ = ['Slopes', 'jensen_slopes', 'average_gradient', 'jensen_gradient']
 
 # %% ../../nbs/inference/06_jensen.ipynb #6e5b122e
 class Slopes(NamedTuple):
@@ -28,13 +30,21 @@ def jensen_slopes(posterior: Posterior) -> Slopes:
     return Slopes(expected.dm - posterior.alpha, expected.dv + posterior.factor.precisions / 2)
 
 
+def average_gradient(posterior: Posterior, average: Callable[[Likelihood], Any]) -> Gradient:
+    """Return the gradient of the summed averages E by the likelihood, at fixed marginals."""
+    problem, var = posterior.problem, posterior.factor.variances()[0]
+    at = (
+        problem.y,
+        posterior.latent,
+        problem.floored(var.diagonal(0, 1, 2) if problem.joint else var),
+    )
+    return completed({}, problem.likelihood, lambda part: float(average(part)(*at)[0].sum()))
+
+
 def jensen_gradient(posterior: Posterior, slopes: Slopes) -> Gradient:
     """Return the gradient of Jensen's bound while the sites stay where they are."""
     problem, alpha, factor = posterior.problem, posterior.alpha, posterior.factor
-    marginals = posterior.latent, problem.floored(factor.variances()[0])
     u = factor.weights(slopes.means)
     kernel = factor.gradient(alpha + 2 * u, alpha, slopes.variances)
-    noise = completed(
-        {}, problem.likelihood, lambda part: float(part.expected(problem.y, *marginals).value.sum())
-    )
+    noise = average_gradient(posterior, lambda part: part.expected)
     return by_field(problem, kernel, noise, alpha + u)

@@ -5,18 +5,14 @@
 # %% ../../nbs/inference/08_kl.ipynb #b6af2366
 from __future__ import annotations
 
-from collections.abc import Callable
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from ..backends.base import Backend
-from ..core.arrays import Array
 from ..core.errors import NotOffered
-from ..core.hyperparameters import Gradient
 from .base import GPProblem, Posterior
-from .factorised import factorised_gradient, maximize_factorised, maximize_steadily
+from .factorised import maximize_factorised, maximize_steadily
 from .variational import Variational
 from ..likelihoods.base import Likelihood
-from ..likelihoods.expectation import Expectation
 
 # %% auto #0
 __all__ = ['KL']
@@ -38,9 +34,9 @@ class KL(Variational):
     tol: float = 1e-4
     max_iter: int = 100
 
-    def average(self, likelihood: Likelihood) -> Callable[[Array, Array, Array], Expectation]:
+    def average(self, likelihood: Likelihood) -> Any:
         """Average the log likelihood itself."""
-        return likelihood.expected
+        return likelihood.expected if likelihood.n_latent == 1 else likelihood.expected_jointly
 
     def refuses(self, likelihood: Likelihood, backend: Backend) -> str | None:
         """Accept up to three latent functions, all of whose values are possible."""
@@ -66,8 +62,3 @@ class KL(Variational):
         if not problem.likelihood.convex:
             return maximize_steadily(problem, self.tol, self.max_iter)
         return super().infer(problem)
-
-    def gradient(self, posterior: Posterior) -> Gradient:
-        """Return the gradient of the maximised bound."""
-        joint = posterior.problem.joint
-        return factorised_gradient(posterior) if joint else super().gradient(posterior)

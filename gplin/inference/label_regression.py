@@ -68,9 +68,8 @@ class LabelRegression(Inference, Iterative):
 
     def refuses(self, likelihood: Likelihood, backend: Backend) -> str | None:
         """Accept a likelihood for two classes."""
-        return (
-            None if likelihood.target == "binary" else "it regresses on the labels of two classes"
-        )
+        binary = likelihood.target == "binary"
+        return None if binary else "it regresses on the labels of two classes"
 
     def infer(self, problem: GPProblem) -> Posterior:
         """Regress at the given noise, or at the best."""

@@ -101,9 +101,9 @@ class Laplace(Inference, Iterative):
         """Accept a smooth likelihood. With several latent functions it must be log-concave."""
         if likelihood.n_latent != 1 and not likelihood.convex:
             return NotOffered("with several latent functions it needs a log-concave likelihood")
-        return (
-            None if likelihood.smooth else "it needs a second derivative, and this one has a kink"
-        )
+        if not likelihood.smooth:
+            return "it needs a second derivative, and this one has a kink"
+        return None
 
     def infer(self, problem: GPProblem) -> Posterior:
         """Find the mode, and the curvature there."""

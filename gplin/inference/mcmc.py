@@ -14,6 +14,7 @@ from typing import Any, ClassVar
 import numpy as np
 from scipy.special import ndtr
 
+from ..backends.base import Backend
 from ..backends.joint import Precisions
 from ..backends.protocols import JointDraws
 from ..core.arrays import Array, Inputs, matmul, row_blocks, take
@@ -248,19 +249,20 @@ class MCMC(Inference):
     def validate(self) -> None:
         """Also check the settings."""
         super().validate()
+        settings = self.get_params()
         for name, least in {"n_chains": 2, "random_state": 0}.items():
-            valid = getattr(self, name) is None or is_number(getattr(self, name), least, whole=True)
+            valid = settings[name] is None or is_number(settings[name], least, whole=True)
             require(self, name, valid, f"None or a whole number from {least} up")
         for name, least in {"n_samples": 4, "max_iter": 1}.items():
-            valid = is_number(getattr(self, name), least, whole=True)
+            valid = is_number(settings[name], least, whole=True)
             require(self, name, valid, f"a whole number from {least} up")
         require(self, "tol", self.tol is None or is_number(self.tol, 0), "None or at least 0")
         valid = self.anneal_from in ("approximation", "prior")
         require(self, "anneal_from", valid, '"approximation" or "prior"')
 
-    def refuses(self, likelihood: Any, backend: Any) -> str | None:
+    def refuses(self, likelihood: Any, backend: Backend | None) -> str | None:
         """Accept a back end in this process."""
-        if backend.offers(JointDraws):
+        if backend is None or backend.offers(JointDraws):
             return None
         return NotOffered("its thousands of steps would each cross the network")
 

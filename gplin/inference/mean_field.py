@@ -45,7 +45,7 @@ def resolvable(problem: GPProblem, v: Array) -> Array:
     return np.maximum(v, 1e-9 * float(problem.likelihood.latent_scale(problem.y)[1]))
 
 # %% ../../nbs/inference/10_mean_field.ipynb #5d2ea4fd
-class _Softened(Likelihood):
+class _Effective(Likelihood):
     """The likelihood exp(F), for the n sites of one problem."""
 
     likelihood: Likelihood
@@ -98,6 +98,6 @@ def mean_field(
     m = np.full(len(v), problem.mean)
     with np.errstate(all="ignore"):  # Laplace's method reports a target that has no probability
         start = sites_at(problem.likelihood, problem.y, m, v, u)
-    softened = _Softened(likelihood=problem.likelihood, v=v, u=u, m=m, sites=start)
-    mode = Laplace(tol=tol, max_iter=max_iter).infer(replace(problem, likelihood=softened))
-    return replace(mode, problem=problem), softened.solve(problem.y, mode.latent)
+    effective = _Effective(likelihood=problem.likelihood, v=v, u=u, m=m, sites=start)
+    mode = Laplace(tol=tol, max_iter=max_iter).infer(replace(problem, likelihood=effective))
+    return replace(mode, problem=problem), effective.solve(problem.y, mode.latent)

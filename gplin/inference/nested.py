@@ -5,7 +5,7 @@
 # %% ../../nbs/inference/18_nested.ipynb #7ef12ce0
 from __future__ import annotations
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -13,95 +13,65 @@ from ..backends.joint import Precisions, each_times
 from ..core.arrays import Array
 from ..core.methods import settled
 from .base import GPProblem, Posterior
-from .newton import newton_step
+from .newton import Match, adapted, match_means
 
 # %% auto #0
 __all__ = ['propagate_nested']
 
 # %% ../../nbs/inference/18_nested.ipynb #0f910c1c
-class _Match(NamedTuple):
-    """The inner problems under given cavities, and the outer sites that they ask for."""
-
-    margins: Any
-    W: Precisions
-    nu: Array
-
-
-def _asked(problem: GPProblem, margins: Any, sites: Array) -> _Match:
+def _outer(margins: Any, sites: Array, alpha: Array, latent: Array) -> tuple[Precisions, Array]:
+    """Return the W of the outer sites that these inner ones add up to, and Newton's r there."""
     d, linear = margins.on_scores(sites)
     W = Precisions("coupled", d)
-    return _Match(margins, W, linear - W * problem.prior_mean())
+    return W, linear - W * latent - alpha
 
 
-def _match(problem: Any, alpha: Array, latent: Array, V: Array, sites: Any) -> _Match:
+def _match(problem: Any, V: Array, alpha: Array, latent: Array, sites: Any) -> Match:
+    """Refine the inner problems under the cavities, starting from these sites."""
     margins = problem.likelihood.margins(problem.y, latent - each_times(V, alpha), V, sites)
-    return _asked(problem, margins, margins.refined(2).sites)
-
-
-def _imbalance(problem: GPProblem, match: _Match, alpha: Array, latent: Array) -> Array:
-    """Return the force that the sites would add to the present one."""
-    return np.asarray(match.nu - match.W * (latent - problem.mean) - alpha)
-
-
-def _settle_means(
-    problem: GPProblem, alpha: Array, latent: Array, V: Array, match: _Match, factor: Any
-) -> tuple[Array, Array, _Match]:
-    """Take Newton steps at fixed cavity covariances."""
-    r = _imbalance(problem, match, alpha, latent)
-    for _ in range(8 if factor is None else 3):
-        step = newton_step(problem.gram, match.W, r, factor, 0.1, 40 if factor is None else 5)
-        for length in (1.0, 0.5, 0.2):
-            moved = alpha + length * step.x, latent + length * step.Kx
-            trial = _match(problem, *moved, V, match.margins.sites)
-            left = _imbalance(problem, trial, *moved)
-            if np.vdot(left, each_times(V, left)) < np.vdot(r, each_times(V, r)):
-                break
-        else:
-            break
-        (alpha, latent), match, r = moved, trial, left
-    return alpha, latent, match
+    W, r = _outer(margins, margins.refined(2).sites, alpha, latent)
+    return Match(alpha, latent, W, r, float(np.vdot(r, each_times(V, r))), margins)
 
 # %% ../../nbs/inference/18_nested.ipynb #3da1e8d0
-def _mismatch(problem: GPProblem, match: _Match, q: Posterior) -> float:
-    S, r = q.factor.variances()[0], _imbalance(problem, match, q.alpha, q.latent)
-    change = S @ (match.W.blocks() - q.factor.precisions.blocks())
-    squares = np.vecdot(r, each_times(S, r)), np.einsum("ilk,ikl->i", change, change)
+def _mismatch(match: Match, factor: Any) -> float:
+    S = factor.variances()[0]
+    change = S @ (match.W.blocks() - factor.precisions.blocks())
+    squares = np.vecdot(match.r, each_times(S, match.r)), np.einsum("ilk,ikl->i", change, change)
     return float(np.sqrt(np.abs(squares).max()))
 
 
-def _log_evidence(problem: GPProblem, match: _Match, q: Posterior) -> float:
-    mean, V = q.cavities()
-    widths = np.linalg.slogdet(np.eye(V.shape[1]) + V @ q.factor.precisions.blocks())[1].sum()
-    rest = widths - np.vdot(q.alpha, mean - problem.mean) - q.factor.log_det
-    return float(match.margins.log_normaliser().sum() + rest / 2)
+def _log_evidence(problem: GPProblem, match: Match, factor: Any) -> float:
+    V = factor.variances()[1]
+    shift = match.latent - each_times(V, match.alpha) - problem.mean
+    widths = np.linalg.slogdet(np.eye(V.shape[1]) + V @ factor.precisions.blocks())[1].sum()
+    rest = widths - np.vdot(match.alpha, shift) - factor.log_det
+    return float(match.moments.log_normaliser().sum() + rest / 2)
 
 
 def propagate_nested(problem: GPProblem, tol: float, max_iter: int) -> Posterior:
     """Iterate to the fixed point, for a likelihood that gives its `margins`."""
-    latent, prior = problem.prior_mean(), problem.gram.diag()
-    alpha, V = np.zeros_like(latent), prior[:, None] * np.eye(prior.shape[1])
-    match, damping = _match(problem, alpha, latent, V, None), 1.0
-    sites, factor = 0 * match.margins.sites, None
+    gram, prior = problem.gram, problem.gram.diag()
+    V = prior[:, None] * np.eye(prior.shape[1])
+    match = _match(problem, V, np.zeros_like(prior), problem.prior_mean(), None)
+    sites, factor, damping = 0 * match.moments.sites, None, 1.0
     residuals: list[float] = []
+
+    def at(alpha: Array, latent: Array, margins: Any) -> Match:
+        return _match(problem, V, alpha, latent, margins.sites)
+
     while True:
-        alpha, latent, match = _settle_means(problem, alpha, latent, V, match, factor)
-        sites = sites + damping * (match.margins.sites - sites)
-        outer, last = _asked(problem, match.margins, sites), len(residuals) + 1 == max_iter
+        match = match_means(gram, at, match, factor, [40] * 8 if factor is None else [5] * 3)
+        sites = sites + damping * (match.moments.sites - sites)
+        W, r = _outer(match.moments, sites, match.alpha, match.latent)
+        last = len(residuals) + 1 == max_iter
         rough = not last and prior.max() < 1e3 and min(residuals, default=1) > max(10 * tol, 1e-3)
-        q = factor = None  # so that two factors are never held at once
-        factor = problem.gram.factor(outer.W, rough)
-        alpha = alpha + factor.weights(_imbalance(problem, outer, alpha, latent))
-        latent, V = problem.mean + problem.gram.dot(alpha), factor.variances()[1]
-        q, match = (
-            Posterior(problem, alpha, latent, factor, np.nan),
-            _match(problem, alpha, latent, V, sites),
-        )
-        mismatch = _mismatch(problem, match, q)
-        if residuals:
-            damping = max(damping / 2, 0.1) if mismatch > residuals[-1] else min(1.2 * damping, 1.0)
+        factor = None  # so that two factors are never held at once
+        factor = gram.factor(W, rough)
+        alpha, V = match.alpha + factor.weights(r), factor.variances()[1]
+        match = _match(problem, V, alpha, problem.mean + gram.dot(alpha), sites)
+        mismatch = _mismatch(match, factor)
+        damping = adapted(damping, mismatch > residuals[-1]) if residuals else damping
         residuals.append(mismatch)
         if (converged := settled(residuals, tol) and not rough) or last:
-            log_z = _log_evidence(problem, match, q)
-            return Posterior(
-                problem, alpha, latent, factor, log_z, len(residuals), mismatch, converged
-            )
+            report = _log_evidence(problem, match, factor), len(residuals), mismatch, converged
+            return Posterior(problem, alpha, match.latent, factor, *report)

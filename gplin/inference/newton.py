@@ -5,17 +5,57 @@
 # %% ../../nbs/inference/02_newton.ipynb #44cfd122
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any, NamedTuple
 
 from ..backends.base import Gram
 from ..core.arrays import Array
+from ..core.errors import NumericalError
 from ..numerics.conjugate_gradients import Step, conjugate_gradients
 
 # %% auto #0
-__all__ = ['newton_step']
+__all__ = ['newton_step', 'Match', 'match_means', 'adapted']
 
 # %% ../../nbs/inference/02_newton.ipynb #36f5c102
 def newton_step(gram: Gram, W: Any, r: Array, factor: Any, rtol: float, limit: int) -> Step:
     """Solve (I + W K) alpha = r, where W is a vector or any operator that `W * g` applies."""
     precondition = None if factor is None else factor.weights
     return conjugate_gradients(lambda p, Kp: p + W * Kp, r, rtol, limit, precondition, gram.dot)
+
+# %% ../../nbs/inference/02_newton.ipynb #77ce0dac
+class Match(NamedTuple):
+    """A mean, the W and r of Newton's step from it, their error, and the method's own moments."""
+
+    alpha: Array
+    latent: Array
+    W: Any
+    r: Array
+    error: float
+    moments: Any
+
+
+def match_means(
+    gram: Gram,
+    at: Callable[[Array, Array, Any], Match],
+    match: Match,
+    factor: Any,
+    limits: list[int],
+) -> Match:
+    """Take a step for each limit on conjugate gradients. `at` also gets the last moments."""
+    for limit in limits:
+        dx, df, _ = newton_step(gram, match.W, match.r, factor, 0.1, limit)
+        for t in (1.0, 0.5, 0.2):
+            with suppress(NumericalError):
+                trial = at(match.alpha + t * dx, match.latent + t * df, match.moments)
+                if trial.error < match.error:
+                    break
+        else:
+            break  # no step helps, so this sweep is plain parallel EP
+        match = trial
+    return match
+
+
+def adapted(damping: float, worse: bool) -> float:
+    """Return the share of the next update to take, given how the last one went."""
+    return max(damping / 2, 0.1) if worse else min(1.2 * damping, 1.0)

@@ -56,15 +56,17 @@ class TAPNaive(Inference, Iterative):
         slopes = slopes._replace(means=slopes.means + through_mean)
         by_weight = problem.gram.dot(factor.weights(slopes.means))
 
-        def worth(likelihood: Likelihood, v: Array) -> Array:
+        def linearised(likelihood: Likelihood, v: Array) -> Array:
             """Value the sites at these cavities, less what comes of their moving the means."""
             sites = sites_at(likelihood, problem.y, m, v, v)
             moved = (through_mean - by_weight * W) * (sites.latent - posterior.latent)
             return np.asarray(by_weight * sites.alpha + by_precision * sites.precision - moved)
 
-        wider, narrower = (worth(problem.likelihood, v * (1 + h)) for h in (1e-4, -1e-4))
+        wider, narrower = (linearised(problem.likelihood, v * (1 + h)) for h in (1e-4, -1e-4))
         by_diagonal = (v == problem.gram.diag()) * (wider - narrower) / (2e-4 * v)
-        noise = completed({}, problem.likelihood, lambda part: float(worth(part, v).sum()), 1e-4)
+        noise = completed(
+            {}, problem.likelihood, lambda part: float(linearised(part, v).sum()), 1e-4
+        )
         extra = prefixed("kernel", problem.gram.diag_gradient(by_diagonal))
         extra |= prefixed("likelihood", noise)
         held = jensen_gradient(posterior, slopes)

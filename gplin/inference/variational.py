@@ -6,7 +6,7 @@
 from __future__ import annotations
 
 from abc import abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar, NamedTuple, TypeAlias
@@ -16,17 +16,18 @@ import numpy as np
 from ..backends.base import Factor, Gram
 from ..core.arrays import Array
 from ..core.errors import NumericalError
-from ..core.hyperparameters import Gradient, completed
+from ..core.hyperparameters import Gradient
 from ..core.methods import Iterative, settled
 from .base import GPProblem, Inference, Posterior, by_field
-from .newton import newton_step
+from .jensen import average_gradient
+from .newton import adapted, newton_step
 from ..likelihoods.base import Likelihood
 from ..likelihoods.expectation import Expectation
 from ..numerics.conjugate_gradients import Step
 from ..numerics.roots import find_roots
 
 # %% auto #0
-__all__ = ['Variational']
+__all__ = ['require_bounded', 'Variational']
 
 # %% ../../nbs/inference/07_variational.ipynb #dda0daad
 _Average: TypeAlias = Callable[[Array, Array, Array], Expectation]
@@ -75,10 +76,10 @@ def _newton_system(local: _Local, at: _Point) -> tuple[Array, Array, Array, Arra
     """Return H and r for the means, and a and b such that ln s changes by a + b * d(mean)."""
     E, s = at.E, at.var
     ratio = s * (local.tau - 2 * E.dv)
-    stiffness = (1 + ratio) / 4 - s**2 * E.dvv
-    free = (local.tau > 0) & (stiffness > 0.05)
-    give, coupling = free / np.where(free, stiffness, 1), s * E.dmv
-    a, b = give * (1 - ratio) / 2, give * coupling
+    curvature = (1 + ratio) / 4 - s**2 * E.dvv
+    free = (local.tau > 0) & (curvature > 0.05)
+    inverse, coupling = free / np.where(free, curvature, 1), s * E.dmv
+    a, b = inverse * (1 - ratio) / 2, inverse * coupling
     H = -E.dmm - coupling * b
     H = np.maximum(H, 0) if local.problem.likelihood.convex else H
     return H, E.dm - at.alpha + coupling * a, a, b
@@ -141,22 +142,24 @@ def _update(problem: GPProblem, average: _Average, sites: Array, near: _Point) -
     latent, var = problem.mean + problem.gram.dot(alpha), problem.floored(factor.variances()[0])
     with np.errstate(all="ignore"):
         E = average(problem.y, latent, var)
-    _require_finite(problem, E)
+    require_bounded(problem, E)
     errors = np.abs([(E.dm - alpha) * np.sqrt(var), (W + 2 * E.dv) * var])
     posterior = Posterior(problem, alpha, latent, factor, np.nan, residual=float(errors.max()))
     bound = float(E.value.sum()) - posterior.divergence()
     return _State(sites, replace(posterior, log_evidence=bound), _Point(alpha, latent, var, E))
 
 
-def _require_finite(problem: GPProblem, E: Expectation) -> None:
-    if not np.isfinite(E).all():
+def require_bounded(problem: GPProblem, E: Iterable[Array]) -> None:
+    """Raise a NumericalError unless the averages and their derivatives are finite."""
+    if not all(np.isfinite(each).all() for each in E):
         raise NumericalError(
             f"{problem.likelihood!r} gives some target no probability within reach of a Gaussian, "
-            "so the bound is -inf. Compute log_prob in logarithms throughout, or use 'ep'."
+            "so the bound is -inf. Compute log_prob in logarithms throughout"
+            + ("." if problem.joint else ", or use 'ep'.")
         )
 
 # %% ../../nbs/inference/07_variational.ipynb #a0fdaa4f
-def _retreats(problem: GPProblem, old: Array, new: Array, at: _Point) -> Iterator[Array]:
+def _damped_sites(problem: GPProblem, old: Array, new: Array, at: _Point) -> Iterator[Array]:
     yield from (new, (old + new) / 2)
     yield from (old + share * (_sites(problem, at) - old) for share in 0.25 ** np.arange(0.5, 10))
 
@@ -166,7 +169,7 @@ def _start(problem: GPProblem, average: _Average) -> _State:
     prior, zero = problem.floored(problem.gram.diag()), np.zeros(len(problem.y))
     local = _Local(problem, average, 1 / prior)
     at = local.point(zero, zero + problem.mean, prior)
-    _require_finite(problem, at.E)
+    require_bounded(problem, at.E)
     at = _settle(local, at, None)
     W = np.maximum(-2 * at.E.dv, 0)
     return _update(problem, average, np.array([W, at.alpha + W * (at.latent - problem.mean)]), at)
@@ -180,7 +183,7 @@ def _maximize(problem: GPProblem, average: _Average, tol: float, max_iter: int) 
         state.posterior.factor.release()
         local = _Local(problem, average, 1 / at.var - old[0])
         best = _settle(local, local.point(*at[:3]), state.posterior.factor)
-        for sites in _retreats(problem, old, old + damping * (_sites(problem, best) - old), at):
+        for sites in _damped_sites(problem, old, old + damping * (_sites(problem, best) - old), at):
             with suppress(NumericalError):
                 trial = _update(problem, average, sites, best)
                 if trial.posterior.log_evidence > min(bounds[-5:]) - slack:
@@ -191,7 +194,7 @@ def _maximize(problem: GPProblem, average: _Average, tol: float, max_iter: int) 
         residuals.append(state.posterior.residual)
         bounds.append(state.posterior.log_evidence)
         worse = residuals[-1] > residuals[-2] and bounds[-1] < bounds[-2] + slack
-        damping = max(damping / 2, 0.1) if worse else min(1.2 * damping, 1.0)
+        damping = adapted(damping, worse)
     return replace(state.posterior, n_iter=len(residuals), converged=settled(residuals, tol))
 
 # %% ../../nbs/inference/07_variational.ipynb #ae25daa3
@@ -210,12 +213,5 @@ class Variational(Inference, Iterative):
 
     def gradient(self, posterior: Posterior) -> Gradient:
         """Return the gradient of the maximised bound."""
-        problem, alpha = posterior.problem, posterior.alpha
-        marginals = posterior.latent, problem.floored(posterior.factor.variances()[0])
-        noise = completed(
-            {},
-            problem.likelihood,
-            lambda part: float(self.average(part)(problem.y, *marginals).value.sum()),
-        )
-        kernel = posterior.factor.gradient(alpha, alpha)
-        return by_field(problem, kernel, noise, alpha)
+        alpha, noise = posterior.alpha, average_gradient(posterior, self.average)
+        return by_field(posterior.problem, posterior.factor.gradient(alpha, alpha), noise, alpha)

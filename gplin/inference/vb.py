@@ -5,14 +5,11 @@
 # %% ../../nbs/inference/09_vb.ipynb #ef0412f0
 from __future__ import annotations
 
-from collections.abc import Callable
 from typing import Any
 
 from ..backends.base import Backend
-from ..core.arrays import Array
 from .variational import Variational
 from ..likelihoods.base import Bounded, Likelihood
-from ..likelihoods.expectation import Expectation
 
 # %% auto #0
 __all__ = ['VB']
@@ -39,7 +36,6 @@ class VB(Variational):
             return None
         return "it needs a Gaussian-shaped lower bound, and this one gives no expected_bound"
 
-    def average(self, likelihood: Any) -> Callable[[Array, Array, Array], Expectation]:
+    def average(self, likelihood: Any) -> Any:
         """Average the best parabola below the log likelihood."""
-        bound: Callable[[Array, Array, Array], Expectation] = likelihood.expected_bound
-        return bound
+        return likelihood.expected_bound

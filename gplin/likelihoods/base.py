@@ -99,15 +99,12 @@ class Likelihood(Loss):
 
     def tilted_gradient(self, y: Array, mean: Array, var: Array) -> Gradient:
         """Return the derivative of the summed ln normalisers by the ln of each positive field."""
-        rule = _tilted_rule(self, y, mean, var)
-        f = mean[rule.rows, None] + np.sqrt(var)[rule.rows, None] * rule.nodes
-        targets = np.repeat(y[rule.rows], f.shape[1])
+        rule, sd = _tilted_rule(self, y, mean, var), np.sqrt(var)
 
         def expected(likelihood: Likelihood) -> float:
             with np.errstate(all="ignore"):  # nodes that overflow have no weight
-                return float(
-                    rule.average(likelihood.log_prob(targets, f.ravel()).reshape(f.shape)).sum()
-                )
+                log_p = rule.at_nodes(lambda i, z: likelihood.log_prob(y[i], mean[i] + sd[i] * z))
+                return float(rule.average(log_p).sum())
 
         return completed({}, self, expected)
 

@@ -35,6 +35,12 @@ def _probit_curves(z: Array) -> Array:
     return np.array([log_ndtr(z), ratio, -curvature, third, fourth])
 
 
+def _by_latent(y: Array, averages: Array) -> Expectation:
+    """Turn an average's derivatives by the margin y f into those by f."""
+    value, first, second, third, fourth = averages
+    return from_slopes(value, [y * first, second, y * third, fourth])
+
+
 class Probit(Likelihood):
     """The likelihood Phi(y f), for labels -1 and +1."""
 
@@ -61,10 +67,7 @@ class Probit(Likelihood):
 
     def expected(self, y: Array, mean: Array, var: Array) -> Expectation:
         """Return the average of ln Phi(y f), with its derivatives."""
-        value, first, second, third, fourth = sigmoid_averages(
-            _probit_curves, 1.9, 2.8, y * mean, var
-        )
-        return from_slopes(value, [y * first, second, y * third, fourth])
+        return _by_latent(y, sigmoid_averages(_probit_curves, 1.9, 2.8, y * mean, var))
 
     def expected_bound(self, y: Array, mean: Array, var: Array) -> Expectation:
         """Average the parabola of curvature 1 that touches ln Phi(y f) at the mean."""
@@ -125,18 +128,15 @@ class Logistic(Likelihood):
 
     def expected(self, y: Array, mean: Array, var: Array) -> Expectation:
         """Return the average of ln sigma(y f), with its derivatives."""
-        value, first, second, third, fourth = sigmoid_averages(
-            _logistic_curves, 0.0, np.pi, y * mean, var
-        )
-        return from_slopes(value, [y * first, second, y * third, fourth])
+        return _by_latent(y, sigmoid_averages(_logistic_curves, 0.0, np.pi, y * mean, var))
 
     def expected_bound(self, y: Array, mean: Array, var: Array) -> Expectation:
         """Average Jaakkola and Jordan's parabola, which touches at +-sqrt(mean^2 + var)."""
         xi = np.sqrt(np.maximum(mean**2 + var, 1e-100))
         W = np.tanh(xi / 2) / (2 * xi)
         # The second derivative of the bound by xi^2, whose formula cancels near zero.
-        bend = np.where(xi > 1e-3, (W - expit(xi) * expit(-xi)) / (4 * xi**2), 1 / 96)
+        second = np.where(xi > 1e-3, (W - expit(xi) * expit(-xi)) / (4 * xi**2), 1 / 96)
         value = log_expit(xi) + (y * mean - xi) / 2
         return Expectation(
-            value, y / 2 - W * mean, -W / 2, 4 * mean**2 * bend - W, 2 * mean * bend, bend
+            value, y / 2 - W * mean, -W / 2, 4 * mean**2 * second - W, 2 * mean * second, second
         )

@@ -69,9 +69,9 @@ def _over_shared_noise(lead: Array) -> tuple[Array, Array, Array]:
     u = np.zeros(len(lead))
     for _ in range(3):
         ratio, curvature = probit_slopes(u[:, None] + lead)
-        stiffness = 1 + curvature.sum(axis=1)
-        u += (ratio.sum(axis=1) - u) / stiffness
-    (nodes, weights), sd = cubature(1, 12), stiffness[:, None] ** -0.5
+        precision = 1 + curvature.sum(axis=1)
+        u += (ratio.sum(axis=1) - u) / precision
+    (nodes, weights), sd = cubature(1, 12), precision[:, None] ** -0.5
     points = u[:, None] + sd * nodes.T
     z = points[..., None] + lead[:, None]
     terms = log_ndtr(z).sum(axis=2) + (nodes.T**2 - points**2) / 2 + np.log(weights * sd)

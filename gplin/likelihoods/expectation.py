@@ -48,16 +48,14 @@ def expectation(likelihood: Any, y: Array, mean: Array, var: Array) -> Expectati
         scale = np.abs(left - centre) + np.abs(right - centre) + 1e-5 * (1 + np.abs(centre))
 
         def rise(rows: Any, z: Array) -> Array:
-            return np.asarray(
-                likelihood.log_prob(y[rows], mean[rows] + sd[rows] * z) - centre[rows]
-            )
+            f = mean[rows] + sd[rows] * z
+            return np.asarray(likelihood.log_prob(y[rows], f) - centre[rows])
 
         rule = integrate(
             lambda rows, z: np.arcsinh(-rise(rows, z) / scale[rows]) - z**2 / 2,
             [(np.zeros_like(sd), np.ones_like(sd))],
         )
-        z = rule.nodes
-        h = rise(np.repeat(rule.rows, z.shape[1]), z.ravel()).reshape(z.shape)
+        z, h = rule.nodes, rule.at_nodes(rise)
         undo = np.exp(np.arcsinh(h / scale[rule.rows, None]))
         mass = rule.average(undo)
         value, *slopes = (
@@ -72,19 +70,19 @@ _SPACING = 0.08
 
 
 def sigmoid_averages(
-    curves: Callable[[Array], Array], bend: float, width: float, mean: Array, var: Array
+    curves: Callable[[Array], Array], knee: float, width: float, mean: Array, var: Array
 ) -> Array:
     """Average each row of curves(f) over Gaussians. They must be analytic within `width`."""
     sd = np.sqrt(var)
-    wide = 6 * sd > np.hypot(mean - bend, width)
+    wide = 6 * sd > np.hypot(mean - knee, width)
     narrow = curves(mean[~wide, None] + sd[~wide, None] * _NODES)
     averages = np.empty((len(narrow), len(mean)))
     averages[:, ~wide] = np.einsum("cnk,k->cn", narrow, _WEIGHTS)
     if wide.any():
         m, sd = mean[wide, None], sd[wide, None]
-        ends = np.arcsinh([(m - 9 * sd - bend).min() / width, (m + 9 * sd - bend).max() / width])
+        ends = np.arcsinh([(m - 9 * sd - knee).min() / width, (m + 9 * sd - knee).max() / width])
         u = _SPACING * np.arange(np.floor(ends[0] / _SPACING), ends[1] / _SPACING + 1)
-        f = bend + width * np.sinh(u)
+        f = knee + width * np.sinh(u)
         density = np.exp(-np.minimum(np.square((f - m) / sd), 200) / 2)
         weighted = curves(f) * (_SPACING * width * np.cosh(u))
         averages[:, wide] = (matmul(density, weighted.T) / (np.sqrt(2 * np.pi) * sd)).T

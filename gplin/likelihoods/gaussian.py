@@ -16,7 +16,7 @@ from .base import Likelihood
 from .expectation import Expectation, from_slopes
 
 # %% auto #0
-__all__ = ['Gaussian']
+__all__ = ['Gaussian', 'log_normal']
 
 # %% ../../nbs/likelihoods/03_gaussian.ipynb #1d2561c4
 class Gaussian(Likelihood):
@@ -53,13 +53,12 @@ class Gaussian(Likelihood):
 
     def log_prob(self, y: Array, f: Array) -> Array:
         """Return ln N(y | f, variance)."""
-        return _log_normal(y - f, self._variance)
+        return log_normal(y - f, self._variance)
 
     def derivatives(self, y: Array, f: Array, order: int = 2) -> tuple[Array, ...]:
         """Return derivatives of the negative log density."""
-        return ((f - y) / self._variance, np.full_like(f, 1 / self._variance), np.zeros_like(f))[
-            :order
-        ]
+        variance = self._variance
+        return ((f - y) / variance, np.full_like(f, 1 / variance), np.zeros_like(f))[:order]
 
     def prox(self, y: Array, v: Array, step: Array) -> Array:
         """Move part of the way to the target."""
@@ -68,7 +67,7 @@ class Gaussian(Likelihood):
     def tilted(self, y: Array, mean: Array, var: Array) -> tuple[Array, Array, Array]:
         """Return the ln normaliser and the two moments, in closed form."""
         total = var + self._variance
-        return _log_normal(y - mean, total), self.prox(y, mean, var), var * self._variance / total
+        return log_normal(y - mean, total), self.prox(y, mean, var), var * self._variance / total
 
     def tilted_gradient(self, y: Array, mean: Array, var: Array) -> Gradient:
         """Return the derivative of the summed ln normalisers by the ln of the variance."""
@@ -94,5 +93,6 @@ class Gaussian(Likelihood):
         return mean, var + self._variance
 
 
-def _log_normal(residual: Array, var: Array | float) -> Array:
+def log_normal(residual: Array, var: Array | float) -> Array:
+    """Return the ln density of a Gaussian with mean zero."""
     return np.asarray(-(residual**2 / var + np.log(2 * np.pi * var)) / 2)

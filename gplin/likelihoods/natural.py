@@ -12,6 +12,7 @@ import numpy as np
 from ..core.arrays import Array
 from ..core.part import is_number, require
 from .base import Likelihood
+from .gaussian import log_normal
 
 # %% auto #0
 __all__ = ['HeteroscedasticNatural']
@@ -71,11 +72,13 @@ class HeteroscedasticNatural(Likelihood):
         return (slope, curvature.transpose(2, 0, 1))[:order]
 
     def predictive_moments(self, mean: Array, var: Array) -> tuple[Array, Array]:
-        """Return the Gaussian at the latent means, widened by the doubt about its own mean."""
+        """Return the Gaussian at the latent means, widened by the uncertainty of its own mean."""
         (centre, scale), tau = self._units(), np.maximum(mean[:, 1], self.floor)
         mu = mean[:, 0] / tau
-        doubt = np.maximum(var[:, 0, 0] - 2 * mu * var[:, 0, 1] + mu**2 * var[:, 1, 1], 0) / tau**2
-        return centre + scale * mu, scale**2 * (1 / tau + doubt)
+        mean_var = (
+            np.maximum(var[:, 0, 0] - 2 * mu * var[:, 0, 1] + mu**2 * var[:, 1, 1], 0) / tau**2
+        )
+        return centre + scale * mu, scale**2 * (1 / tau + mean_var)
 
     def gaussians(self, mean: Array, var: Array) -> tuple[Array, Array, Array]:
         """Return that one Gaussian."""
@@ -85,7 +88,7 @@ class HeteroscedasticNatural(Likelihood):
     def log_predictive(self, y: Array, mean: Array, var: Array) -> Array:
         """Return its ln density."""
         centre, spread = self.predictive_moments(mean, var)
-        return np.asarray(-((y - centre) ** 2 / spread + np.log(2 * np.pi * spread)) / 2)
+        return log_normal(y - centre, spread)
 
     def doubts(self, mean: Array) -> list[str]:
         """Say when the floor is used."""

@@ -22,11 +22,9 @@ def _continuous(likelihood: Any, f: Array) -> tuple[Array, Array]:
     logarithmic = likelihood.target == "positive"
 
     def log_density(rows: Any, t: Array) -> Any:
-        return (
-            likelihood.log_prob(np.exp(t), f[rows]) + t
-            if logarithmic
-            else likelihood.log_prob(t, f[rows])
-        )
+        if logarithmic:
+            return likelihood.log_prob(np.exp(t), f[rows]) + t
+        return likelihood.log_prob(t, f[rows])
 
     rule = integrate(log_density, [(f if f.ndim == 1 else f[:, 0], np.ones(len(f)))])
     with np.errstate(all="ignore"):  # nodes that overflow have no weight
@@ -37,9 +35,7 @@ def _continuous(likelihood: Any, f: Array) -> tuple[Array, Array]:
         typical = np.exp(rule.average(np.log(distance + 1e-300)))
         heavy = rule.average(distance**2 * (distance > 1e6 * typical[rule.rows, None])) > 0.01 * var
         # Averaging under the squared density finds the centre of a law that has no mean.
-        density = np.exp(log_density(np.repeat(rule.rows, y.shape[1]), rule.nodes.ravel())).reshape(
-            y.shape
-        )
+        density = np.exp(rule.at_nodes(log_density))
         centre = rule.average(y * density) / rule.average(density)
     return np.where(heavy, centre, mean), np.where(heavy, np.inf, var)
 
@@ -51,12 +47,9 @@ def _counted(likelihood: Any, f: Array) -> tuple[Array, Array]:
     for size in (64, 512, 2048, len(_COUNTS)):
         y = _COUNTS[:size]
         with np.errstate(all="ignore"):
-            log_p = likelihood.log_prob(np.tile(y, len(f)), f.repeat(size, axis=0)).reshape(
-                -1, size
-            )
-        p = softmax(
-            np.nan_to_num(log_p, nan=-1e300, neginf=-1e300) + np.log(np.gradient(y)), axis=1
-        )
+            log_p = likelihood.log_prob(np.tile(y, len(f)), f.repeat(size, axis=0))
+        log_p = np.nan_to_num(log_p.reshape(-1, size), nan=-1e300, neginf=-1e300)
+        p = softmax(log_p + np.log(np.gradient(y)), axis=1)
         if p[:, -1].max() < 1e-14:
             break
     mean = p @ y

@@ -48,9 +48,11 @@ class _Scaled(Likelihood):
         return float(self.scale or 0)
 
 
-def _tangent_bound(r: Array, h: Array, slope: Array, bend: Array) -> Expectation:
+def _tangent_bound(r: Array, h: Array, slope: Array, second: Array) -> Expectation:
     """Differentiate h(r^2 + v), where r = y - m, given the first two derivatives of h."""
-    return Expectation(h, -2 * r * slope, slope, 2 * slope + 4 * r**2 * bend, -2 * r * bend, bend)
+    return Expectation(
+        h, -2 * r * slope, slope, 2 * slope + 4 * r**2 * second, -2 * r * second, second
+    )
 
 # %% ../../nbs/likelihoods/05_robust.ipynb #daeb0f68
 class StudentT(_Scaled):

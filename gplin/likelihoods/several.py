@@ -5,7 +5,7 @@
 # %% ../../nbs/likelihoods/08_several.ipynb #ec6679de
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -16,8 +16,7 @@ from ..numerics.cubature import cubature, placed
 from ..numerics.golden_section import minimize_each
 
 # %% auto #0
-__all__ = ['joint_scales', 'averaged_over_others', 'log_probs_at_nodes', 'averaged_over_all', 'average_log_prob',
-           'factorised_average']
+__all__ = ['joint_scales', 'averaged_over_others', 'averaged_over_all', 'average_log_prob', 'factorised_average']
 
 # %% ../../nbs/likelihoods/08_several.ipynb #da58610d
 def joint_scales(likelihood: Any, y: Array, centre: float, variance: float) -> tuple[Array, Array]:
@@ -26,9 +25,8 @@ def joint_scales(likelihood: Any, y: Array, centre: float, variance: float) -> t
         log_shares = np.log((np.bincount(y.astype(int)) + 0.5) / len(y))
         labels, scores = np.arange(len(log_shares), dtype=np.float64), np.zeros(len(log_shares))
         for _ in range(30):
-            scores += (
-                log_shares - likelihood.log_prob(labels, np.tile(scores, (len(labels), 1)))
-            ) / 3
+            log_p = likelihood.log_prob(labels, np.tile(scores, (len(labels), 1)))
+            scores += (log_shares - log_p) / 3
             scores -= scores.mean()
         return scores, np.ones(len(scores))
     centres, variances = np.ones((2, likelihood.n_latent))
@@ -63,31 +61,26 @@ def averaged_over_others(
     return log_p
 
 
-def log_probs_at_nodes(likelihood: Any, y: Array, mean: Array, var: Array, nodes: Array) -> Array:
-    """Return ln p(y | f) at these standard nodes of each row's Gaussian."""
-    f = placed(nodes, mean, var).reshape(-1, mean.shape[1])
-    with np.errstate(all="ignore"):  # far out, log_prob may overflow
-        return np.asarray(likelihood.log_prob(y.repeat(len(nodes)), f).reshape(len(y), -1))
+def _at_nodes(likelihood: Any, y: Array, mean: Array, var: Array) -> Iterator[tuple[Array, Array]]:
+    """Yield ln p(y | f) at fixed nodes of each row's Gaussian, by blocks, with the weights."""
+    nodes, weights = cubature(mean.shape[1], 32)
+    for rows in row_blocks(len(y), 16 * nodes.size):
+        f = placed(nodes, mean[rows], var[rows]).reshape(-1, mean.shape[1])
+        with np.errstate(all="ignore"):  # far out, log_prob may overflow
+            log_p = likelihood.log_prob(y[rows].repeat(len(nodes)), f)
+        yield log_p.reshape(-1, len(nodes)), weights
 
 
 def averaged_over_all(likelihood: Any, y: Array, mean: Array, var: Array) -> Array:
-    """Return the ln of the average of p(y | f), on fixed nodes."""
-    (nodes, weights), log_p = cubature(mean.shape[1], 32), np.empty(len(y))
-    for rows in row_blocks(len(y), nodes.size):
-        terms = log_probs_at_nodes(likelihood, y[rows], mean[rows], var[rows], nodes)
-        log_p[rows] = logsumexp(terms, 1, weights)
-    return log_p
+    """Return the ln of the average of p(y | f)."""
+    return np.concatenate([logsumexp(p, 1, w) for p, w in _at_nodes(likelihood, y, mean, var)])
 
 
 def average_log_prob(likelihood: Any, y: Array, mean: Array, var: Array) -> float:
-    """Return the sum over rows of the average of ln p(y | f), on fixed nodes."""
+    """Return the sum over rows of the average of ln p(y | f)."""
     if likelihood.constrained:
         return -np.inf
-    (nodes, weights), total = cubature(mean.shape[1], 32), 0.0
-    for rows in row_blocks(len(y), 16 * nodes.size):
-        terms = log_probs_at_nodes(likelihood, y[rows], mean[rows], var[rows], nodes)
-        total += float(np.sum(terms @ weights))
-    return total
+    return float(sum(np.sum(p @ w) for p, w in _at_nodes(likelihood, y, mean, var)))
 
 # %% ../../nbs/likelihoods/08_several.ipynb #73f77625
 def factorised_average(

@@ -40,12 +40,11 @@ def _adaptive(function: Callable[[Any, Array], Array], f: Array, step: Array) ->
             values = function(np.tile(rows, 7), points.ravel()).reshape(7, -1)
             first, second, third, fifth, sixth = _STENCILS @ (values - values[3])
             rounding = 4e-14 * (1 + np.abs(values[3]) + np.abs(first * f[rows] / h))
-            doubt = (np.abs(sixth) + 0.01 * np.abs(fifth)) / (1e-7 * np.abs(second) + rounding)
-            better = doubt < least[rows]
-            derivatives[:, rows[better]] = np.array([first / h, second / h**2, third / h**3])[
-                :, better
-            ]
-            least[rows[better]] = doubt[better]
+            error = (np.abs(sixth) + 0.01 * np.abs(fifth)) / (1e-7 * np.abs(second) + rounding)
+            better = error < least[rows]
+            found = np.array([first / h, second / h**2, third / h**3])
+            derivatives[:, rows[better]] = found[:, better]
+            least[rows[better]] = error[better]
             rows = rows[least[rows] > 1]
             if not rows.size:
                 break

@@ -77,6 +77,11 @@ class Rule(NamedTuple):
     nodes: Array
     weights: Array
 
+    def at_nodes(self, function: LogDensity) -> Array:
+        """Evaluate function(rows, x) at the nodes."""
+        rows = np.repeat(self.rows, self.nodes.shape[1])
+        return function(rows, self.nodes.ravel()).reshape(self.nodes.shape)
+
     def average(self, values: Array) -> Array:
         """Average values, given at the nodes, under each density."""
         terms = np.einsum("pk,pk->p", self.weights, np.where(self.weights > 0, values, 0.0))

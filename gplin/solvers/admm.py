@@ -28,20 +28,20 @@ __all__ = ['ADMM']
 
 # %% ../../nbs/solvers/01_admm.ipynb #688c0e19
 def _iterate(
-    problem: RiskProblem, rho: Array, z: Array, force: Array
+    problem: RiskProblem, rho: Array, z: Array, multipliers: Array
 ) -> tuple[Array, Array, Array, Array]:
-    """Run one round at fixed springs. Return alpha, b, the last v, and each row's disagreement."""
+    """Run one round at fixed penalties. Return alpha, b, the last v, and each row's residual."""
     factor, step = problem.gram.factor(rho), problem.C * problem.weights / rho
     per_offset, shares = _offset_response(problem, factor)
-    for overshoot in [1.5] * 24 + [1.0]:
-        target = z + force / rho
+    for relaxation in [1.5] * 24 + [1.0]:
+        target = z + multipliers / rho
         # These offsets give the weights the sums that they must have.
         b = shares @ (per_offset @ (target - problem.base) - problem.totals)
         alpha = factor.solve(target - problem.base - problem.per_row(b))
         f = target - alpha / rho
-        v = z + overshoot * (f - z) - force / rho
+        v = z + relaxation * (f - z) - multipliers / rho
         previous, z = z, problem.loss.prox(problem.y, v, step)
-        force = rho * (z - v)
+        multipliers = rho * (z - v)
     return alpha, b, v, np.hypot(f - z, z - previous)
 
 
@@ -52,30 +52,24 @@ def _offset_response(problem: RiskProblem, factor: Factor) -> tuple[Array, Array
     return per_offset, np.linalg.pinv(per_offset @ members.T)
 
 # %% ../../nbs/solvers/01_admm.ipynb #bd03373b
-def _retuned(problem: RiskProblem, rho: Array, v: Array, disagreement: Array, most: float) -> Array:
-    stiffness, weights = rho / problem.weights, problem.weights
-    typical = np.sqrt(np.average(stiffness * disagreement**2, weights=weights) / stiffness)
-    nudge = np.maximum(20 * np.maximum(disagreement, typical), 1e-7 * problem.spread())
-    up, down = (problem.loss.prox(problem.y, v + d, problem.C / stiffness) for d in (nudge, -nudge))
+def _retuned(problem: RiskProblem, rho: Array, v: Array, residual: Array, most: float) -> Array:
+    penalty, weights = rho / problem.weights, problem.weights
+    typical = np.sqrt(np.average(penalty * residual**2, weights=weights) / penalty)
+    nudge = np.maximum(20 * np.maximum(residual, typical), 1e-7 * problem.spread())
+    up, down = (problem.loss.prox(problem.y, v + d, problem.C / penalty) for d in (nudge, -nudge))
     follows = np.clip((up - down) / (2 * nudge), 1e-9, 1)
-    stiffness *= np.clip((1 - follows) / follows, 1 / most, most)
-    prior = problem.prior_variance()
-    return weights * np.clip(
-        stiffness, 1e-4 / (prior * weights.sum()), 1e11 / (prior * weights.sum())
-    )
+    penalty *= np.clip((1 - follows) / follows, 1 / most, most)
+    total = problem.prior_variance() * weights.sum()
+    return weights * np.clip(penalty, 1e-4 / total, 1e11 / total)
 
 
-def _first_springs(problem: RiskProblem, z: Array) -> Array:
-    """Take the geometric mean of the loss's stiffness and the kernel's."""
-    spread = problem.spread()
-    rise = np.abs(
-        problem.loss.value(problem.y, z + spread) - problem.loss.value(problem.y, z - spread)
-    )
-    slope = float(np.average(rise, weights=problem.weights)) / (2 * spread)
-    stiffness = np.sqrt(
-        problem.C * (slope if 0 < slope < np.inf else 1.0) / spread / problem.prior_variance()
-    )
-    return problem.weights * min(float(stiffness), 1e4 / problem.prior_variance())
+def _first_penalties(problem: RiskProblem, z: Array) -> Array:
+    """Take the geometric mean of the loss's curvature and the kernel's."""
+    spread, prior = problem.spread(), problem.prior_variance()
+    up, down = (problem.loss.value(problem.y, z + shift) for shift in (spread, -spread))
+    slope = float(np.average(np.abs(up - down), weights=problem.weights)) / (2 * spread)
+    penalty = np.sqrt(problem.C * (slope if 0 < slope < np.inf else 1.0) / spread / prior)
+    return problem.weights * min(float(penalty), 1e4 / prior)
 
 # %% ../../nbs/solvers/01_admm.ipynb #d763a194
 class ADMM(Solver):
@@ -102,16 +96,16 @@ class ADMM(Solver):
         """Run rounds until the gap certifies the answer."""
         problem.gram.reserve()
         require_convex(problem)
-        z, force = np.zeros((2, len(problem.y)))
+        z, multipliers = np.zeros((2, len(problem.y)))
         z += problem.base + problem.per_row(best_intercept(problem, z, 0.0))
-        rho, rounding = _first_springs(problem, z), 1e-15 * np.abs(problem.losses(z)).sum()
-        best = Solution(force, 0.0, np.inf, np.inf)
+        rho, rounding = _first_penalties(problem, z), 1e-15 * np.abs(problem.losses(z)).sum()
+        best = Solution(multipliers, 0.0, np.inf, np.inf)
         gaps: list[float] = []
         for n_iter in range(1, self.max_iter + 1):
-            alpha, b, v, disagreement = _iterate(problem, rho, z, force)
-            z, force = tangents(problem, v, rho)
-            for candidate in (force, np.where(force == 0, 0.0, alpha)):
-                found = certify(problem, candidate, b, z, force)
+            alpha, b, v, residual = _iterate(problem, rho, z, multipliers)
+            z, multipliers = tangents(problem, v, rho)
+            for candidate in (multipliers, np.where(multipliers == 0, 0.0, alpha)):
+                found = certify(problem, candidate, b, z, multipliers)
                 best = min(best, found, key=lambda solution: solution.duality_gap)
                 gap = max(best.duality_gap - rounding, 0) / (abs(best.objective) or 1.0)
                 if gap <= self.tol:
@@ -119,5 +113,5 @@ class ADMM(Solver):
             gaps.append(gap)
             if settled(gaps, self.tol):
                 break
-            rho = _retuned(problem, rho, v, disagreement, most=6 ** min(1, (20 / n_iter) ** 2))
+            rho = _retuned(problem, rho, v, residual, most=6 ** min(1, (20 / n_iter) ** 2))
         return replace(best, n_iter=n_iter, converged=settled(gaps, self.tol))

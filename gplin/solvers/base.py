@@ -23,8 +23,8 @@ from ..losses.base import Loss
 from ..numerics.golden_section import minimize_each
 
 # %% auto #0
-__all__ = ['RiskProblem', 'Solution', 'relative_gap', 'Solver', 'tangents', 'certify', 'best_intercept', 'not_convex',
-           'require_convex']
+__all__ = ['RiskProblem', 'Solution', 'relative_gap', 'Minimizer', 'Solver', 'tangents', 'certify', 'best_intercept',
+           'not_convex', 'require_convex']
 
 # %% ../../nbs/solvers/00_base.ipynb #7bc604ec
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ class RiskProblem:
     start : array or None
         A guess at alpha, which a solver is free to ignore.
     base, totals
-        For the nu trick: a known term in each prediction, and the price of each offset. With two
+        For the nu trick: a known term in each prediction, and each offset's linear term. With two
         totals, rows of negative y have the first offset and the others the second.
     scale : float or None
         The size of the differences in f that matter, if the targets do not show it.
@@ -114,15 +114,28 @@ def relative_gap(solution: Solution) -> float:
     return gap
 
 
-class Solver(Iterative):
+class Minimizer(Iterative):
+    """What all solvers say of themselves, so that "auto" can choose among them."""
+
+    part_kind: ClassVar[str] = "solvers"
+    priority: ClassVar[int] = 0
+
+    def matrix_cost(self, kernel: Kernel) -> float:
+        """Return 1 if it factorises the kernel matrix, and 0 if rows or products will do."""
+        return 0.0
+
+    def preference(self, loss: Any, kernel: Kernel, backend: Backend) -> int:
+        """Say how well this solver suits parts that it accepts. The default is its `priority`."""
+        return self.priority
+
+
+class Solver(Minimizer):
     """The base class of risk solvers. A subclass must give `solve`.
 
     "auto" picks, among the solvers that accept the parts, the one with the highest `preference`.
     Only one that declares `several_latent` is offered a loss of several latent functions.
     """
 
-    part_kind: ClassVar[str] = "solvers"
-    priority: ClassVar[int] = 0
     several_latent: ClassVar[bool] = False
     _adaptive_margin: ClassVar[bool] = False  # whether it honours `base` and `totals`
 
@@ -135,14 +148,6 @@ class Solver(Iterative):
         if loss._adaptive_margin and not self._adaptive_margin:
             return "it cannot adapt the margin, as nu asks"
         return None if loss.convex else "the loss is not convex"
-
-    def matrix_cost(self, kernel: Kernel) -> float:
-        """Return 1 if it factorises the kernel matrix, and 0 if rows or products will do."""
-        return 0.0
-
-    def preference(self, loss: Loss, kernel: Kernel, backend: Backend) -> int:
-        """Say how well this solver suits parts that it accepts. The default is its `priority`."""
-        return self.priority
 
 # %% ../../nbs/solvers/00_base.ipynb #97b78752
 def _root(falling: Callable[[float], float], scale: float) -> float:
@@ -210,9 +215,9 @@ def best_intercept(problem: RiskProblem, g: Array, start: Any) -> Array:
     for k, (rows, total) in enumerate(problem.offsets()):
         data = problem.y[rows], (g + problem.base)[rows], problem.C * problem.weights[rows]
 
-        def terms(b: float, data: Any = data, price: float = total / max(rows.sum(), 1)) -> Array:
+        def terms(b: float, data: Any = data, tau: float = total / max(rows.sum(), 1)) -> Array:
             y, f, c = data
-            return np.asarray(c * problem.loss.value(y, f + b) + price * b)
+            return np.asarray(c * problem.loss.value(y, f + b) + tau * b)
 
         b[k] = _middle_of_valley(terms, b[k], problem.spread())
     return b
@@ -238,10 +243,7 @@ def require_convex(problem: RiskProblem) -> None:
                 f"{problem.loss!r} must give one number an example, not shape {np.shape(values)}."
             )
         values = values.reshape(f.shape)
-        bent = np.diff(values, 2) < -1e-3 * np.ptp(values, axis=-1, keepdims=True) - 1e-9 * np.abs(
-            values[..., 2:]
-        )
-    if (
-        bent & (np.ptp(values, axis=-1, keepdims=True) > 1e-9 * np.ptp(values[np.isfinite(values)]))
-    ).any():
+        ranges = np.ptp(values, axis=-1, keepdims=True)
+        concave = np.diff(values, 2) < -1e-3 * ranges - 1e-9 * np.abs(values[..., 2:])
+    if (concave & (ranges > 1e-9 * np.ptp(values[np.isfinite(values)]))).any():
         raise not_convex(problem.loss)

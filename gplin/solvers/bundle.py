@@ -13,7 +13,12 @@ from ..backends.base import Backend
 from ..core.arrays import Array
 from ..core.compiled import compiled
 from ..kernels.base import Kernel
-from .structured import StructuredProblem, StructuredSolution, StructuredSolver
+from gplin.solvers.structured import (
+    LossInContext,
+    StructuredProblem,
+    StructuredSolution,
+    StructuredSolver,
+)
 
 # %% auto #0
 __all__ = ['Bundle']
@@ -29,10 +34,10 @@ def _best_shares(G: Array, c: Array, shares: Array, tol: float) -> None:
         up, down = heights.argmax(), 0
         step = best = gap = 0.0
         for k in range(len(c)):
-            rise, bend = heights[up] - heights[k], G[up, up] + G[k, k] - 2 * G[up, k]
-            move = shares[k] if rise >= bend * shares[k] else rise / bend
+            rise, curvature = heights[up] - heights[k], G[up, up] + G[k, k] - 2 * G[up, k]
+            move = shares[k] if rise >= curvature * shares[k] else rise / curvature
             gap += shares[k] * rise
-            gain = move * (rise - move * bend / 2)
+            gain = move * (rise - move * curvature / 2)
             if gain > best:
                 down, step, best = k, move, gain
         if gap <= tol or not step:
@@ -51,7 +56,7 @@ class Bundle(StructuredSolver):
 
     def preference(self, loss: Any, kernel: Kernel, backend: Backend) -> int:
         """Come first if there are no examples to take one at a time."""
-        return 25 if getattr(loss, "one_example", False) else self.priority
+        return 25 if isinstance(loss, LossInContext) and loss.one_example else self.priority
 
     def minimize(self, problem: StructuredProblem) -> StructuredSolution:
         """Add a plane an iteration, and drop those that have long been idle."""

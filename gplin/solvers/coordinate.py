@@ -33,7 +33,7 @@ __all__ = ['Coordinate']
 # %% ../../nbs/solvers/07_coordinate.ipynb #6abb2aea
 @compiled
 def _sweep(
-    order: Any, table: Any, box: Any, norms: Array, push: float, alpha: Array, w: Array
+    order: Any, table: Any, box: Any, norms: Array, penalty: float, alpha: Array, w: Array
 ) -> tuple[float, float]:
     """Update these rows' weights, and w, whose last entry is b.
 
@@ -51,14 +51,14 @@ def _sweep(
         ideal = min(max((r - min(max(r, -epsilon[i]), epsilon[i])) / (q + 1e-50), low[i]), high[i])
         gap += (ideal - alpha[i]) * (r - q * (ideal + alpha[i]) / 2)
         gap -= epsilon[i] * (abs(ideal) - abs(alpha[i]))
-        wanted = r + (norms[i] + push) * alpha[i]
+        wanted = r + (norms[i] + penalty) * alpha[i]
         wanted -= min(max(wanted, -epsilon[i]), epsilon[i])
-        stiffness = norms[i] + push + q
-        new = min(max(wanted / stiffness, low[i]), high[i])
+        diagonal = norms[i] + penalty + q
+        new = min(max(wanted / diagonal, low[i]), high[i])
         change = new - alpha[i]
         if change != 0:
-            alpha[i], worst = new, max(worst, abs(change) * stiffness)
-            w[-1] += push * change
+            alpha[i], worst = new, max(worst, abs(change) * diagonal)
+            w[-1] += penalty * change
             for k in range(len(entries)):
                 w[np.uint64(columns[k])] += change * entries[k]
     return worst, gap
@@ -93,14 +93,17 @@ def _sweeps(
         else (Phi.indptr, Phi.indices, Phi.data, 1)
     )
     norms = squared_norms(Phi)
-    push, norms = 0.03 * norms.mean() * problem.fit_intercept, norms + 1e-12 * (norms.mean() or 1)
+    penalty, norms = (
+        0.03 * norms.mean() * problem.fit_intercept,
+        norms + 1e-12 * (norms.mean() or 1),
+    )
     finite = tuple(field.clip(-1e300, 1e300) for field in box)
     alpha = feasible(problem, box, problem.start)
     w, rows, worst = np.append(space.coordinates(alpha), 0.0), np.arange(n), np.inf
     while budget > 0:
         for n_sweeps in range(50):
-            worst, gap = _sweep(_shuffled(rows, rng), table, finite, norms, push, alpha, w)
-            w[-1] += push * alpha.sum()
+            worst, gap = _sweep(_shuffled(rows, rng), table, finite, norms, penalty, alpha, w)
+            w[-1] += penalty * alpha.sum()
             budget -= len(rows) / n + 0.01
             if not n_sweeps:
                 goal = worst / 10
@@ -110,13 +113,11 @@ def _sweeps(
             if worst <= goal or budget <= 0:
                 break
         yield (point := _certified(problem, space, box, alpha, w[:-1].copy(), w[-1]))
-        r = box.target - point.g - point.b
-        firm = (alpha == box.low) & (r < box.curvature * alpha - worst - box.epsilon * (alpha < 0))
-        firm |= (alpha == box.high) & (
-            r > box.curvature * alpha + worst + box.epsilon * (alpha > 0)
-        )
-        firm |= (alpha == 0) & (np.abs(r) < box.epsilon - worst)
-        rows, budget = np.flatnonzero(~firm), budget - 1
+        r = box.target - point.g - point.b - box.curvature * alpha
+        shrunk = (alpha == box.low) & (r < -worst - box.epsilon * (alpha < 0))
+        shrunk |= (alpha == box.high) & (r > worst + box.epsilon * (alpha > 0))
+        shrunk |= (alpha == 0) & (np.abs(r) < box.epsilon - worst)
+        rows, budget = np.flatnonzero(~shrunk), budget - 1
 
 # %% ../../nbs/solvers/07_coordinate.ipynb #6f852cdd
 def _expander(box: Conjugate) -> Expand:

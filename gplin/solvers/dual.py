@@ -15,7 +15,7 @@ from ..losses.conjugate import Conjugate
 from .base import RiskProblem, Solution
 
 # %% auto #0
-__all__ = ['has_box', 'dual_of', 'feasible', 'prices', 'extremes', 'certify_dual']
+__all__ = ['has_box', 'dual_of', 'feasible', 'kkt_slopes', 'extremes', 'certify_dual']
 
 # %% ../../nbs/solvers/02_dual.ipynb #af0c80b3
 def has_box(loss: Loss) -> bool:
@@ -47,7 +47,7 @@ def feasible(problem: RiskProblem, box: Conjugate, alpha: Array | None) -> Array
     return alpha
 
 # %% ../../nbs/solvers/02_dual.ipynb #b589dc93
-def prices(box: Conjugate, alpha: Array, r: Array) -> tuple[Array, Array]:
+def kkt_slopes(box: Conjugate, alpha: Array, r: Array) -> tuple[Array, Array]:
     """Return the gain from raising each weight, and the cost of lowering it."""
     up, down = r, r
     if box.epsilon.any():
@@ -59,7 +59,7 @@ def prices(box: Conjugate, alpha: Array, r: Array) -> tuple[Array, Array]:
 
 
 def extremes(up: Array, down: Array, groups: list[Any]) -> list[tuple[float, float]]:
-    """Return the highest up and the lowest down in each group. With no group, b = 0 is a price."""
+    """Return the highest up and the lowest down in each group. With no group, b = 0 bounds both."""
     if not groups:
         return [(up.max(initial=0.0), down.min(initial=0.0))]
     return [(up[rows].max(initial=-np.inf), down[rows].min(initial=np.inf)) for rows in groups]
@@ -74,7 +74,7 @@ def _offset(up: Array, down: Array) -> float:
 
 def certify_dual(problem: RiskProblem, box: Conjugate, alpha: Array, g: Array) -> Solution:
     """Return the solution with these feasible weights, given g = K alpha."""
-    up, down = prices(box, alpha, box.target - g - box.curvature * alpha)
+    up, down = kkt_slopes(box, alpha, box.target - g - box.curvature * alpha)
     b = np.array([_offset(up[rows], down[rows]) for rows, _ in problem.offsets()] or [0.0])
     f = g + problem.per_row(b)
     losses = problem.losses(f + problem.base)

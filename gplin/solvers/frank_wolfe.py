@@ -126,9 +126,7 @@ class _Corners:
         scores = problem.coordinates.scores(w)
         slopes, prices = problem.tangents(scores)
         known = np.full(len(problem.prices), -np.inf)
-        heights = self.offsets + self.slopes @ np.concatenate(
-            [scores.table.ravel(), scores.weights]
-        )
+        heights = self.offsets + self.slopes @ np.append(scores.table, scores.weights)
         np.maximum.at(known, self.owners, heights)
         new = np.flatnonzero(slopes.values - known[problem.owners] > 1e-13 * (1 + slopes.values))
         cells = np.flatnonzero(slopes.table)
@@ -148,22 +146,13 @@ class _Corners:
         space = self.problem.coordinates
         kept = np.flatnonzero(self.idle < 3)
         kept = kept[np.argsort(self.owners[kept], kind="stable")]
-        self.slopes, self.offsets, self.mass = (
-            self.slopes[kept],
-            self.offsets[kept],
-            self.mass[kept],
-        )
-        self.owners, cells = self.owners[kept], self.slopes.indices.astype(np.intp)
+        self.slopes, self.offsets = self.slopes[kept], self.offsets[kept]
+        self.mass, self.owners = self.mass[kept], self.owners[kept]
+        starts, cells, values = _packed(self.slopes)
         rows = np.where(cells < self.cells, cells // space.n_functions, -1)
         labels = np.where(rows < 0, cells - self.cells, cells % space.n_functions)
-        corners = (
-            self.slopes.indptr.astype(np.intp),
-            rows,
-            labels,
-            self.slopes.data,
-            self.offsets,
-            np.zeros((self.cells // space.n_functions, space.n_functions)),
-        )
+        pending = np.zeros((self.cells // space.n_functions, space.n_functions))
+        corners = starts, rows, labels, values, self.offsets, pending
         first = np.searchsorted(self.owners, np.arange(len(self.problem.prices) + 1))
         R, U, S = space.rows(w)
         n, starts = len(first) - 1, self.problem.batch.starts

@@ -26,7 +26,7 @@ class HardMargin(Loss):
     loss: Loss
 
     def conjugate(self, y: Array) -> Conjugate:
-        """Pull in the directions that the other loss does, with a force of 1."""
+        """Bound the dual variable by 1, on the sides where the other loss has one."""
         if (box := self.loss.conjugate(y)) is None:
             raise IncompatibleParts(
                 f"C=inf cannot work with {self.loss!r}: it needs a loss that reaches zero and "
@@ -83,5 +83,5 @@ def _inseparable(problem: RiskProblem, margin: float, converged: bool) -> str:
         if problem.loss.target == "binary"
         else "No function of this kernel passes close enough to every target"
     )
-    doubt = "" if converged else ", as far as the solver could tell"
-    return f"{cause}{doubt}. C=inf allows no error. Choose a finite C, or a more flexible kernel."
+    caveat = "" if converged else ", as far as the solver could tell"
+    return f"{cause}{caveat}. C=inf allows no error. Choose a finite C, or a more flexible kernel."

@@ -38,7 +38,7 @@ class JointHessian(ReducedHessian):
         d = self.W.values
         if self.W.form == "coupled":
             return np.asarray(d * (1 - d / d.sum(axis=1, keepdims=True)))
-        return d.diagonal(0, 1, 2)
+        return np.asarray(d.diagonal(0, 1, 2))
 
 
 def fit_intercepts(problem: RiskProblem, expand: Expand, point: Point) -> Point:

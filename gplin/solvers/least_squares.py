@@ -5,6 +5,7 @@
 # %% ../../nbs/solvers/16_least_squares.ipynb #cdd61203
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Any, ClassVar
 
 import numpy as np
@@ -16,7 +17,7 @@ from ..core.errors import NotOffered
 from ..kernels.base import Kernel
 from ..losses.base import Loss
 from ..numerics.conjugate_gradients import conjugate_gradients
-from .base import RiskProblem, Solution, Solver
+from .base import RiskProblem, Solution, Solver, relative_gap
 from .dual import dual_of
 
 # %% auto #0
@@ -88,11 +89,12 @@ class PCG(Solver):
             objective = float(w @ w / 2 + problem.losses(g + b + problem.base).sum())
             if trusted:
                 gaps.append(ridge.scale * float(r @ ridge.inverse(r)) / 2)
-                relative, stalled = gaps[-1] / (abs(objective) or 1), gaps[-1] > gaps[-2] / 4
+                found = Solution(
+                    W * (box.target - g - b), b, objective, gaps[-1], n_iter, True, g, w
+                )
+                relative, stalled = relative_gap(found), not gaps[-1] < gaps[-2] / 4
                 if relative <= self.tol or n_iter >= self.max_iter or (stalled and not rough):
-                    converged = relative <= max(self.tol, 1e-7 * stalled)
-                    alpha = W * (box.target - g - b)
-                    return Solution(alpha, b, objective, gaps[-1], n_iter, converged, g, w)
+                    return replace(found, converged=relative <= max(self.tol, 1e-7 * stalled))
                 rough = rough and not stalled
             size = w @ w / 2 + W @ (box.target - g - b) ** 2 / 2
             step = conjugate_gradients(

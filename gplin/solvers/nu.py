@@ -32,7 +32,7 @@ class AdaptiveHinge(Loss):
         return np.maximum(0.0, -y * f)
 
     def conjugate(self, y: Array) -> Conjugate:
-        """Pull towards the label with a force of at most 1."""
+        """Bound the dual variable by 1, on the side of the label."""
         return Conjugate(0.0, np.minimum(y, 0), np.maximum(y, 0))
 
     def __repr__(self) -> str:
@@ -47,7 +47,7 @@ def require_adaptable(loss: Loss) -> None:
     expected = (y, y.clip(None, 0), y.clip(0), 0, 0) if binary else (y, -1, 1, 0)
     if (
         box is None
-        or not (binary or hasattr(loss, "epsilon"))
+        or not (binary or "epsilon" in loss.get_params(deep=False))
         or any(np.any(a != b) for a, b in zip(box, expected, strict=False))
     ):
         name = "hinge" if binary else "epsilon_insensitive"
@@ -56,6 +56,12 @@ def require_adaptable(loss: Loss) -> None:
         )
 
 # %% ../../nbs/solvers/08_nu.ipynb #7322f5ae
+def _edges(problem: RiskProblem, totals: tuple[float, ...], **changes: Any) -> RiskProblem:
+    """Restate a problem with a hinge at zero, at the scale of the weights that it will have."""
+    scale = min(sum(map(abs, totals)), problem.weights.mean()) * problem.prior_variance()
+    return replace(problem, loss=AdaptiveHinge(), C=1.0, totals=totals, scale=scale, **changes)
+
+
 def _zoomed(
     solver: Solver, problem: RiskProblem, width: Callable[[Array], float], finest: float
 ) -> Solution:
@@ -82,37 +88,20 @@ def require_feasible(nu: float, class_totals: Any) -> None:
 
 def nu_classifier(solver: Solver, problem: RiskProblem, nu: float) -> Solution:
     """Return the classifier whose margin holds a fraction nu of the rows, scaled to width 1."""
-    total, unit = nu * problem.weights.sum(), problem.prior_variance()
-    scale, finest = min(total, problem.weights.mean()) * unit, 1e-13 * total * unit
-    edges = replace(
-        problem,
-        loss=AdaptiveHinge(),
-        C=1.0,
-        totals=(-total / 2, total / 2),
-        scale=scale,
-        start=None,
-    )
+    total = nu * problem.weights.sum()
+    edges = _edges(problem, (-total / 2, total / 2), start=None)
+    finest = 1e-13 * total * problem.prior_variance()
     found = _zoomed(solver, edges, lambda b: (b[0] - b[1]) / 2, finest)
     rho = (found.intercept[0] - found.intercept[1]) / 2
     if rho <= finest:
-        remedy = (
-            "Raise nu, or use a more flexible kernel."
-            if found.converged
-            else "Raise nu, or max_iter."
-        )
+        remedy = "use a more flexible kernel" if found.converged else "max_iter"
         raise ValueError(
             f"With nu = {nu:g} no margin was found: more than that fraction of the rows overlap. "
-            + remedy
+            f"Raise nu, or {remedy}."
         )
     objective, gap = (found.objective + total * rho) / rho**2, found.duality_gap / rho**2
-    return Solution(
-        found.alpha / rho,
-        found.intercept.mean() / rho,
-        objective,
-        gap,
-        found.n_iter,
-        found.converged,
-    )
+    alpha, b = found.alpha / rho, found.intercept.mean() / rho
+    return Solution(alpha, b, objective, gap, found.n_iter, found.converged)
 
 # %% ../../nbs/solvers/08_nu.ipynb #c39aa5fa
 def nu_regressor(solver: Solver, problem: RiskProblem, nu: float) -> tuple[Solution, float]:
@@ -120,11 +109,8 @@ def nu_regressor(solver: Solver, problem: RiskProblem, nu: float) -> tuple[Solut
     n, total = len(problem.y), problem.C * nu * problem.weights.sum()
     twice = problem.subset(np.tile(np.arange(n), 2))
     centre = float(np.average(problem.y, weights=problem.weights))
-    start = (
-        None
-        if problem.start is None
-        else np.concatenate([problem.start.clip(None, 0), problem.start.clip(0)])
-    )
+    if (start := problem.start) is not None:
+        start = np.concatenate([start.clip(None, 0), start.clip(0)])
     found = solver.solve(
         replace(
             twice,
@@ -147,13 +133,6 @@ def one_class(solver: Solver, problem: RiskProblem, nu: float, ball: bool) -> So
     """Return weights between 0 and the rows' own that sum to nu n. The intercept is -rho."""
     total, unit = nu * problem.weights.sum(), problem.prior_variance()
     base = -total * problem.gram.as_prior().diag() / 2 if ball else 0.0
-    edge = replace(
-        problem,
-        loss=AdaptiveHinge(),
-        C=1.0,
-        base=base,
-        totals=(total,),
-        scale=min(total, problem.weights.mean()) * unit,
-    )
+    edge = _edges(problem, (total,), base=base)
     level = total * unit / 2 * ball
     return _zoomed(solver, edge, lambda b: abs(level - b[0]), 1e-6 * edge.spread())

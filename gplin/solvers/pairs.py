@@ -13,7 +13,7 @@ from ..core.arrays import Array
 from ..core.compiled import compiled
 
 # %% auto #0
-__all__ = ['trade']
+__all__ = ['pair_steps']
 
 # %% ../../nbs/solvers/03_pairs.ipynb #62b999b3
 _HUGE = 1e30
@@ -59,12 +59,12 @@ def _partner(i: int, row: Any, half: Any, r: Any, no_fall: Any, scores: Any, fla
 
 # %% ../../nbs/solvers/03_pairs.ipynb #f8a6fecc
 @compiled
-def trade(
+def pair_steps(
     K: Any, r: Any, alpha: Array, low: Array, high: Array, ends: Any, goal: float, limit: int
 ) -> tuple[int, bool]:
     """Take pair steps, changing alpha and r in place, until the violation is at most `goal`.
 
-    Weights trade only within the ranges between consecutive `ends`. K and r may be in single
+    Pairs are formed only within the ranges between consecutive `ends`. K and r may be in single
     precision. Return the number of steps, at most `limit`, and whether the goal was met.
     """
     half, no_rise, no_fall, scores = np.empty_like(r), r.copy(), r.copy(), r.copy()

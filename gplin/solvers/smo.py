@@ -22,8 +22,8 @@ from ..losses.base import Loss
 from ..losses.conjugate import Conjugate
 from .admm import ADMM
 from .base import RiskProblem, Solution, Solver
-from .dual import certify_dual, dual_of, extremes, feasible, has_box, prices
-from .pairs import trade
+from .dual import certify_dual, dual_of, extremes, feasible, has_box, kkt_slopes
+from .pairs import pair_steps
 
 # %% auto #0
 __all__ = ['SMO']
@@ -37,12 +37,11 @@ def _largest(values: Array, above: float, most: int) -> Any:
     return rows if len(rows) <= most else rows[np.argpartition(values[rows], -most)[-most:]]
 
 
-def _newcomers(up: Array, down: Array, groups: list[slice], room: int) -> Any:
+def _violators(up: Array, down: Array, groups: list[slice], room: int) -> Any:
     """Return up to `room` of the worst violators."""
     found, most = [], room // (2 * max(len(groups), 1))
-    for rows, (highest, lowest) in zip(
-        groups or [slice(0, None)], extremes(up, down, groups), strict=True
-    ):
+    bounds = extremes(up, down, groups)
+    for rows, (highest, lowest) in zip(groups or [slice(0, None)], bounds, strict=True):
         found.append(rows.start + _largest(up[rows], lowest, most))
         found.append(rows.start + _largest(-down[rows], -highest, most))
     return np.unique(np.concatenate(found))
@@ -51,7 +50,7 @@ def _newcomers(up: Array, down: Array, groups: list[slice], room: int) -> Any:
 def _round(
     K: Any, box: Conjugate, alpha: Array, r: Array, ends: Any, goal: float, limit: int
 ) -> tuple[Array, int, bool]:
-    """Improve a block's weights, given r net of the offset. Return them, and `trade`'s report."""
+    """Improve a block's weights, given r net of the offset. Also say how that went."""
     low, high, new = box.low, box.high, alpha.copy()
     if box.epsilon.any():
         side = np.where(box.epsilon > 0, np.where(alpha, np.sign(alpha), np.copysign(1, r)), 0)
@@ -62,11 +61,11 @@ def _round(
         K, r, new = np.pad(K, (0, 1)), np.append(r, 0), np.append(new, 0)
         low, high, ends = np.append(low, -np.inf), np.append(high, np.inf), np.array([0, len(K)])
     low, high = low.clip(-1e300), high.clip(None, 1e300)
-    n_steps, done = trade(K, r.astype(K.dtype), new, low, high, ends, goal, limit)
+    n_steps, done = pair_steps(K, r.astype(K.dtype), new, low, high, ends, goal, limit)
     return new[: len(alpha)], n_steps, done
 
 # %% ../../nbs/solvers/04_smo.ipynb #b86d2440
-def _rescued(problem: RiskProblem, rows: Any, alpha: Array, r: Array, limited: Array) -> Array:
+def _factorised(problem: RiskProblem, rows: Any, alpha: Array, r: Array, limited: Array) -> Array:
     """Solve a block by factorising it. Return the better of that and the `limited` attempt."""
     block = problem.subset(rows)
     box = dual_of(block)
@@ -95,7 +94,7 @@ class _Search:
         self.rows, self.box, self.alpha, self.r = np.arange(len(r)), box, alpha, r
         self.working, self.size = self.rows[:0], _SIZE
         self.cache: Any = None
-        self.patience = 4  # how many more times a block that holds every weight may be rescued
+        self.retries = 4  # how many more times a block that holds every weight may be factorised
         self.keep(np.argsort(self.group, kind="stable"))
 
     def keep(self, kept: Any) -> None:
@@ -113,10 +112,10 @@ class _Search:
         """Work until the violation is at most tol. Return all the weights, and the steps taken."""
         n_steps = 0
         for n_rounds in count():
-            up, down = prices(self.box, self.alpha, self.r)
+            up, down = kkt_slopes(self.box, self.alpha, self.r)
             highest, lowest = np.array(extremes(up, down, self.groups)).T
             violation = (highest - lowest).max()
-            if violation <= tol or n_steps >= limit or not self.patience:
+            if violation <= tol or n_steps >= limit or not self.retries:
                 break
             if n_rounds % 8 == 0 and len(up) > 2 * _SIZE:
                 logging.getLogger("gplin").debug("violation %.2g", violation)
@@ -125,9 +124,9 @@ class _Search:
                     self.keep(np.flatnonzero(moving))
                     continue
             self.choose(up, down)
-            price = np.nan_to_num((highest + lowest) / 2, posinf=0, neginf=0) * bool(self.groups)
+            offset = np.nan_to_num((highest + lowest) / 2, posinf=0, neginf=0) * bool(self.groups)
             goal = max(tol / 2, violation / 10 * (len(self.working) < len(up)))
-            if not (taken := self.improve(self.r - self.spread(price), goal, limit - n_steps)):
+            if not (taken := self.improve(self.r - self.spread(offset), goal, limit - n_steps)):
                 break
             n_steps += taken
             if taken > 4 * self.size:  # these weights are tightly coupled, so take more at once
@@ -143,9 +142,8 @@ class _Search:
         free = up[old] == down[old]
         old = np.concatenate([old[free], old[~free]])[: self.size // 2]
         up[old], down[old] = -np.inf, np.inf
-        self.working = np.concatenate(
-            [_newcomers(up, down, self.groups, self.size - len(old)), old]
-        )
+        new = _violators(up, down, self.groups, self.size - len(old))
+        self.working = np.concatenate([new, old])
 
     def improve(self, r: Array, goal: float, limit: int) -> int:
         """Run one round, and pass its effect on. Return its steps, or 0 if nothing moved."""
@@ -156,8 +154,8 @@ class _Search:
         K, box = self.cache.block(block), _some(self.box, block)
         new, n_steps, done = _round(K, box, old, r[block], ends, goal, min(limit, 200_000))
         if not done and n_steps < limit:
-            new = _rescued(self.problem, self.rows[block], old, self.r[block], new)
-            self.patience -= len(block) == len(self.rows)
+            new = _factorised(self.problem, self.rows[block], old, self.r[block], new)
+            self.retries -= len(block) == len(self.rows)
         moved, change = block[new != old], (new - old)[new != old]
         self.cache.add(moved, -change, self.r)
         self.r[moved] -= self.box.curvature[moved] * change
@@ -180,10 +178,8 @@ def _first_guess(problem: RiskProblem, box: Conjugate) -> tuple[Array, Array]:
     most = (limits[own] / start[own]).min(initial=1e3)
     alpha = feasible(problem, box, start * min(most, 1))
     g = gram.values(alpha)
-    gain, cost = (
-        alpha @ box.target - box.epsilon @ np.abs(alpha),
-        alpha @ (g + box.curvature * alpha),
-    )
+    gain = alpha @ box.target - box.epsilon @ np.abs(alpha)
+    cost = alpha @ (g + box.curvature * alpha)
     multiple = np.clip(gain / (cost or 1.0), 0, max(most, 1))
     scaled = multiple * alpha
     alpha = np.where(np.abs(scaled) > (1 - 1e-14) * np.abs(limits), limits, scaled)
@@ -211,9 +207,9 @@ class SMO(Solver):
         """Accept a loss that gives its conjugate."""
         if not has_box(loss):
             return "it needs a loss whose conjugate is a box and a quadratic"
-        return (
-            None if backend.offers(CachedRows) else NotOffered("it needs the rows on one machine")
-        )
+        if not backend.offers(CachedRows):
+            return NotOffered("it needs the rows on one machine")
+        return None
 
     def preference(self, loss: Loss, kernel: Kernel, backend: Backend) -> int:
         """Give way where a factorisation of many rows costs less than reading their matrix."""
@@ -230,7 +226,7 @@ class SMO(Solver):
         stuck = False  # once factorising does not help, only rounding error is left to chase
         for n_checks in range(60):
             r = box.target - g - box.curvature * alpha
-            violation = max(a - b for a, b in extremes(*prices(box, alpha, r), groups))
+            violation = max(a - b for a, b in extremes(*kkt_slopes(box, alpha, r), groups))
             rounding = 4e-16 * (np.abs(box.target).max() + norms.max() * (norms @ np.abs(alpha)))
             if violation <= max(tol, rounding) or n_iter >= self.max_iter or stuck:
                 break
@@ -238,7 +234,7 @@ class SMO(Solver):
             goal = max(0.95 * tol, rounding / 2, violation * (1e-5 if single else 1e-11))
             search = _Search(problem, box, alpha, r, single)
             new, n_steps = search.run(goal, self.max_iter - n_iter)
-            if not search.patience:  # double precision gets a turn before we give up
+            if not search.retries:  # double precision gets a turn before we give up
                 stuck, single = not single, False
             g += gram.values(new - alpha)
             alpha, n_iter = new, n_iter + n_steps

@@ -15,9 +15,9 @@ from ..backends.base import Backend
 from ..backends.protocols import CachedRows
 from ..core.arrays import Array
 from ..core.errors import NotOffered, NumericalError
-from ..core.methods import Iterative
 from ..kernels.base import Kernel
 from ..losses.structured import StructuredLoss
+from .base import Minimizer
 from .weight_vector import Coordinates
 from ..spaces.batch import Batch, Scores, Slopes
 
@@ -72,7 +72,7 @@ class StructuredSolution:
     converged: bool
 
 # %% ../../nbs/solvers/11_structured.ipynb #2ec1eb8d
-class StructuredSolver(Iterative):
+class StructuredSolver(Minimizer):
     """The base class of solvers for structured losses. A subclass must give `minimize`.
 
     Parameters
@@ -83,8 +83,6 @@ class StructuredSolver(Iterative):
         The most iterations for each convex problem.
     """
 
-    part_kind: ClassVar[str] = "solvers"
-    priority: ClassVar[int] = 0
     structured: ClassVar[bool] = True
     several_latent: ClassVar[bool] = True
     tol: float = 1e-3
@@ -100,14 +98,6 @@ class StructuredSolver(Iterative):
             return None
         return NotOffered("its decoders need the rows on one machine")
 
-    def matrix_cost(self, kernel: Kernel) -> float:
-        """Return what the kernel matrix costs it, beside a factorisation. Products are free."""
-        return 0.0
-
-    def preference(self, loss: Any, kernel: Kernel, backend: Backend) -> int:
-        """Say how well this solver suits parts that it accepts. The default is its `priority`."""
-        return self.priority
-
     def solve(self, problem: StructuredProblem) -> StructuredSolution:
         """Minimise the risk, by the concave-convex procedure if the loss is not convex."""
         if problem.loss.convex:
@@ -116,10 +106,8 @@ class StructuredSolver(Iterative):
         for _ in range(100):
             bound = problem.loss.convex_bound(problem.batch, scores)
             found = self.minimize(replace(problem, loss=bound))
-            found, n_iter = (
-                replace(found, objective=problem.objective(found.w)),
-                n_iter + found.n_iter,
-            )
+            found = replace(found, objective=problem.objective(found.w))
+            n_iter += found.n_iter
             gain = np.inf if best is None else best.objective - found.objective
             best = found if best is None or gain > 0 else best
             if gain <= self.tol * best.objective or not found.converged:

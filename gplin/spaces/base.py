@@ -12,12 +12,14 @@ from typing import Any, ClassVar, Literal, Self, TypeAlias
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
+from scipy import sparse
 
 from ..core.arrays import Array, Inputs
 from ..core.part import Part, require
 
 # %% auto #0
-__all__ = ['Codes', 'Worth', 'distinct_labels', 'label_array', 'OutputSpace']
+__all__ = ['Codes', 'Worth', 'distinct_labels', 'label_array', 'OutputSpace', 'SingleScore']
 
 # %% ../../nbs/spaces/00_base.ipynb #6485cbee
 def distinct_labels(labels: Iterable[Any]) -> tuple[Any, ...]:
@@ -39,7 +41,7 @@ def label_array(labels: Sequence[Any]) -> Any:
     return np.fromiter(labels, object) if isinstance(labels[0], tuple) else np.array(labels)
 
 # %% ../../nbs/spaces/00_base.ipynb #f83f1b6b
-Codes: TypeAlias = Any
+Codes: TypeAlias = NDArray[Any]
 Worth: TypeAlias = Callable[[Any, Any], Any]
 
 
@@ -77,7 +79,7 @@ class OutputSpace(Part):
 
     def parts(self, x: Inputs) -> tuple[Inputs, tuple[int, ...]]:
         """Return one example's rows for the kernel, and the shape in which its parts lie."""
-        return x, (x.shape[0] if hasattr(x, "shape") else len(x),)
+        return x, (x.shape[0] if sparse.issparse(x) else len(x),)
 
     def encode(self, output: Any, shape: tuple[int, ...]) -> Codes:
         """Return the codes of a true output, whose parts have this shape."""
@@ -148,6 +150,10 @@ class OutputSpace(Part):
         """Return ln sum(exp(score)) over outputs, and the mean marks and counts. Optional."""
         raise NotImplementedError(f"{self!r} has no partition function.")
 
+    def _partitions(self, scores: Array, weights: Array, starts: Any) -> tuple[Array, Array, Array]:
+        """Do the same for many examples in one table, which begin at `starts`. Optional."""
+        raise NotImplementedError
+
     def probabilities(self, marginals: Array) -> Array:
         """Return what `predict_proba` shows of one example's mean marks."""
         return marginals
@@ -186,3 +192,16 @@ class OutputSpace(Part):
         for name in stale - set(vars(cls)):
             setattr(cls, name, vars(OutputSpace).get(name))
         super().__init_subclass__()
+
+# %% ../../nbs/spaces/00_base.ipynb #b97cfb40
+class SingleScore(OutputSpace):
+    """A space whose table has one column."""
+
+    @property
+    def n_functions(self) -> int:
+        """One function scores the parts."""
+        return 1
+
+    def marks(self, codes: Codes) -> Array:
+        """Return the codes themselves, as a column."""
+        return np.asarray(codes[..., None], dtype=np.float64)

@@ -83,7 +83,7 @@ class Batch:
         """Run a decoder that is told the truth, and return its outputs' costs, marks and counts."""
         space, (table, weights) = self.space, scores
         if space._stackable:
-            stack = method(table, weights, np.concatenate(self.truths), *more)
+            stack: Any = method(table, weights, np.concatenate(self.truths), *more)
             marks, outputs = space.marks(stack), stack[:, None]
         else:
             pairs = zip(self.cut(table), self.truths, strict=True)
@@ -98,8 +98,8 @@ class Batch:
 
     def partitions(self, scores: Scores) -> Slopes:
         """Return each example's ln partition function, and its mean marks and counts."""
-        if (together := getattr(self.space, "_partitions", None)) is not None:
-            return Slopes(*together(*scores, self.starts))
+        if self.space.gives("_partitions"):
+            return Slopes(*self.space._partitions(*scores, self.starts))
         found = (self.space.partition(own, scores.weights) for own in self.cut(scores.table))
         values, marks, counts = zip(*found, strict=True)
         return Slopes(np.array(values), self._stacked(marks), np.array(counts))

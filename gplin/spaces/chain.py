@@ -56,7 +56,8 @@ class Chain(OutputSpace):
 
     def decode(self, scores: Array, weights: Array) -> Codes:
         """Run Viterbi's recursion."""
-        return best_path(np.ascontiguousarray(scores)[:, None], self.transitions(weights))[0]
+        labels, _ = best_path(np.ascontiguousarray(scores)[:, None], self.transitions(weights))
+        return np.asarray(labels)
 
     def search_by_cost(self, scores: Array, weights: Array, truth: Codes, worth: Worth) -> Codes:
         """Choose among the best paths with each number of mistakes."""

@@ -10,6 +10,7 @@ from functools import cache
 from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
+import pandas as pd
 from scipy.special import expit, logsumexp
 
 from ..core.arrays import Array, row_blocks
@@ -38,7 +39,7 @@ class Multiclass(OutputSpace):
 
     def resolve(self, outputs: Sequence[Any]) -> Self:
         """Find the classes, and line the costs up with them."""
-        named, costs = hasattr(self.cost_matrix, "columns"), self.cost_matrix
+        named, costs = isinstance(self.cost_matrix, pd.DataFrame), self.cost_matrix
         space = super().resolve([costs.index if named else outputs])
         if (L := space.n_functions) < 2:
             raise ValueError(f"y has only one class, {space.classes[0]!r}. It needs two.")
@@ -67,12 +68,12 @@ class Multiclass(OutputSpace):
 
     def decode(self, scores: Array, weights: Array) -> Codes:
         """Take the highest score."""
-        return scores.argmax(axis=1)
+        return np.asarray(scores.argmax(axis=1))
 
     def search_by_cost(self, scores: Array, weights: Array, truth: Codes, worth: Worth) -> Codes:
         """Try every class."""
         gains = scores - np.take_along_axis(scores, truth[:, None], axis=1)
-        return worth(self.costs(truth), gains).argmax(axis=1)
+        return np.asarray(worth(self.costs(truth), gains).argmax(axis=1))
 
     def top(self, scores: Array, weights: Array, k: int) -> list[Codes]:
         """Sort the classes."""
@@ -186,7 +187,7 @@ class Multilabel(OutputSpace):
         order = np.argsort(-flips * scores, axis=1)
         gains = np.pad(np.take_along_axis(flips * scores, order, 1).cumsum(1), [(0, 0), (1, 0)])
         mistakes = worth(np.arange(gains.shape[1]), gains).argmax(axis=1)
-        return truth ^ (order.argsort(axis=1) < mistakes[:, None])
+        return np.asarray(truth ^ (order.argsort(axis=1) < mistakes[:, None]))
 
     def partition(self, scores: Array, weights: Array) -> tuple[float, Array, Array]:
         """Multiply independent labels, or add up every set."""
@@ -196,11 +197,8 @@ class Multilabel(OutputSpace):
         totals = sets @ scores[0] + self._pair_scores(sets, weights)
         shares = np.exp(totals - (top := totals.max()))
         both = (sets.T * shares) @ sets / shares.sum()
-        return (
-            top + np.log(shares.sum()),
-            both.diagonal()[None],
-            both[np.triu_indices(len(both), 1)],
-        )
+        log_z = top + np.log(shares.sum())
+        return log_z, both.diagonal()[None], both[np.triu_indices(len(both), 1)]
 
     def example_data(self, rng: np.random.Generator) -> tuple[Any, Any]:
         """Return three labels."""

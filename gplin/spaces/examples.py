@@ -5,9 +5,9 @@
 # %% ../../nbs/spaces/09_examples.ipynb #02dcc31f
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence, Sized
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 import pandas as pd
@@ -19,7 +19,7 @@ from ..data.targets import read_column
 from .base import Codes, OutputSpace
 
 # %% auto #0
-__all__ = ['count', 'stacked', 'read_examples', 'read_outputs', 'encoded', 'holds_dictionaries', 'vectorized']
+__all__ = ['Shaped', 'count', 'stacked', 'read_examples', 'read_outputs', 'encoded', 'holds_dictionaries', 'vectorized']
 
 # %% ../../nbs/spaces/09_examples.ipynb #1974c178
 @contextmanager
@@ -31,29 +31,43 @@ def _located(name: str, at: int) -> Iterator[None]:
         raise ValueError(f"Example {at} of {name} (counting from 0) is unfit: {reason}.") from None
 
 
+@runtime_checkable
+class Shaped(Protocol):
+    """An array or a table, dense or sparse."""
+
+    shape: tuple[int, ...]
+
+
+@runtime_checkable
+class _Framed(Protocol):
+    columns: Any
+
+
 def count(X: Inputs) -> int:
     """Count the rows or the items of X."""
-    if not (np.ndim(X) if hasattr(X, "shape") else hasattr(X, "__len__")):
+    if not (X.shape if isinstance(X, Shaped) else isinstance(X, Sized)):
         raise ValueError(f"X must be a list or an array, not a {type(X).__name__}.")
-    return int(X.shape[0] if hasattr(X, "shape") else len(X))
+    return int(X.shape[0] if isinstance(X, Shaped) else len(X))
 
 
 def stacked(pieces: Sequence[Inputs]) -> Inputs:
     """Return the rows of all the pieces, in order."""
-    first = pieces[0]
-    if len(pieces) == 1 and hasattr(first, "shape"):
+    if not isinstance(first := pieces[0], Shaped):
+        return [row for piece in pieces for row in piece]
+    if len(pieces) == 1:
         return first
-    for at, piece in enumerate(pieces if hasattr(first, "shape") else ()):
+    names = [set(x.columns) if isinstance(x, _Framed) else None for x in pieces]
+    for at, piece in enumerate(pieces):
         with _located("X", at):
             if np.shape(piece)[1:] != first.shape[1:]:
                 raise ValueError(f"it has shape {np.shape(piece)}, and the first {first.shape}")
-            if set(getattr(piece, "columns", ())) != set(getattr(first, "columns", ())):
+            if names[at] != names[0]:
                 raise ValueError("its columns are not those of the first")
     if any(map(sparse.issparse, pieces)):
         return sparse.vstack(list(map(sparse.csr_array, pieces)), format="csr")
-    if hasattr(first, "iloc"):
+    if isinstance(first, pd.DataFrame | pd.Series):
         return pd.concat(pieces, ignore_index=True)
-    return np.concatenate(pieces) if hasattr(first, "shape") else [r for x in pieces for r in x]
+    return np.concatenate(pieces)
 
 
 def read_examples(space: OutputSpace, X: Inputs) -> tuple[Inputs, list[tuple[int, ...]]]:
@@ -62,7 +76,8 @@ def read_examples(space: OutputSpace, X: Inputs) -> tuple[Inputs, list[tuple[int
         raise ValueError("X has no rows. Give at least one example.")
     if space.layout != "sequences":
         return X, [(1,)] * n if space.layout == "rows" else [(n,)]
-    if len(getattr(X, "shape", ())) == 2 and np.dtype(getattr(X, "dtype", "f")).kind in "fiub":
+    objects = isinstance(X, np.ndarray) and X.dtype.kind not in "fiub"
+    if isinstance(X, Shaped) and len(X.shape) == 2 and not objects:
         raise ValueError(
             f"{space!r} takes a list with an array for each example, and X is one table. Write [X] "
             "for one example, or choose a space for single rows, such as 'multiclass'."
@@ -86,13 +101,13 @@ def read_outputs(space: OutputSpace, y: Any, n: int) -> list[Any]:
         return [read_column(y, n)]
     if y is None:
         read_column(y, n)
-    if sparse.issparse(y) or hasattr(y, "columns"):
-        y = y.toarray() if sparse.issparse(y) else y.to_numpy()
+    if sparse.issparse(y) or isinstance(y, _Framed):
+        y = np.asarray(y) if isinstance(y, _Framed) else y.toarray()
     if len(outputs := list(y)) != n:
         raise ValueError(f"X has {n} examples and y has {len(outputs)}. Give an output for each.")
     for at, output in enumerate(outputs if space.layout == "sequences" else ()):
         with _located("y", at):
-            if not hasattr(output, "__len__") or not len(output):
+            if not isinstance(output, Sized) or not len(output):
                 raise ValueError(f"{space!r} takes a sequence for each example, not {output!r}")
     return outputs
 
@@ -110,7 +125,8 @@ def encoded(space: OutputSpace, outputs: Any, shapes: Any, positions: Any) -> li
 # %% ../../nbs/spaces/09_examples.ipynb #2eaceb47
 def holds_dictionaries(rows: Inputs) -> bool:
     """Say whether the rows are feature dictionaries."""
-    return len(getattr(rows, "shape", [0])) == 1 and isinstance(next(iter(rows)), Mapping)
+    flat = not isinstance(rows, Shaped) or len(rows.shape) == 1
+    return flat and isinstance(next(iter(rows)), Mapping)
 
 
 def _plain(row: Mapping[str, Any]) -> Mapping[str, Any]:

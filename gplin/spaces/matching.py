@@ -12,13 +12,14 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 from ..core.arrays import Array, Inputs, as_rows
-from .base import Codes, OutputSpace
+from .base import Codes, SingleScore
+from .examples import Shaped
 
 # %% auto #0
 __all__ = ['Matching']
 
 # %% ../../nbs/spaces/07_matching.ipynb #fa41d3cb
-class Matching(OutputSpace):
+class Matching(SingleScore):
     """A different node of a second graph for each node of a first.
 
     Each item of X is an array of shape (n, m, features), with n <= m, that describes each pair.
@@ -31,14 +32,11 @@ class Matching(OutputSpace):
         """There is nothing to take from y."""
         return self
 
-    @property
-    def n_functions(self) -> int:
-        """One function scores the pairs."""
-        return 1
-
     def parts(self, x: Inputs) -> tuple[Inputs, tuple[int, ...]]:
         """Return a row for each pair."""
-        if isinstance(x, tuple) or (isinstance(x, list) and len(x) == 2 and hasattr(x[0], "shape")):
+        if isinstance(x, tuple) or (
+            isinstance(x, list) and len(x) == 2 and isinstance(x[0], Shaped)
+        ):
             first, second = map(as_rows, x)
             if first.shape[1] != second.shape[1]:
                 raise ValueError("the nodes of both graphs must have the same features")
@@ -54,20 +52,16 @@ class Matching(OutputSpace):
         """Mark the matched pairs."""
         if not len(output) == len(set(output) & set(range(shape[1]))) == shape[0]:
             raise ValueError(f"it must be {shape[0]} distinct positions from 0 to {shape[1] - 1}")
-        return np.asarray(output)[:, None] == np.arange(shape[1])
+        return np.asarray(np.equal.outer(output, np.arange(shape[1])))
 
     def output(self, codes: Codes) -> Any:
         """Return each first node's partner."""
         return codes.argmax(axis=1)
 
-    def marks(self, codes: Codes) -> Array:
-        """Use the score of each matched pair."""
-        return np.asarray(codes[..., None], dtype=np.float64)
-
     def decode(self, scores: Array, weights: Array) -> Codes:
         """Solve the assignment problem."""
         partners = linear_sum_assignment(scores[..., 0], maximize=True)[1]
-        return partners[:, None] == np.arange(scores.shape[1])
+        return np.asarray(partners[:, None] == np.arange(scores.shape[1]))
 
     def example_data(self, rng: np.random.Generator) -> tuple[Any, Any]:
         """Return three of four nodes, shuffled and blurred."""

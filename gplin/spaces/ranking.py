@@ -13,7 +13,7 @@ from scipy.optimize import linear_sum_assignment
 
 from ..core.arrays import Array
 from ..core.part import is_number, require
-from .base import Codes, OutputSpace
+from .base import Codes, SingleScore
 
 # %% auto #0
 __all__ = ['Ranking']
@@ -25,7 +25,7 @@ def _tie_averages(values: Array, by_position: Array) -> Array:
     return np.asarray((np.add.reduceat(by_position, sizes.cumsum() - sizes) / sizes)[groups])
 
 
-class Ranking(OutputSpace):
+class Ranking(SingleScore):
     """An order of each query's documents, whose cost is the DCG or NDCG that it loses.
 
     Each item of X has a row for each document, and each item of y a grade for each, from 0 up.
@@ -54,11 +54,6 @@ class Ranking(OutputSpace):
     def resolve(self, outputs: Sequence[Any]) -> Self:
         """There is nothing to take from y."""
         return self
-
-    @property
-    def n_functions(self) -> int:
-        """One function scores the documents."""
-        return 1
 
     def _discounts(self, n: int) -> Array:
         return np.where(np.arange(n) < (self.k or n), 1 / np.log2(2 + np.arange(n)), 0)

@@ -5,7 +5,7 @@
 # %% ../../nbs/spaces/08_sample.ipynb #58114337
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
@@ -13,13 +13,13 @@ from sklearn.metrics import roc_auc_score
 
 from ..core.arrays import Array, row_blocks
 from ..core.part import is_number, require
-from .base import Codes, OutputSpace, Worth
+from .base import Codes, SingleScore, Worth
 
 # %% auto #0
 __all__ = ['FBeta', 'ROCArea']
 
 # %% ../../nbs/spaces/08_sample.ipynb #6f8cc006
-class _TwoClasses(OutputSpace):
+class _TwoClasses(SingleScore):
     layout: ClassVar[Literal["sample"]] = "sample"
     pos_label: Any = None
 
@@ -30,11 +30,6 @@ class _TwoClasses(OutputSpace):
             raise ValueError(f"{self!r} takes two classes, and y has {len(set(outputs[0]))}.")
         require(self, "pos_label", self.pos_label in (None, *found), f"one of {found}")
         return self.replace(classes=found[::-1] if self.pos_label == found[0] else found)
-
-    @property
-    def n_functions(self) -> int:
-        """One function scores the rows."""
-        return 1
 
     def example_data(self, rng: np.random.Generator) -> tuple[Any, Any]:
         """Return a small unbalanced sample."""
@@ -66,10 +61,6 @@ class FBeta(_TwoClasses):
         weight = 1 + self.beta**2
         return weight * P * (1 - weight * found / (found + alarms + self.beta**2 * P))
 
-    def marks(self, codes: Codes) -> Array:
-        """Use the score of each row that is called positive."""
-        return np.asarray(codes[:, None], dtype=np.float64)
-
     def cost(self, truth: Codes, codes: Codes) -> float:
         """Return the scaled loss of F."""
         return max(float(self._cost(truth @ codes, (1 - truth) @ codes, truth.sum())), 0.0)
@@ -78,7 +69,7 @@ class FBeta(_TwoClasses):
         """Call a row positive if its score is."""
         return (scores[:, 0] > 0).astype(np.intp)
 
-    def _sorted(self, scores: Array, truth: Codes) -> tuple[Array, Array, Any]:
+    def _sorted(self, scores: Array, truth: Codes) -> tuple[Array, Array, Callable[..., Codes]]:
         """Return the sums of the top positives and negatives, and a maker of codes for (a, b)."""
         order = np.argsort(-scores[:, 0])
         hits, misses = order[truth[order] == 1], order[truth[order] == 0]
@@ -140,10 +131,6 @@ class ROCArea(_TwoClasses):
         counts[positive] = np.searchsorted(np.sort(low), high)
         counts[~positive] = np.searchsorted(np.sort(high), low, side="right") - len(high)
         return counts * len(f) / (len(high) * len(low))
-
-    def marks(self, codes: Codes) -> Array:
-        """Return the codes, which are the marks already."""
-        return np.asarray(codes[:, None], dtype=np.float64)
 
     def true_marks(self, truth: Codes) -> Array:
         """Put every pair right."""

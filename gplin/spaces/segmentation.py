@@ -117,7 +117,7 @@ class Segmentation(OutputSpace):
     def decode(self, scores: Array, weights: Array) -> Codes:
         """Run Viterbi's recursion over segments."""
         labels, starts = best_path(*self._trellis(scores, weights))
-        return 2 * labels + starts
+        return np.asarray(2 * labels + starts)
 
     def partition(self, scores: Array, weights: Array) -> tuple[float, Array, Array]:
         """Sum over all segmentations."""
