@@ -49,9 +49,10 @@ class _Steps:
             rtol = np.clip(min(self.residuals, default=1.0), 1e-3, 0.3)
             self.step = newton_step(gram, W, r, self.factor, rtol, limit)
             self.stale = self.step.n_iter >= (limit if self.factor is None else 6)
-        self.residuals.append(float(np.sqrt(abs(np.vdot(r, self.step.Kx)))))
+        squared = float(np.vdot(r, self.step.Kx))
+        self.residuals.append(float(np.sqrt(abs(squared))))
         self.point, self.exact = point, exact
-        self.converged = exact and settled(self.residuals, self.tol)
+        self.converged = exact and (settled(self.residuals, self.tol) or -1e-6 < squared < 0)
         # Near the mode the full step is right, and the gain is too small for a search to see.
         accuracy = np.inf if self.residuals[-1] < 1e-3 and concave else 0.05
         x, Kx, _ = self.step

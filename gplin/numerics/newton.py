@@ -55,13 +55,14 @@ def advance(expand: Expand, point: Point, d: Direction) -> Point:
     linear, quadratic = float(np.sum(point.u * d.Ku)), float(np.sum(d.u * d.Ku))
     terms = start.multipliers * change
     slope, rounding = linear - terms.sum(), 1e-14 * np.abs(terms).sum()
-    full = d.accuracy == np.inf
+    full, size = d.accuracy == np.inf, len(f) + abs(start.value or 0)
+    slack = np.inf if full or -slope < 1e-6 * size else 1e-9 * size
 
     def at(t: float) -> Trial:
         loss, rose = expand(f + t * change), False
         if loss.value is not None and start.value is not None:
             rise = t * (linear + t * quadratic / 2) + loss.value - start.value
-            rose = not rise < (np.inf if full else 1e-9 * (len(f) + abs(start.value)))
+            rose = not rise < slack
         onward = linear + t * quadratic - float(np.vdot(loss.multipliers, change))
         return Trial(onward, quadratic + float(np.vdot(change, loss.W * change)), rose, loss)
 

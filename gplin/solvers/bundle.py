@@ -77,7 +77,7 @@ class Bundle(StructuredSolver):
             _best_shares(G, c, shares, float(upper - shares @ (c - G @ shares / 2)) / 100)
             w = -sum((shares[k] * planes[k] for k in np.flatnonzero(shares)), space.zero())
             gap = max(upper - float(shares @ c) + space.inner(w, w) / 2, 0.0)
-            if converged := gap <= max(self.tol, 1e-14) * upper:
+            if converged := gap <= max(self.tol, 1e-12) * upper:
                 break
             idle = np.where(shares > 0, 0, np.append(idle, 0) + 1)
             kept = np.flatnonzero(idle < 30)

@@ -192,6 +192,6 @@ class FrankWolfe(StructuredSolver):
                 average, upper, share = trial, objective, min(1.3 * share, 1)
             else:
                 share = max(share / 2, 0.1)
-            if converged := upper - lower <= max(self.tol, 1e-14) * upper:
+            if converged := upper - lower <= max(self.tol, 1e-12) * upper:
                 break
         return StructuredSolution(average, upper, max(upper - lower, 0.0), n_iter, converged)

@@ -23,7 +23,7 @@ class JointHessian(ReducedHessian):
     def __init__(self, problem: RiskProblem, W: Precisions) -> None:
         if W.form == "blocks":
             values = np.linalg.eigvalsh(W.values)
-            if np.any(values[:, 0] < -1e-4 * values[:, -1] - 1e-8 * values.max()):
+            if values.min() < -1e-4 * values.max():  # more than the error of differences
                 raise not_convex(problem.loss)
         n, L = W.values.shape[:2]
         total = np.array([(W * np.tile(axis, (n, 1))).sum(axis=0) for axis in np.eye(L)])
