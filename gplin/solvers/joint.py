@@ -14,17 +14,13 @@ from .base import RiskProblem, not_convex
 from .newton_system import ReducedHessian
 
 # %% auto #0
-__all__ = ['JointHessian', 'fit_intercepts']
+__all__ = ['JointHessian', 'fit_intercepts', 'require_convex_at']
 
 # %% ../../nbs/solvers/10_joint.ipynb #75ea38e6
 class JointHessian(ReducedHessian):
     """The same for several functions, each with an intercept of its own."""
 
     def __init__(self, problem: RiskProblem, W: Precisions) -> None:
-        if W.form == "blocks":
-            values = np.linalg.eigvalsh(W.values)
-            if values.min() < -1e-4 * values.max():  # more than the error of differences
-                raise not_convex(problem.loss)
         n, L = W.values.shape[:2]
         total = np.array([(W * np.tile(axis, (n, 1))).sum(axis=0) for axis in np.eye(L)])
         self.W, self.inverse = W, problem.fit_intercept * np.linalg.pinv(total, 1e-12, True)
@@ -50,3 +46,18 @@ def fit_intercepts(problem: RiskProblem, expand: Expand, point: Point) -> Point:
         return Direction(b=step, accuracy=0.5) if step @ excess > 1e-22 * scale else None
 
     return list(newton_path(expand, point, direction, 50))[-1]
+
+# %% ../../nbs/solvers/10_joint.ipynb #e54363d7
+def require_convex_at(problem: RiskProblem, f: Array, W: Precisions) -> None:
+    """Raise IncompatibleParts if the loss of some row is concave in some direction at f."""
+    if W.form != "blocks":
+        return
+    values, vectors = np.linalg.eigh(W.values)
+    rows = np.flatnonzero(values[:, 0] < -1e-4 * values[:, -1] - 1e-8 * values.max())
+    unit = np.sqrt(problem.C * problem.weights[rows] / -values[rows, 0])
+    y, f, step = problem.y[rows], f[rows], unit[:, None] * vectors[rows, :, 0]
+    for h in 0.25 ** np.arange(6) if rows.size else ():
+        with np.errstate(all="ignore"):  # a step may overflow, and then proves nothing
+            left, middle, right = (problem.loss.value(y, f + t * step) for t in (-h, 0, h))
+            if np.any(middle - (left + right) / 2 > 1e-9 * (1 + np.abs(left) + np.abs(right))):
+                raise not_convex(problem.loss)

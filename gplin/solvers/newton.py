@@ -25,7 +25,7 @@ from ..likelihoods.base import Likelihood
 from ..losses.base import Loss, count_latent
 from ..numerics.newton import Direction, Expand, Expansion, Point, advance, newton_path
 from .base import RiskProblem, Solution, Solver, relative_gap, require_convex
-from .joint import JointHessian, fit_intercepts
+from .joint import JointHessian, fit_intercepts, require_convex_at
 from .newton_system import FeatureSpace, ReducedHessian, RowSpace, Space, feature_space
 
 # %% auto #0
@@ -74,6 +74,8 @@ def risk_path(
     for at in newton_path(
         expand, start, direction, limit, refine if problem.fit_intercept else None
     ):
+        if g.ndim == 2:
+            require_convex_at(problem, at.g + at.b, at.loss.W)
         r = space.coordinates(at.loss.multipliers) - at.u
         gap = max(space.squared_norm(r), 0) / 2
         first = first or gap
