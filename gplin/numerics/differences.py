@@ -32,7 +32,7 @@ _STENCILS = np.array(
 def _adaptive(function: Callable[[Any, Array], Array], f: Array, step: Array) -> Array:
     """Differentiate function(rows, f[rows]), shrinking each row's step from the given one."""
     derivatives, least = np.full((3, len(f)), np.nan), np.full(len(f), np.inf)
-    rows = np.arange(len(f))
+    rows, quiet = np.arange(len(f)), np.zeros(len(f), bool)
     with np.errstate(all="ignore"):  # a generous step may overflow, and is then rejected
         for _ in range(24):
             h = step[rows]
@@ -45,7 +45,8 @@ def _adaptive(function: Callable[[Any, Array], Array], f: Array, step: Array) ->
             found = np.array([first / h, second / h**2, third / h**3])
             derivatives[:, rows[better]] = found[:, better]
             least[rows[better]] = error[better]
-            rows = rows[least[rows] > 1]
+            going = (least[rows] > 1) & ~quiet
+            rows, quiet = rows[going], (np.abs(sixth) + np.abs(fifth) < 1e3 * rounding)[going]
             if not rows.size:
                 break
             step /= 4

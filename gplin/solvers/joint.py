@@ -9,6 +9,8 @@ import numpy as np
 
 from ..backends.joint import Precisions
 from ..core.arrays import Array
+from ..core.methods import settled
+from ..losses.base import Loss
 from ..numerics.newton import Direction, Expand, Point, newton_path
 from .base import RiskProblem, not_convex
 from .newton_system import ReducedHessian
@@ -39,25 +41,20 @@ class JointHessian(ReducedHessian):
 
 def fit_intercepts(problem: RiskProblem, expand: Expand, point: Point) -> Point:
     """Move the intercepts until each function's multipliers sum to zero."""
+    decrements: list[float] = []
 
     def direction(at: Point) -> Direction | None:
         excess, scale = at.loss.multipliers.sum(axis=0), np.abs(at.loss.multipliers).sum()
         step = JointHessian(problem, at.loss.W).inverse @ excess
-        return Direction(b=step, accuracy=0.5) if step @ excess > 1e-22 * scale else None
+        decrements.append(step @ excess / (scale or 1))
+        return None if settled(decrements, 1e-22) else Direction(b=step, accuracy=0.5)
 
     return list(newton_path(expand, point, direction, 50))[-1]
 
 # %% ../../nbs/solvers/10_joint.ipynb #e54363d7
-def require_convex_at(problem: RiskProblem, f: Array, W: Precisions) -> None:
-    """Raise IncompatibleParts if the loss of some row is concave in some direction at f."""
-    if W.form != "blocks":
-        return
-    values, vectors = np.linalg.eigh(W.values)
-    rows = np.flatnonzero(values[:, 0] < -1e-4 * values[:, -1] - 1e-8 * values.max())
-    unit = np.sqrt(problem.C * problem.weights[rows] / -values[rows, 0])
-    y, f, step = problem.y[rows], f[rows], unit[:, None] * vectors[rows, :, 0]
-    for h in 0.25 ** np.arange(6) if rows.size else ():
-        with np.errstate(all="ignore"):  # a step may overflow, and then proves nothing
-            left, middle, right = (problem.loss.value(y, f + t * step) for t in (-h, 0, h))
-            if np.any(middle - (left + right) / 2 > 1e-9 * (1 + np.abs(left) + np.abs(right))):
-                raise not_convex(problem.loss)
+def require_convex_at(loss: Loss, W: Precisions) -> None:
+    """Raise IncompatibleParts if a Hessian is more negative than finite differences explain."""
+    if W.form == "blocks":
+        values = np.linalg.eigvalsh(W.values)
+        if np.any(values[:, 0] < -1e-4 * values[:, -1] - 1e-6 * values.max()):
+            raise not_convex(loss)

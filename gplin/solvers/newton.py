@@ -75,7 +75,7 @@ def risk_path(
         expand, start, direction, limit, refine if problem.fit_intercept else None
     ):
         if g.ndim == 2:
-            require_convex_at(problem, at.g + at.b, at.loss.W)
+            require_convex_at(problem.loss, at.loss.W)
         r = space.coordinates(at.loss.multipliers) - at.u
         gap = max(space.squared_norm(r), 0) / 2
         first = first or gap
