@@ -7,8 +7,6 @@ import sys
 import sysconfig
 from pathlib import Path
 
-from support import ROOT
-
 
 def uv(*arguments):
     subprocess.run([sys.executable, "-m", "uv", "--quiet", *map(str, arguments)], check=True)
@@ -17,14 +15,13 @@ def uv(*arguments):
 class Environment:
     """Commands run in `folder`, which starts empty."""
 
-    def __init__(self, root):
+    def __init__(self, root, wheel):
         self.prefix, self.folder = root / "env", root / "work"
         self.folder.mkdir()
         uv("venv", "--python", sys.executable, self.prefix)
         paths = sysconfig.get_paths("venv", {"base": self.prefix, "platbase": self.prefix})
         self.scripts = Path(paths["scripts"])
-        uv("build", "--wheel", "--out-dir", root, ROOT)
-        self.install(*root.glob("*.whl"))
+        self.install(wheel)
         # A folder named in a path file has its own path files ignored, the editable one included.
         Path(paths["purelib"], "borrowed.pth").write_text("\n".join(site.getsitepackages()))
 

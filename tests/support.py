@@ -10,11 +10,18 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from gplin.backends import Dense
+from gplin.inference import GPProblem
 from gplin.kernels import RBF
 
 ROOT = Path(__file__).parents[1]
 DATA = Path(os.environ["GPLIN_DATA"]) if os.environ.get("GPLIN_DATA") else None
 needs_data = pytest.mark.skipif(DATA is None, reason="GPLIN_DATA is not set")
+
+
+def slow_if(condition, *values, **more):
+    """One case of a parametrised test, which is left to `pytest -m slow` on a condition."""
+    return pytest.param(*values, marks=[pytest.mark.slow] if condition else [], **more)
 
 
 def peak_bytes(work):
@@ -74,6 +81,12 @@ def split(data, train_mod=None, train_residues=None, preprocess="standardize", *
 
 def paper_kernel(ln_l, ln_sf, **_):
     return RBF(lengthscale=np.exp(ln_l), variance=np.exp(2 * ln_sf))
+
+
+def posterior_of(model, X, y):
+    """What a fitted GP's method infers from its parts. Two classes are -1 and 1."""
+    gram = Dense().gram(model.kernel_, X)
+    return model.inference_.infer(GPProblem(gram, model.likelihood_, y, model.mean_))
 
 
 def paper_gradient(model):

@@ -69,11 +69,11 @@ UNTIDY = {
 }
 
 
-@pytest.mark.parametrize("contents", UNTIDY.values(), ids=UNTIDY)
-def test_untidy_files_read_as_the_clean_one(run, contents):
+def test_untidy_files_read_as_the_clean_one(run):
     clean = run(text())
     assert clean[0] == 0 and "Classification, 'no' against 'yes': 40 rows, 2 " in clean[1]
-    assert run(contents)[:2] == clean[:2]
+    for name, contents in UNTIDY.items():
+        assert run(contents)[:2] == clean[:2], name
 
 
 def test_gzip(run):

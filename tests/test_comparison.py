@@ -91,6 +91,7 @@ def test_errors_against_a_reference_are_at_its_hyperparameters():
     assert errors.loc[["kl", "smo"]].isna().all(axis=None)
 
 
+@pytest.mark.slow
 def test_the_samplers_uncertainty_is_its_spread_between_seeds():
     (X, y), test = two_classes(50), np.arange(50) >= 12
     kernel = RBF(lengthscale=1.0, variance=25.0, fixed=("lengthscale", "variance"))

@@ -1,4 +1,4 @@
-"""The command works away from the checkout, from a wheel and from a git URL."""
+"""The command works away from the checkout, from the wheel that a git URL builds."""
 
 import os
 import shutil
@@ -11,30 +11,11 @@ from environment import uv
 from support import ROOT
 
 
-def wheel(folder):
-    uv("build", "--wheel", "--out-dir", folder, ROOT)
-    return next(folder.glob("*.whl"))
-
-
-def git_url(folder):
-    if not (shutil.which("git") and (ROOT / ".git").exists()):
-        pytest.skip("not a git checkout")
-    return f"git+{ROOT.as_uri()}"
-
-
-@pytest.mark.parametrize("source", [wheel, git_url])
-def test_compare_runs_from_an_installation(source, tmp_path):
-    target = tmp_path / "installed"
-    uv(
-        "pip",
-        "install",
-        "--no-deps",
-        "--python",
-        sys.executable,
-        "--target",
-        target,
-        source(tmp_path),
-    )
+@pytest.mark.slow
+@pytest.mark.skipif(not (shutil.which("git") and (ROOT / ".git").exists()), reason="no checkout")
+def test_compare_runs_from_an_installation(tmp_path):
+    target, url = tmp_path / "installed", f"git+{ROOT.as_uri()}"
+    uv("pip", "install", "--no-deps", "--python", sys.executable, "--target", target, url)
     assert (target / "gplin" / "py.typed").exists()
     # -S ignores the editable install's path file, and the dependencies come by PYTHONPATH.
     path = os.pathsep.join([str(target), *site.getsitepackages()])

@@ -3,6 +3,7 @@ import configparser
 import graphlib
 import importlib.util
 import multiprocessing
+import os
 import re
 import shutil
 import subprocess
@@ -34,6 +35,7 @@ def name_of(path):
 IN_JUPYTER = [ROOT / f"nbs/{name}.ipynb" for name in ("index", "guides/04_cluster", "core/03_part")]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("path", IN_JUPYTER, ids=name_of)
 def test_notebook_runs_in_jupyter(path):
     run = subprocess.run(
@@ -42,16 +44,16 @@ def test_notebook_runs_in_jupyter(path):
     assert run.returncode == 0, run.stderr[-3000:]
 
 
-@pytest.fixture(scope="session")
-def processes():
+@pytest.fixture
+def processes(monkeypatch):
     """Fresh processes with the imports done, which would take longer than most notebooks."""
+    monkeypatch.setenv("PYTHONPATH", str(ROOT / "tests"), prepend=os.pathsep)
     context = multiprocessing.get_context("spawn" if sys.platform == "win32" else "forkserver")
-    context.set_forkserver_preload(
-        ["gplin", "gplin.plot", "matplotlib_inline", "nbdev.test", "numba", "sklearn.datasets"]
-    )
+    context.set_forkserver_preload(["warm"])
     return context
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("path", [p for p in NOTEBOOKS if p not in IN_JUPYTER], ids=name_of)
 def test_notebook_runs(path, processes):
     with ProcessPoolExecutor(1, processes) as process:
@@ -118,7 +120,8 @@ def test_imports_point_downwards_without_cycles():
 
 
 def test_methods_know_no_concrete_part():
-    shared = (".base", ".conjugate", ".expectation", ".structured", ".batch", ".several", ".protocols")
+    shared = (".base", ".conjugate", ".expectation", ".structured", ".batch", ".several")
+    shared += (".protocols",)
     shared += (".covariance", ".joint", ".joint_gram", ".noisy")  # built on top of any back end
     for module, names in imports().items():
         if layer(module) == 4:

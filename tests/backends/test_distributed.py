@@ -62,6 +62,7 @@ def on(client, model):
     return clone(model).set_params(backend=Distributed(rank=20, client=client))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", MODELS | MORE)
 def test_the_cluster_gives_the_local_model(name, client, tmp_path):
     model, y = (MODELS | MORE)[name]
@@ -71,6 +72,7 @@ def test_the_cluster_gives_the_local_model(name, client, tmp_path):
         assert_local(each, model, y)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "lazy"), [("regression", True), ("ep", False), ("svm", True)], ids=str
 )
@@ -91,6 +93,7 @@ def test_a_worker_may_die_in_the_middle(name, lazy, doomed, monkeypatch):
     assert_local(fitted, model, y)
 
 
+@pytest.mark.slow
 def test_a_dask_data_frame_with_lazy_targets_and_lazy_predictions(client):
     table = pd.DataFrame(X, columns=["a", "b"]).assign(label=np.where(Y > 0, "up", "down"))
     table["wanted"] = table.index // 150 != 1  # which empties a partition
@@ -111,6 +114,7 @@ def test_prediction_computes_nothing_until_asked():
     np.testing.assert_allclose(da.stack([mean, std]), model.predict(X, return_std=True))
 
 
+@pytest.mark.slow
 def test_maps_and_comparisons_run_on_the_cluster(client):
     rows, y = X[:60], Y[:60] > 0
 
@@ -135,11 +139,13 @@ print(*{c.laddr.ip for c in psutil.Process().net_connections() if c.status == "L
 """
 
 
+@pytest.mark.slow
 def test_without_a_client_a_plain_script_gets_a_cluster_on_loopback_only():
     run = subprocess.run([sys.executable, "-c", LISTENING], capture_output=True, text=True)
     assert run.stdout.split() == ["127.0.0.1"], run.stderr
 
 
+@pytest.mark.slow
 def test_sparse_rows_go_to_a_cluster(client):
     model = on(client, gplin.RiskRegressor(loss="squared", tol=1e-12))
     expected, rows = model.fit(X, Y).predict(X), sparse.csr_matrix(X)

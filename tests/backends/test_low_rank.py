@@ -161,6 +161,7 @@ def test_strings_beside_numbers():
         assert model.set_params(backend=LowRank(rank=30)).fit(table, y).score(table, y) > 0.98
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "model",
     [gplin.GPRegressor(optimize=False), gplin.RiskRegressor(loss="squared"), gplin.KernelPCA()],

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from assemblies import BACKENDS
+from support import slow_if
 
 import gplin
 from gplin.core.registry import KINDS, owners
@@ -13,8 +14,13 @@ from gplin.kernels import RBF, Kernel, Radial
 from gplin.likelihoods import Gaussian, Likelihood, Probit
 from gplin.losses import Huber, Loss
 
+# Checking a kernel or an inference method fits it with every other part.
+QUICK = ("rbf", "linear", "exact", "laplace")
 BUILT_IN = [
-    f"{kind}:{name}" for kind in KINDS for name, by in owners(kind).items() if by == ["gplin"]
+    slow_if(kind in ("kernels", "inference") and name not in QUICK, f"{kind}:{name}")
+    for kind in KINDS
+    for name, by in owners(kind).items()
+    if by == ["gplin"]
 ]
 
 
@@ -264,6 +270,7 @@ def test_a_kernel_on_other_inputs_is_checked_on_the_given_ones():
     assert "fit with exact" in gplin.check(SharedLetters(), words)
 
 
+@pytest.mark.slow
 def test_a_composite_kernel_with_named_columns_passes():
     X = pd.DataFrame(np.random.default_rng(0).normal(size=(30, 2)), columns=["a", "b"])
     assert "gradient" in gplin.check(RBF().on("a") + 2 * gplin.kernels.Linear().on("b"), X)

@@ -19,6 +19,7 @@ DRAWS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("draw", DRAWS)
 @pytest.mark.parametrize("test", TESTS)
 def test_false_positives_are_within_binomial_error(test, draw):

@@ -31,6 +31,7 @@ from assemblies import (
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import StandardScaler
+from support import slow_if
 
 import gplin
 from gplin.core.registry import name_of
@@ -183,7 +184,11 @@ def fit_or_refuse(monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("likelihood", "method", "backend"), pairings(LIKELIHOODS, INFERENCE, METHODS_ON_A_CLUSTER)
+    ("likelihood", "method", "backend"),
+    [
+        slow_if(method == "mcmc" and LIKELIHOODS[name].n_latent != 1, name, method, backend)
+        for name, method, backend in pairings(LIKELIHOODS, INFERENCE, METHODS_ON_A_CLUSTER)
+    ],
 )
 def test_likelihoods_and_inference(likelihood, method, backend, fit_or_refuse):
     entry = METHODS[likelihood, method]

@@ -4,8 +4,10 @@ import inspect
 
 import numpy as np
 import pytest
-from assemblies import CASES, KERNELS, answers, assert_same, each, has_plain_rows
+from assemblies import CASES, KERNELS, Case, answers, assert_same, each, has_plain_rows
+from scipy import sparse
 from sklearn.base import clone
+from support import two_classes
 
 import gplin
 from gplin.core.arrays import take
@@ -16,6 +18,21 @@ STATIONARY = tuple(
     type(KERNELS[name])
     for name in ("rbf", "matern", "laplacian", "rational_quadratic", "periodic", "b_spline")
 )
+# The other forms of the risk models, which no part selects.
+FORMS = {
+    repr(model): Case(model, *two_classes())
+    for model in [
+        gplin.RiskClassifier(nu=0.4),
+        gplin.RiskClassifier(class_weight="balanced"),
+        gplin.RiskClassifier("matern", "logistic"),
+        gplin.RiskClassifier("laplacian", C=np.inf),
+        gplin.RiskRegressor(nu=0.3),
+        gplin.NoveltyDetector("matern", method="ball"),
+        gplin.NoveltyDetector(method="parzen"),
+        gplin.NoveltyDetector(nu=None, C=0.1),
+    ]
+}
+RISK = (gplin.RiskClassifier, gplin.RiskRegressor, gplin.NoveltyDetector)
 
 
 def tight(case):
@@ -35,15 +52,24 @@ def changed(X, change):
     return change(X) if isinstance(X, np.ndarray) else type(X)(changed(own, change) for own in X)
 
 
-@each(lambda case: is_stationary(case) and not samples(case))
+@each(lambda case: is_stationary(case) and not samples(case), CASES | FORMS)
 def test_the_units_and_origin_of_x_do_not_matter(case):
     expected = answers(tight(case).fit(), case.X)
-    for change in (lambda X: 1e-4 * X, lambda X: 1e6 * X, lambda X: X + 1e6):
+    for change in (lambda X: 1e-6 * X, lambda X: 1e6 * X, lambda X: X + 1e7):
         X = changed(case.X, change)
         assert_same(answers(tight(case).fit(X), X), expected, 1e-4)
 
 
-@each(has_plain_rows)
+@each(
+    lambda case: isinstance(case.model, RISK),
+    {name: CASES[name] for name in CASES if "-" not in name} | FORMS,
+)
+def test_sparse_rows_far_from_the_origin_give_the_same_machine(case):
+    X = sparse.csr_array(case.X + 1e4)
+    assert_same(answers(tight(case).fit(X), X), answers(tight(case).fit(), case.X), 1e-5)
+
+
+@each(has_plain_rows, CASES | FORMS)
 def test_other_number_types_lose_only_what_their_storage_lost(case):
     stored = [case.X.astype(np.float32)]
     stored += [np.round(20 * case.X).astype(np.int8)] * is_stationary(case)
@@ -52,7 +78,7 @@ def test_other_number_types_lose_only_what_their_storage_lost(case):
 
 
 @pytest.mark.filterwarnings("ignore:The search ended on its bound")
-@pytest.mark.parametrize("optimize", [False, True])
+@pytest.mark.parametrize("optimize", [False, pytest.param(True, marks=pytest.mark.slow)])
 @each(
     lambda case: (
         isinstance(case.model, gplin.GPRegressor)
@@ -80,7 +106,7 @@ def rows_of(case, rows):
     return case._replace(X=X[:, rows] if pairwise else X, y=take(case.y, rows))
 
 
-@each(takes_weights)
+@each(takes_weights, CASES | FORMS)
 def test_weights_mean_repetition(case):
     case = tight(case)
     if getattr(getattr(case.model, "backend", None), "low_rank", False):  # pivots are drawn by row
@@ -89,7 +115,8 @@ def test_weights_mean_repetition(case):
     rows = np.repeat(np.arange(len(counts)), counts)
     weighted, repeated = case.fit(sample_weight=counts), rows_of(case, rows)
     new = case.X[:, rows] if assembled("kernels", case.model.kernel).pairwise else case.X
-    assert_same(answers(weighted, case.X), answers(repeated.fit(), new), 1e-4)
+    tol = 1e-5 if isinstance(case.model, RISK) else 1e-4
+    assert_same(answers(weighted, case.X), answers(repeated.fit(), new), tol)
     assert counts[getattr(weighted, "support_", [0])].all()
 
 

@@ -35,6 +35,7 @@ def test_prediction_keeps_nothing_for_each_pair_of_rows(case):
     assert many - few < 17_000 * 8 * 25
 
 
+@pytest.mark.slow
 def test_a_million_predictions_with_their_spread():
     rng = np.random.default_rng(0)
     X = rng.normal(size=(80, 2))

@@ -25,13 +25,14 @@ from sklearn.base import is_classifier
 from support import assert_gradient_matches_differences
 
 import gplin
+from gplin.backends import Dense
 from gplin.checks.fits import reloaded
 from gplin.core.arrays import take
 from gplin.core.hyperparameters import hyperparameters
 from gplin.core.methods import refusal
 from gplin.kernels import RBF
 
-pytestmark = pytest.mark.filterwarnings("ignore:.*below its floor")
+pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore:.*below its floor")]
 
 
 def examples(count):
@@ -77,7 +78,7 @@ def test_kernels_are_positive_semidefinite(name, data):
 @examples(10)
 @given(tables(), scales(1e-3, 1e3), st.sampled_from(["rbf", "linear"]), st.booleans(), st.data())
 def test_a_gap_is_a_certificate_wherever_a_solver_stops(name, X, C, kernel, intercept, data):
-    context = LOSSES[name], KERNELS[kernel], gplin.backends.Dense()
+    context = LOSSES[name], KERNELS[kernel], Dense()
     solver = data.draw(st.sampled_from([s for s in SOLVERS if not refusal(SOLVERS[s], *context)]))
     assume(intercept or not getattr(LOSSES[name], "constrained", False))
     case = machine(LOSSES[name], X, kernel=kernel, C=C, fit_intercept=intercept)
@@ -110,7 +111,7 @@ SMOOTH = [
     (likelihood, method)
     for likelihood in ("probit", "logistic", "poisson", "gaussian")
     for method in INFERENCE
-    if method != "mcmc" and not refusal(INFERENCE[method], LIKELIHOODS[likelihood], None)
+    if method != "mcmc" and not refusal(INFERENCE[method], LIKELIHOODS[likelihood], Dense())
 ]
 
 

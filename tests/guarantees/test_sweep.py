@@ -12,6 +12,7 @@ from support import needs_data, paper_kernel, split
 import gplin
 
 
+@pytest.mark.slow
 @needs_data
 @pytest.mark.parametrize("method", [name for name in INFERENCE if name != "exact"])
 @pytest.mark.parametrize("data", ["sonar", "crabs", "breast"])

@@ -12,6 +12,7 @@ from support import (
     curve,
     paper_gradient,
     paper_kernel,
+    posterior_of,
     two_classes,
 )
 
@@ -137,7 +138,8 @@ def cavity_slopes(likelihood, y, m, v):
 def test_the_fixed_point_of_ep_solves_the_adaptive_tap_equations(likelihood):
     X, y = two_classes(30)
     model = fitted(EP(tol=1e-10), likelihood, X, y)
-    K, alpha, W = model.kernel_(X), model._posterior.alpha, model._posterior.factor.precisions
+    posterior = posterior_of(model, X, y)
+    K, alpha, W = model.kernel_(X), posterior.alpha, posterior.factor.precisions
     v = 1 / np.diag(np.linalg.inv(K + np.diag(1 / W))) - 1 / W
     first, second = cavity_slopes(likelihood, y, K @ alpha - v * alpha, v)
     np.testing.assert_allclose(alpha, first, rtol=1e-6)
@@ -162,7 +164,7 @@ def test_naive_tap_solves_its_equations(likelihood):
 def test_jensens_bound_is_its_definition_and_kl_tops_it(method, likelihood):
     X, y = two_classes(12)
     model = fitted(method, likelihood, X, y, -0.5, 1.5)
-    K, W = model.kernel_(X), model._posterior.factor.precisions
+    K, W = model.kernel_(X), posterior_of(model, X, y).factor.precisions
     V = np.linalg.solve(np.eye(12) + K * W, K)
     expected = jensen(likelihood, K, y, model.predict_latent(X)[0], V)
     assert model.jensen_bound() == pytest.approx(expected, abs=1e-7)

@@ -141,6 +141,7 @@ def test_the_limit_of_no_signal(method, likelihood):
     assert model.log_evidence_ == pytest.approx(-30 * np.log(2), abs=1e-4)
 
 
+@pytest.mark.slow
 @both_links
 @pytest.mark.parametrize("ln_sf", [0.0, 4.0])
 def test_the_limit_of_short_lengthscales(ln_sf, likelihood):
@@ -158,6 +159,7 @@ def test_the_limit_of_long_lengthscales(ln_sf, likelihood):
     assert_estimates(fitted("mcmc", X, y, 14.0, ln_sf, likelihood), truth, 1e-5)
 
 
+@pytest.mark.slow
 def test_the_standard_error_is_the_real_spread():
     problem = *two_classes(8), -8.0, 2.0
     with pytest.warns(ConvergenceWarning):  # the samples are cut short, and the annealing is not
@@ -168,6 +170,7 @@ def test_the_standard_error_is_the_real_spread():
     assert abs(np.mean(z)) < 0.5 and 0.7 < np.std(z) < 1.35
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("ln_sf", [4.0, 9.0])
 def test_it_mixes_between_hard_walls(ln_sf):
     X, y = two_classes(40, 3, noise=0)
@@ -180,6 +183,7 @@ def test_it_mixes_between_hard_walls(ln_sf):
     )
 
 
+@pytest.mark.slow
 @needs_data
 def test_usps():
     X, y, new, truth = split("usps_3v5.csv.gz", preprocess="none")

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy import stats
 from sklearn.exceptions import ConvergenceWarning
-from support import assert_gradient_matches_differences
+from support import assert_gradient_matches_differences, posterior_of
 
 import gplin
 from gplin.inference import EP, KL, VB, Laplace
@@ -41,6 +41,7 @@ def test_gradients_by_the_scale_and_the_degrees_of_freedom(method):
     assert_gradient_matches_differences(model.fit(x, y), x, y, rtol=1e-4, step=1e-3)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("lengthscale", [0.5, 2.0])
 def test_ep_without_a_fixed_point_says_so_and_stays_near_the_bound(lengthscale):
     x, y = contaminated()
@@ -58,7 +59,7 @@ def test_ep_is_near_the_evidence_by_brute_force():
     f = np.random.default_rng(0).multivariate_normal(np.zeros(3), kernel(x), 10**6)
     truth = np.log(stats.t.pdf(y, 4, f, 0.3).prod(axis=1).mean())
     model = gplin.GPRegressor(kernel, noise, "ep", mean=0.0, optimize=False).fit(x, y)
-    assert model._posterior.factor.precisions[1] < 0
+    assert posterior_of(model, x, y).factor.precisions[1] < 0
     assert model.log_evidence_ == pytest.approx(truth, abs=0.05)
 
 

@@ -22,6 +22,7 @@ def assert_agrees(model, case, new, limit):
     np.testing.assert_allclose(var, case["var5"], rtol=limit["moments"])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("tight", [False, True], ids=["default", "tight"])
 @pytest.mark.parametrize("case", cases("gp_classification.json", method=METHODS))
 def test_classification(case, tight):
@@ -74,6 +75,7 @@ def test_other_noise(case, tight):
     assert_agrees(model.fit(*split(**case)[:2]), case, new, TIGHT if tight else EVERYDAY)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("start", ["given", "data"])
 @pytest.mark.parametrize("case", cases("gp_ml2.json"))
 def test_evidence_maxima(case, start):

@@ -5,12 +5,10 @@ import pytest
 from sklearn.datasets import load_wine
 from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import scale
-from support import curve, two_classes
+from support import assert_gradient_matches_differences, curve, two_classes
 
 import gplin
-from gplin.core.hyperparameters import completed
 from gplin.inference import EP, KL, MCMC, Laplace
-from gplin.inference.model import Evidence
 from gplin.kernels import RBF, Matern
 from gplin.likelihoods import HeteroscedasticStudentT, Likelihood
 
@@ -53,12 +51,7 @@ def test_gradients_against_differences(likelihood, method):
     X, y = three_classes() if classes else curve(24)
     estimator = gplin.GPClassifier if classes else gplin.GPRegressor
     model = estimator(RBF(ard=True), likelihood, method, optimize=False).fit(X, y)
-    evidence = Evidence(X, 1.0 * y, method, model.backend_)
-    expected = completed({}, model._model, lambda m: evidence.posterior(m).log_evidence, 1e-3)
-    found = model.log_evidence_gradient()
-    assert found.keys() == expected.keys()
-    for name in expected:
-        np.testing.assert_allclose(found[name], expected[name], rtol=1e-4, atol=1e-4, err_msg=name)
+    assert_gradient_matches_differences(model, X, y, rtol=1e-4, step=1e-3)
 
 
 @pytest.mark.parametrize("variance", [1.0, 1e4])
@@ -76,6 +69,7 @@ def test_softmax_of_two_classes_is_the_logistic_model(variance):
     )
 
 
+@pytest.mark.slow
 def test_the_default_is_near_the_sampler_on_three_classes():
     X, y = load_wine(return_X_y=True)
     X, kernel = scale(X), RBF(lengthscale=np.exp(2), variance=np.exp(5))
@@ -136,6 +130,7 @@ def test_a_class_likelihood_from_log_prob_alone():
     np.testing.assert_allclose(bare.predict_proba(X), built_in.predict_proba(X), atol=3e-3)
 
 
+@pytest.mark.slow
 def test_changing_student_t_needs_only_its_log_density():
     X, y = curve(40, 1)
     y[0] += 3
@@ -150,6 +145,7 @@ def test_changing_student_t_needs_only_its_log_density():
     )
 
 
+@pytest.mark.slow
 def test_outliers_and_changing_noise_in_one_call():
     rng = np.random.default_rng(0)
     x, grid = rng.uniform(0, 6, 200), np.linspace(0, 6, 200)

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 from sklearn.base import clone
 from sklearn.model_selection import PredefinedSplit, cross_val_score
-from support import assert_gradient_matches_differences, needs_data, table
+from support import assert_gradient_matches_differences, needs_data, posterior_of, slow_if, table
 
 import gplin
 from gplin import kernels
@@ -96,7 +96,7 @@ def answer(model, X):
     )(X)
 
 
-@pytest.mark.parametrize("case", CASES)
+@pytest.mark.parametrize("case", [slow_if(name == "table", name) for name in CASES])
 def test_every_estimator_equals_its_fit_to_the_precomputed_matrix(case, tmp_path):
     (kernel, make), noisy = CASES[case], LABELS + np.sin(np.arange(N)) / 3
     X, new = make(), make(1)
@@ -106,11 +106,12 @@ def test_every_estimator_equals_its_fit_to_the_precomputed_matrix(case, tmp_path
         model = estimator(kernel, **tight).fit(X, y)
         twin, k = clone(model).set_params(kernel="precomputed"), model.kernel_
         if estimator is gplin.GPClassifier:  # a precomputed matrix holds no new variances
+            twin.set_params(optimize=False, mean=model.mean_).fit(k(X), y)
+            assert twin.log_evidence_ == pytest.approx(model.log_evidence_, abs=1e-3)
             found, expected = (
                 model.predict_latent(X)[0],
-                twin.set_params(optimize=False, mean=model.mean_),
+                posterior_of(twin, k(X), 2.0 * y - 1).latent,
             )
-            expected = expected.fit(k(X), y)._posterior.latent
         else:
             if estimator is gplin.GPRegressor:
                 twin.set_params(optimize=False, mean=model.mean_, likelihood=model.likelihood_)
@@ -205,6 +206,7 @@ def test_bad_input_is_located(kernel, X, message):
         kernel(X)
 
 
+@pytest.mark.slow
 @needs_data
 def test_splice_junctions():
     data, kernel = table("splice.csv.gz"), WeightedDegree()
@@ -213,6 +215,7 @@ def test_splice_junctions():
         assert model.fit(train.sequence, train.y).score(test.sequence, test.y) >= 0.96
 
 
+@pytest.mark.slow
 @needs_data
 def test_mutag():
     data, kernel, X = table("mutag.csv"), WeisfeilerLehman().normalized(), []

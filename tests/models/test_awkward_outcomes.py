@@ -28,6 +28,7 @@ def test_quantiles_of_a_known_rate_are_the_poissons(rate):
     assert known.quantiles(levels)[0] == pytest.approx(right.ppf(levels), abs=0.01 * rate**0.5)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["student_t", "laplace", "heteroscedastic_student_t"])
 def test_a_sentinel_among_the_targets_does_no_harm(name):
     model = gplin.GPRegressor(likelihood=name, optimize=name != "laplace")

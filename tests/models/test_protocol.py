@@ -15,7 +15,7 @@ from sklearn.utils.estimator_checks import (
     check_dataframe_column_names_consistency,
     estimator_checks_generator,
 )
-from support import curve, two_classes
+from support import curve, slow_if, two_classes
 
 import gplin
 
@@ -45,7 +45,11 @@ VARIANTS = [
 
 # The checks fit noise-free and random targets, on which a GP rightly reports a bound.
 @pytest.mark.filterwarnings("ignore:The search ended on its bound")
-@pytest.mark.parametrize("model", ESTIMATORS + VARIANTS, ids=repr)
+@pytest.mark.parametrize(
+    "model",
+    [slow_if(isinstance(m, gplin.GPClassifier), m) for m in ESTIMATORS + VARIANTS],
+    ids=repr,
+)
 def test_check_estimator(model):
     usual = clone(model).set_params(**dict.fromkeys({"tol"} & set(model.get_params())))
     for _, check in estimator_checks_generator(usual):
@@ -78,6 +82,7 @@ def test_data_frames_and_string_labels(estimator, dtype):
     assert list(predicted) == list(np.where(estimator().fit(X, y).predict(X) > 0, "yes", "no"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("ard", [False, True])
 @pytest.mark.parametrize(
     ("load", "least"), [(load_breast_cancer, -0.085), (load_wine, -0.09), (load_diabetes, 0.48)]

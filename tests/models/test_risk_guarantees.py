@@ -1,8 +1,7 @@
-"""Units, weights, endings and nu, for the risk models."""
+"""Awkward scales, class weights and nu, for the risk models."""
 
 import numpy as np
 import pytest
-from scipy import sparse
 from sklearn.base import clone
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.datasets import load_wine, make_moons
@@ -13,34 +12,10 @@ from support import curve, rbf, two_classes
 import gplin
 from gplin import NoveltyDetector, RiskClassifier, RiskRegressor
 
-MODELS = [
-    RiskClassifier(),
-    RiskClassifier(nu=0.4),
-    RiskClassifier(class_weight="balanced"),
-    RiskClassifier("matern", "logistic"),
-    RiskClassifier("laplacian", C=np.inf),
-    RiskRegressor(),
-    RiskRegressor(nu=0.3),
-    RiskRegressor(loss="squared"),
-    NoveltyDetector(),
-    NoveltyDetector("matern", method="ball"),
-    NoveltyDetector(method="parzen"),
-    NoveltyDetector(nu=None, C=0.1),
-]
-each_model = pytest.mark.parametrize("model", MODELS, ids=repr)
-
 
 def outputs(model, X, y, at, weights=None):
     model = clone(model).set_params(tol=1e-11).fit(X, y, sample_weight=weights)
     return getattr(model, "decision_function", model.predict)(at)
-
-
-@each_model
-def test_units_origin_and_storage_do_not_matter(model):
-    X, y = two_classes()
-    expected = outputs(model, X, y, X)
-    for moved in (1e-6 * X, 1e6 * X, X + 1e7, sparse.csr_array(X + 1e4), X.astype(np.float32)):
-        np.testing.assert_allclose(outputs(model, moved, y, moved), expected, atol=1e-4)
 
 
 def test_timestamps():
@@ -73,14 +48,6 @@ def test_tiny_targets_are_fitted_as_well_as_large_ones(nu):
     expected = RiskRegressor(nu=nu, tol=1e-9).fit(X, y).predict(X)
     tiny = RiskRegressor(C=1e-6, nu=nu).set_params(loss__epsilon=1e-7).fit(X, 1e-6 * y)
     np.testing.assert_allclose(1e6 * tiny.predict(X), expected, atol=5e-3)
-
-
-@each_model
-def test_weights_mean_repetition(model):
-    X, y = two_classes()
-    counts = np.random.default_rng(1).integers(0, 4, 60)
-    repeated = outputs(model, X.repeat(counts, axis=0), y.repeat(counts), X)
-    np.testing.assert_allclose(outputs(model, X, y, X, counts), repeated, atol=1e-5)
 
 
 @pytest.mark.parametrize("precomputed", [False, True])
@@ -237,6 +204,7 @@ def test_linear_duals_do_not_mind_the_origin(model, shift, tmp_path):
     assert far.n_support_.sum() == len(far.support_)
 
 
+@pytest.mark.slow
 def test_a_margin_too_thin_for_double_precision_is_refused():
     with pytest.raises(ValueError, match=r"not separable.*Choose a finite C"):
         RiskClassifier(C=np.inf).fit(*make_moons(200, noise=0.3, random_state=0))

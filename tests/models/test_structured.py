@@ -199,6 +199,7 @@ def test_parts_of_the_wrong_sort_are_refused():
             model.fit(np.eye(2), [0, 1])
 
 
+@pytest.mark.slow
 @needs_data
 @pytest.mark.parametrize(
     ("kernel", "loss", "C", "least"),

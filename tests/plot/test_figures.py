@@ -115,6 +115,7 @@ def test_every_loss_can_be_drawn(name, ax):
             plot.losses(name, ax=ax)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "name", ["student_t", "poisson", "heteroscedastic", "heteroscedastic_natural"]
 )

@@ -5,7 +5,7 @@ import re
 import numpy as np
 import pandas as pd
 import pytest
-from environment import Environment
+from environment import Environment, uv
 from support import ROOT, curve, two_classes
 
 import gplin
@@ -14,8 +14,16 @@ from gplin.core.registry import KINDS
 EXAMPLES = sorted(path.parent for path in ROOT.glob("registry/examples/*/pyproject.toml"))
 
 
-def test_new_plugins_work_with_no_edits(tmp_path):
-    env = Environment(tmp_path)
+@pytest.fixture(scope="module")
+def wheel(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("wheel")
+    uv("build", "--wheel", "--out-dir", folder, ROOT)
+    return next(folder.glob("*.whl"))
+
+
+@pytest.mark.slow
+def test_new_plugins_work_with_no_edits(tmp_path, wheel):
+    env = Environment(tmp_path, wheel)
     assert str(env.prefix) in env.run("python", "-c", "import gplin; print(gplin.__file__)")
     names = [f"my_{re.sub('((?<=ss)e)?s$', '', kind)}" for kind in KINDS]
     for name in names:
@@ -31,8 +39,9 @@ def test_new_plugins_work_with_no_edits(tmp_path):
     assert all(flag.split("=")[1] in table for flag in flags)
 
 
-def test_the_examples_work_by_name(tmp_path):
-    env = Environment(tmp_path)
+@pytest.mark.slow
+def test_the_examples_work_by_name(tmp_path, wheel):
+    env = Environment(tmp_path, wheel)
     env.install(*EXAMPLES)
     assert " passed" in env.pytest(*EXAMPLES)
     listing = env.run("gplin", "parts")
