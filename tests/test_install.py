@@ -34,7 +34,7 @@ def test_compare_runs_from_an_installation(tmp_path):
 
 def test_importing_gplin_leaves_the_slow_imports_for_later():
     program = (
-        "import sys, gplin; assert not {'matplotlib', 'numba'} & set(sys.modules); "
+        "import sys, gplin.cli; assert not {'matplotlib', 'numba'} & set(sys.modules); "
         "gplin.plot.comparison_figure"
     )
     subprocess.run([sys.executable, "-c", program], check=True)

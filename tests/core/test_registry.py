@@ -1,4 +1,3 @@
-import subprocess
 import sys
 
 import numpy as np
@@ -74,8 +73,3 @@ def test_registering_again_replaces():
 
 def test_every_likelihood_is_a_loss():
     assert set(gplin.parts("likelihoods")) < set(gplin.parts("losses"))
-
-
-def test_importing_gplin_leaves_the_slow_imports_for_later():
-    program = "import sys, gplin.cli; assert not {'matplotlib', 'numba'} & set(sys.modules)"
-    assert subprocess.run([sys.executable, "-c", program]).returncode == 0
