@@ -690,6 +690,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                       'gplin/backends/woodbury.py')},
             'gplin.checks.backends': { 'gplin.checks.backends._check_algebra': ( 'checks/backends.html#_check_algebra',
                                                                                  'gplin/checks/backends.py'),
+                                       'gplin.checks.backends._check_expansion': ( 'checks/backends.html#_check_expansion',
+                                                                                   'gplin/checks/backends.py'),
                                        'gplin.checks.backends._spelt_out': ('checks/backends.html#_spelt_out', 'gplin/checks/backends.py'),
                                        'gplin.checks.backends.check_backend': ( 'checks/backends.html#check_backend',
                                                                                 'gplin/checks/backends.py')},

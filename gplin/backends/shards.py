@@ -119,7 +119,10 @@ def _add_outer(H: Array, Phi: Array, W: Array) -> None:
 
 
 def curvature(shard: Shard, W: Array, corrected: bool) -> Result:
-    """Sum Phi' V Phi's lower triangle, and join the residual variance d. V is W, or W / (1 + W d)."""
+    """Sum Phi' V Phi's lower triangle, and join the residual variance d.
+
+    V is W, or W / (1 + W d) if `corrected`.
+    """
     H, d = np.zeros((len(shard.basis),) * 2, order="F"), np.zeros(len(W))
     for rows, X, Phi in shard.features():
         if corrected:

@@ -49,7 +49,16 @@ def _check_algebra(matrix: Any) -> None:
     gradients_agree(factor.gradient(r, r), completed({}, kernel, objective), 1e-4, "the factor")
 
 
+def _check_expansion(backend: Any) -> None:
+    rng = np.random.default_rng(0)
+    X, alpha = rng.normal(size=(12, 2)), rng.normal(size=12)
+    gram = backend.gram(assembled("kernels", "rbf").replace(lengthscale=0.8, variance=1.5), X)
+    expected = _spelt_out(gram) @ alpha
+    agree(gram.expansion(alpha)(X), expected, 1e-6, "expansion disagrees with dot")
+
+
 def check_backend(findings: Findings, backend: Any) -> None:
     """Check a back end's factor against the matrix that its products describe."""
     findings.run("linear algebra", _check_algebra, backend.gram)
     findings.run("a GP's prior", _check_algebra, lambda *given: backend.gram(*given).as_prior())
+    findings.run("expansion", _check_expansion, backend)
