@@ -10,7 +10,7 @@ from support import curve, two_classes
 import gplin
 from gplin.core.hyperparameters import completed
 from gplin.inference import EP, KL, MCMC, Laplace
-from gplin.inference.model import Evidence
+from gplin.inference.model import Evidence, GPModel
 from gplin.kernels import RBF, Matern
 from gplin.likelihoods import HeteroscedasticStudentT, Likelihood
 
@@ -54,9 +54,10 @@ def test_gradients_against_differences(likelihood, method):
     estimator = gplin.GPClassifier if classes else gplin.GPRegressor
     model = estimator(RBF(ard=True), likelihood, method, optimize=False).fit(X, y)
     evidence = Evidence(X, 1.0 * y, method, model.backend_)
-    expected = completed(
-        {}, model._fit.mixture.models[0], lambda m: evidence.posterior(m).log_evidence, 1e-3
-    )
+    mean, others = (model.mean_, None) if classes else (model.mean_[0], model.mean_[1:])
+    kernel = model.kernel_ if classes else tuple(model.kernel_)
+    fitted = GPModel(kernel=kernel, likelihood=model.likelihood_, mean=mean, other_means=others)
+    expected = completed({}, fitted, lambda m: evidence.posterior(m).log_evidence, 1e-3)
     found = model.log_evidence_gradient()
     assert found.keys() == expected.keys()
     for name in expected:
@@ -78,6 +79,7 @@ def test_softmax_of_two_classes_is_the_logistic_model(variance):
     )
 
 
+@pytest.mark.slow
 def test_the_default_is_near_the_sampler_on_three_classes():
     X, y = load_wine(return_X_y=True)
     X, kernel = scale(X), RBF(lengthscale=np.exp(2), variance=np.exp(5))
@@ -138,6 +140,7 @@ def test_a_class_likelihood_from_log_prob_alone():
     np.testing.assert_allclose(bare.predict_proba(X), built_in.predict_proba(X), atol=3e-3)
 
 
+@pytest.mark.slow
 def test_changing_student_t_needs_only_its_log_density():
     X, y = curve(40, 1)
     y[0] += 3
@@ -152,6 +155,7 @@ def test_changing_student_t_needs_only_its_log_density():
     )
 
 
+@pytest.mark.slow
 def test_outliers_and_changing_noise_in_one_call():
     rng = np.random.default_rng(0)
     x, grid = rng.uniform(0, 6, 200), np.linspace(0, 6, 200)
