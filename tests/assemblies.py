@@ -11,10 +11,10 @@ from sklearn.base import clone, is_classifier
 import gplin
 from gplin.checks.kernels import sample_inputs
 from gplin.checks.losses import sample_targets
-from gplin.core.arrays import take
 from gplin.core.methods import refusal
 from gplin.core.part import assembled
 from gplin.core.registry import owners
+from gplin.data.rows import take
 from gplin.losses.base import takes_labels
 from gplin.storage.models import estimators
 

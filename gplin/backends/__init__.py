@@ -25,7 +25,7 @@ from gplin.backends.protocols import (
     StreamedFeatures,
 )
 from .rows import Rows
-from ..core.arrays import take
+from ..data.rows import take
 
 # %% ../../nbs/backends/index.ipynb #43bbbfdd
 _all_ = [

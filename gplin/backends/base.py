@@ -23,10 +23,11 @@ from gplin.backends.protocols import (
     KernelMatrix,
 )
 from .rows import Rows
-from ..core.arrays import Array, Inputs, blocks, matmul, take
+from ..core.arrays import Array, Inputs, blocks, matmul
 from ..core.hyperparameters import Gradient, completed, summed
 from ..core.part import Part, assembled
 from ..data.chunks import gathered
+from ..data.rows import take
 from ..data.sparse import squared_norms
 from ..kernels.base import Kernel, contracted_gradient
 from ..kernels.blocks import finite_block

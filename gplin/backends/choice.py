@@ -10,10 +10,11 @@ from typing import Any
 import psutil
 
 from .base import Backend
-from ..core.arrays import Array, Inputs, take
+from ..core.arrays import Array, Inputs
 from ..core.errors import warn
 from ..core.methods import choose
 from ..data.chunks import Chunks, gathered
+from ..data.rows import take
 from ..kernels.base import Kernel
 
 # %% auto #0

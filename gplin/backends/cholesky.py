@@ -14,9 +14,10 @@ import numpy as np
 from scipy.linalg import cho_solve, get_blas_funcs, get_lapack_funcs, solve_triangular
 
 from .base import Factor, Gram
-from ..core.arrays import Array, Inputs, blocks, matmul, row_blocks, take
+from ..core.arrays import Array, Inputs, blocks, matmul, row_blocks
 from ..core.errors import NumericalError
 from ..core.hyperparameters import Gradient
+from ..data.rows import take
 from ..kernels.base import contracted_gradient
 from ..kernels.blocks import finite_block
 

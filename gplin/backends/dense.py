@@ -13,9 +13,10 @@ from scipy.linalg import blas
 
 from .base import Backend, Factor, Gram
 from .cholesky import Cholesky, strips
-from ..core.arrays import Array, Inputs, take
+from ..core.arrays import Array, Inputs
 from ..core.errors import NumericalError
 from ..core.part import is_number, require
+from ..data.rows import take
 from ..kernels.base import Kernel
 from ..kernels.blocks import finite_block
 

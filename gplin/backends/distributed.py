@@ -21,11 +21,12 @@ from .basis import Basis
 from .features import Features
 from .low_rank import LowRank
 from .shards import Result, Shard
-from ..core.arrays import Inputs, blocks, take
+from ..core.arrays import Inputs, blocks
 from ..core.errors import NotOffered
 from ..core.hyperparameters import summed
 from ..core.part import require
 from ..data.chunks import Chunks, Piece, is_closed, loaded
+from ..data.rows import take
 from ..kernels.base import Kernel
 
 # %% auto #0

@@ -13,8 +13,9 @@ import numpy as np
 
 from .base import Factor
 from .covariance import Covariance
-from ..core.arrays import Array, Inputs, row_blocks, take
+from ..core.arrays import Array, Inputs, row_blocks
 from ..core.hyperparameters import Gradient, prefixed, summed
+from ..data.rows import take
 from ..kernels.blocks import finite_block
 from ..numerics.cubature import symmetric_root
 

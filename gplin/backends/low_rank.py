@@ -22,11 +22,12 @@ from .joint_woodbury import JointWoodbury
 from .pivots import choose_pivots
 from .protocols import CoupledSites, StreamedFeatures
 from .woodbury import Woodbury
-from ..core.arrays import Array, Inputs, row_blocks, take
+from ..core.arrays import Array, Inputs, row_blocks
 from ..core.errors import NumericalError
 from ..core.hyperparameters import Gradient
 from ..core.part import is_number, require
 from ..data.chunks import Chunks, sample_of, seeded_rows
+from ..data.rows import take
 from ..kernels.base import Kernel
 
 # %% auto #0

@@ -10,7 +10,8 @@ from typing import Any
 import numpy as np
 from scipy.linalg import blas, lapack
 
-from ..core.arrays import Inputs, matmul, take
+from ..core.arrays import Inputs, matmul
+from ..data.rows import take
 from ..kernels.base import Kernel
 
 # %% auto #0

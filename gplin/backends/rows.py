@@ -10,8 +10,9 @@ from typing import Any
 
 import numpy as np
 
-from ..core.arrays import Array, Inputs, blocks, take
+from ..core.arrays import Array, Inputs, blocks
 from ..core.compiled import compiled, in_parallel
+from ..data.rows import take
 from ..kernels.base import Kernel
 
 # %% auto #0

@@ -13,9 +13,10 @@ import numpy as np
 from scipy.linalg import blas
 
 from .basis import Basis, times_triangle
-from ..core.arrays import Array, Inputs, blocks, matmul, row_blocks, take
+from ..core.arrays import Array, Inputs, blocks, matmul, row_blocks
 from ..core.hyperparameters import Gradient, summed
 from ..data.chunks import gathered
+from ..data.rows import take
 from ..kernels.base import contracted_gradient
 
 # %% auto #0

@@ -14,9 +14,10 @@ from . import shards
 from .base import Factor
 from .basis import times_triangle
 from .covariance import DiagonalPlus
-from ..core.arrays import Array, Inputs, matmul, row_blocks, take
+from ..core.arrays import Array, Inputs, matmul, row_blocks
 from ..core.errors import NumericalError
 from ..core.hyperparameters import Gradient, summed
+from ..data.rows import take
 from ..kernels.blocks import finite_block
 
 # %% auto #0

@@ -16,12 +16,13 @@ from sklearn.base import is_classifier
 
 from .base import Fault, Findings, agree
 from .losses import sample_targets
-from ..core.arrays import Inputs, take
+from ..core.arrays import Inputs
 from ..core.errors import NumericalError
 from ..core.hyperparameters import hyperparameters
 from ..core.methods import is_structured, refusal
 from ..core.part import assembled, setting
 from ..core.registry import available, name_of, owners
+from ..data.rows import take
 from ..losses.base import takes_labels
 from ..models.gp_classifier import GPClassifier
 from ..models.gp_regressor import GPRegressor

@@ -12,9 +12,10 @@ import numpy as np
 from scipy import sparse
 
 from .base import Fault, Findings, agree, gradients_agree, overrides
-from ..core.arrays import Array, Inputs, take
+from ..core.arrays import Array, Inputs
 from ..core.hyperparameters import hyperparameters
 from ..core.registry import kind_of
+from ..data.rows import take
 from ..kernels.base import Kernel
 from ..kernels.precomputed import training_rows
 

@@ -21,9 +21,10 @@ from sklearn.model_selection import KFold, StratifiedKFold
 from sklearn.preprocessing import StandardScaler
 from tqdm import tqdm
 
-from ..core.arrays import Array, Inputs, as_rows, take
+from ..core.arrays import Array, Inputs
 from ..core.part import is_number
 from ..data.columns import column_names, in_memory
+from ..data.rows import as_rows, take
 from ..data.targets import read_labels, read_numbers
 from ..models.gp import GaussianProcess
 

@@ -12,7 +12,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..core.arrays import Inputs, blocks, joined, take
+from ..core.arrays import Inputs, blocks
+from .rows import joined, take
 
 # %% auto #0
 __all__ = ['Piece', 'loaded', 'is_lazy', 'computed', 'is_closed', 'Chunks', 'mapped', 'gathered', 'seeded_rows', 'sample_of',

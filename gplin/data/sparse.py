@@ -11,7 +11,8 @@ import numpy as np
 from scipy import sparse
 from sklearn.utils import check_array
 
-from ..core.arrays import Array, Inputs, as_rows, matmul
+from ..core.arrays import Array, Inputs, matmul
+from .rows import as_rows
 
 # %% auto #0
 __all__ = ['SparseRows', 'as_table', 'dot_products', 'squared_norms', 'squares', 'safe_centre', 'shifted']

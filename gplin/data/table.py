@@ -14,10 +14,11 @@ import pandas as pd
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import validate_data
 
-from ..core.arrays import Array, Inputs, take
+from ..core.arrays import Array, Inputs
 from .chunks import is_lazy, outline, read_inputs
 from .columns import Column, Time, column_names, described, in_memory
 from .objects import is_flat
+from .rows import take
 from .targets import class_weighted, read_labels, read_numbers, read_weights
 
 # %% auto #0

@@ -13,8 +13,9 @@ import pandas as pd
 from sklearn.utils import check_array, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 
-from ..core.arrays import Array, require_finite
+from ..core.arrays import Array
 from ..core.part import is_number
+from .rows import require_finite
 
 # %% auto #0
 __all__ = ['read_column', 'read_numbers', 'read_labels', 'read_per_row', 'known_labels', 'read_weights', 'class_weighted']

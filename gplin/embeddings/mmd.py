@@ -13,12 +13,13 @@ import numpy as np
 from ..backends.base import Backend, Gram
 from ..backends.choice import choose_backend
 from ..backends.expansion import Expansion
-from ..core.arrays import Array, Inputs, blocks, joined, take
+from ..core.arrays import Array, Inputs, blocks
 from ..core.errors import IncompatibleParts
 from ..core.part import assembled
 from ..core.random import generator
 from ..data.columns import in_memory
 from ..data.objects import as_objects
+from ..data.rows import joined, take
 from ..data.samples import holds_labels, read_sample, schema_of
 from ..data.table import Schema
 from gplin.embeddings.permutations import (

@@ -12,8 +12,9 @@ from typing import Any
 import numpy as np
 from scipy.spatial.distance import pdist
 
-from ..core.arrays import Array, Inputs, blocks, take
+from ..core.arrays import Array, Inputs, blocks
 from ..core.part import is_number
+from ..data.rows import take
 from ..data.sparse import shifted
 from ..kernels.algebra import Product, Sum, Wrapper
 from ..kernels.base import Kernel

@@ -9,7 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from ..core.arrays import Array, Inputs, take
+from ..core.arrays import Array, Inputs
+from ..data.rows import take
 from .base import Posterior
 
 # %% auto #0

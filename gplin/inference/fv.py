@@ -12,10 +12,11 @@ import numpy as np
 
 from ..backends.base import Backend
 from ..backends.protocols import InverseDiagonal
-from ..core.arrays import Array, Inputs, matmul, row_blocks, take
+from ..core.arrays import Array, Inputs, matmul, row_blocks
 from ..core.hyperparameters import Gradient
 from ..core.methods import Iterative
 from ..core.part import is_number, require
+from ..data.rows import take
 from .base import GPProblem, Inference, Posterior, by_field, cavity_gradient
 from .mean_field import mean_field, resolvable
 from ..likelihoods.base import Likelihood

@@ -17,11 +17,12 @@ from scipy.special import ndtr
 from ..backends.base import Backend
 from ..backends.joint import Precisions
 from ..backends.protocols import JointDraws
-from ..core.arrays import Array, Inputs, matmul, row_blocks, take
+from ..core.arrays import Array, Inputs, matmul, row_blocks
 from ..core.errors import NotOffered, NumericalError
 from ..core.hyperparameters import Gradient
 from ..core.methods import refusal
 from ..core.part import is_number, require
+from ..data.rows import take
 from .annealing import Annealed, anneal
 from .base import GPProblem, Inference, Posterior, gaussian_draws
 from .ep import EP

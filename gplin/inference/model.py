@@ -15,10 +15,11 @@ import numpy as np
 from ..backends.base import Backend
 from ..backends.joint_gram import JointGram
 from ..backends.noisy import NoisyGram
-from ..core.arrays import Array, Inputs, take
+from ..core.arrays import Array, Inputs
 from ..core.errors import NumericalError
 from ..core.part import Part, inner, real
 from ..data.chunks import gathered, mapped
+from ..data.rows import take
 from .base import GPProblem, Inference, Posterior
 from ..likelihoods.base import Likelihood
 from ..losses.base import count_latent, takes_labels

@@ -11,12 +11,13 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from ..core.arrays import Array, Inputs, as_rows, blocks, take
+from ..core.arrays import Array, Inputs, blocks
 from ..core.hyperparameters import Gradient, completed, hyperparameters
 from ..core.part import Part, assembled, drop_shortcuts
 from ..core.registry import lookup
 from ..data.columns import in_memory
 from ..data.objects import as_objects, holds_objects
+from ..data.rows import as_rows, take
 from ..data.sparse import as_table
 from .blocks import Blocks
 

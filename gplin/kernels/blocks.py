@@ -9,8 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from ..core.arrays import Array, Inputs, matmul, row_blocks, take
+from ..core.arrays import Array, Inputs, matmul, row_blocks
 from ..core.errors import NumericalError
+from ..data.rows import take
 
 # %% auto #0
 __all__ = ['finite_block', 'Blocks']

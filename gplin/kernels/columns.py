@@ -10,10 +10,11 @@ from typing import Any, Self
 
 import numpy as np
 
-from ..core.arrays import Array, Inputs, take
+from ..core.arrays import Array, Inputs
 from ..core.hyperparameters import Gradient
 from ..core.part import inner, is_number, require
 from ..data.columns import column_names
+from ..data.rows import take
 from ..data.sparse import as_table
 from .algebra import inner_gradient
 from .base import Kernel

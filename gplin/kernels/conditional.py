@@ -11,8 +11,9 @@ from typing import Any, Self
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from ..core.arrays import Array, Inputs, as_rows, matmul
+from ..core.arrays import Array, Inputs, matmul
 from ..core.part import is_number, positive, require
+from ..data.rows import as_rows
 from .base import amplitude
 from .dot_product import Proportional
 from .radial import default_lengthscale

@@ -10,9 +10,10 @@ from typing import Self
 import numpy as np
 from scipy import sparse
 
-from ..core.arrays import Array, Inputs, blocks, take
+from ..core.arrays import Array, Inputs, blocks
 from ..core.hyperparameters import Gradient, hyperparameters, summed
 from ..core.part import held, inner
+from ..data.rows import take
 from ..data.sparse import SparseRows
 from .algebra import Wrapper, inner_gradient
 from .base import Kernel, amplitude

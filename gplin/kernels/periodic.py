@@ -11,9 +11,10 @@ from typing import Self
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from ..core.arrays import Array, Inputs, as_rows
+from ..core.arrays import Array, Inputs
 from ..core.hyperparameters import Gradient
 from ..core.part import positive, require
+from ..data.rows import as_rows
 from .base import Kernel, amplitude, with_variance
 
 # %% auto #0

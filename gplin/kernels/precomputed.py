@@ -10,9 +10,10 @@ from typing import Any, Self
 
 import numpy as np
 
-from ..core.arrays import Array, Inputs, as_rows, row_blocks
+from ..core.arrays import Array, Inputs, row_blocks
 from ..core.part import is_number, require
 from ..data.columns import column_names
+from ..data.rows import as_rows
 from .base import Kernel
 
 # %% auto #0

@@ -13,11 +13,12 @@ from typing import Any, Literal, Self
 import numpy as np
 
 from ..backends.base import Backend
-from ..core.arrays import Array, Inputs, blocks, take
+from ..core.arrays import Array, Inputs, blocks
 from ..core.hyperparameters import Gradient, hyperparameters
 from ..core.part import assembled, inner_parts, is_number, require
 from ..core.random import generator
 from ..data.columns import in_memory
+from ..data.rows import take
 from ..inference.base import Inference, Posterior, gaussian_draws
 from ..kernels.base import Kernel
 from ..likelihoods.base import Likelihood

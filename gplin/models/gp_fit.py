@@ -13,12 +13,13 @@ import numpy as np
 from sklearn.utils import check_random_state
 
 from ..backends.noisy import NoisyGram
-from ..core.arrays import Array, Inputs, joined
+from ..core.arrays import Array, Inputs
 from ..core.errors import IncompatibleParts
 from ..core.hyperparameters import hyperparameters
 from ..core.part import is_number, require
 from ..core.registry import name_of
 from ..data.chunks import gathered
+from ..data.rows import joined
 from ..data.table import Table
 from ..inference.base import GPProblem, Posterior
 from ..inference.model import Evidence, GPModel

@@ -16,10 +16,11 @@ from sklearn.base import RegressorMixin
 from sklearn.metrics import r2_score
 
 from ..backends.base import Backend
-from ..core.arrays import Array, Inputs, take
+from ..core.arrays import Array, Inputs
 from ..core.errors import IncompatibleParts, warn
 from ..core.part import is_number, setting
 from ..data.columns import column_names, in_memory
+from ..data.rows import take
 from ..data.table import Table
 from ..data.targets import read_numbers, read_per_row
 from ..inference.base import Inference

@@ -10,9 +10,10 @@ from typing import Any, Self
 import numpy as np
 
 from ..backends.expansion import Expansion
-from ..core.arrays import Array, Inputs, take
+from ..core.arrays import Array, Inputs
 from ..core.errors import IncompatibleParts, warn
 from ..core.hyperparameters import hyperparameters
+from ..data.rows import take
 from ..kernels.base import Kernel
 from ..kernels.blocks import finite_block
 from .base import Model

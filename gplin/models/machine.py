@@ -16,10 +16,11 @@ from ..backends.base import Gram
 from ..backends.choice import resolved_kernel
 from ..backends.expansion import FeatureExpansion
 from ..backends.protocols import ExactKernel
-from ..core.arrays import Array, Inputs, take
+from ..core.arrays import Array, Inputs
 from ..core.errors import IncompatibleParts
 from ..core.part import is_number, require
 from ..data.chunks import mapped
+from ..data.rows import take
 from ..data.sparse import shifted
 from ..data.table import Table
 from ..kernels.base import Kernel

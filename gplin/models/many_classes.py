@@ -13,7 +13,8 @@ import numpy as np
 from scipy.special import log_softmax
 
 from ..backends.expansion import Expansion
-from ..core.arrays import Array, Inputs, take
+from ..core.arrays import Array, Inputs
+from ..data.rows import take
 
 # %% auto #0
 __all__ = ['slots', 'PairwiseExpansion', 'votes', 'coupled']

@@ -15,9 +15,10 @@ from scipy.special import log_softmax
 from sklearn.utils.metaestimators import available_if
 
 from ..backends.base import Backend
-from ..core.arrays import Array, Inputs, blocks, take
+from ..core.arrays import Array, Inputs, blocks
 from ..core.errors import IncompatibleParts, warn
 from ..core.part import assembled, require_among
+from ..data.rows import take
 from ..data.table import Table
 from ..kernels.base import Kernel
 from ..losses.base import Loss, check_targets

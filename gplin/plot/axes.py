@@ -16,8 +16,9 @@ from scipy import sparse
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
-from ..core.arrays import Array, Inputs, as_rows
+from ..core.arrays import Array, Inputs
 from ..data.columns import column_names, in_memory
+from ..data.rows import as_rows
 from ..models.gp import GaussianProcess
 
 # %% auto #0

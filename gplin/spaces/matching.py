@@ -11,7 +11,8 @@ from typing import Any, Self
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from ..core.arrays import Array, Inputs, as_rows
+from ..core.arrays import Array, Inputs
+from ..data.rows import as_rows
 from .base import Codes, SingleScore
 from .examples import Shaped
 

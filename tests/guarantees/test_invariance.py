@@ -10,8 +10,8 @@ from sklearn.base import clone
 from support import two_classes
 
 import gplin
-from gplin.core.arrays import take
 from gplin.core.part import assembled
+from gplin.data.rows import take
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*below its floor")
 STATIONARY = tuple(

@@ -27,9 +27,9 @@ from support import assert_gradient_matches_differences
 import gplin
 from gplin.backends import Dense
 from gplin.checks.fits import reloaded
-from gplin.core.arrays import take
 from gplin.core.hyperparameters import hyperparameters
 from gplin.core.methods import refusal
+from gplin.data.rows import take
 from gplin.kernels import RBF
 
 pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore:.*below its floor")]
