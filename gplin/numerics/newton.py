@@ -51,12 +51,13 @@ class Direction(NamedTuple):
 def advance(expand: Expand, point: Point, d: Direction) -> Point:
     """Return the lowest point along a direction, or the same point if there is no way down."""
     f, start = point.g + point.b, point.loss
-    change = np.broadcast_to(d.g + d.b, f.shape)
+    change = np.add(d.g, d.b, out=np.empty_like(f))
     linear, quadratic = float(np.sum(point.u * d.Ku)), float(np.sum(d.u * d.Ku))
-    terms = start.multipliers * change
-    slope, rounding = linear - terms.sum(), 1e-14 * np.abs(terms).sum()
+    slope = linear - float(np.vdot(start.multipliers, change))
+    rounding = 1e-14 * float(np.vdot(np.abs(start.multipliers), np.abs(change)))
     full, size = d.accuracy == np.inf, len(f) + abs(start.value or 0)
     slack = np.inf if full or -slope < 1e-6 * size else 1e-9 * size
+    goal = np.inf if full else max(-d.accuracy * slope, rounding)
 
     def at(t: float) -> Trial:
         loss, rose = expand(f + t * change), False
@@ -64,11 +65,13 @@ def advance(expand: Expand, point: Point, d: Direction) -> Point:
             rise = t * (linear + t * quadratic / 2) + loss.value - start.value
             rose = not rise < slack
         onward = linear + t * quadratic - float(np.vdot(loss.multipliers, change))
+        if abs(onward) <= goal:
+            return Trial(onward, None, rose, loss)
         return Trial(onward, quadratic + float(np.vdot(change, loss.W * change)), rose, loss)
 
     if not (full or slope < rounding):
         return point
-    t, loss = line_search(at, slope, np.inf if full else max(-d.accuracy * slope, rounding))
+    t, loss = line_search(at, slope, goal)
     return Point(point.u + t * d.u, point.g + t * d.g, point.b + t * d.b, loss) if t else point
 
 # %% ../../nbs/numerics/09_newton.ipynb #b4be7382
