@@ -5,10 +5,12 @@ import pytest
 from sklearn.datasets import load_wine
 from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import scale
-from support import assert_gradient_matches_differences, curve, two_classes
+from support import curve, two_classes
 
 import gplin
+from gplin.core.hyperparameters import completed
 from gplin.inference import EP, KL, MCMC, Laplace
+from gplin.inference.model import Evidence, GPModel
 from gplin.kernels import RBF, Matern
 from gplin.likelihoods import HeteroscedasticStudentT, Likelihood
 
@@ -51,7 +53,18 @@ def test_gradients_against_differences(likelihood, method):
     X, y = three_classes() if classes else curve(24)
     estimator = gplin.GPClassifier if classes else gplin.GPRegressor
     model = estimator(RBF(ard=True), likelihood, method, optimize=False).fit(X, y)
-    assert_gradient_matches_differences(model, X, y, rtol=1e-4, step=1e-3)
+    evidence = Evidence(X, 1.0 * y, method, model.backend_)
+    if classes:
+        own = {"kernel": model.kernel_, "mean": model.mean_, "fixed": ("mean",)}
+    else:
+        first, others = model.mean_[0], model.mean_[1:]
+        own = {"kernel": tuple(model.kernel_), "mean": first, "other_means": others}
+    fitted = GPModel(likelihood=model.likelihood_, **own)
+    expected = completed({}, fitted, lambda m: evidence.posterior(m).log_evidence, 1e-3)
+    found = model.log_evidence_gradient()
+    assert found.keys() == expected.keys()
+    for name in expected:
+        np.testing.assert_allclose(found[name], expected[name], rtol=1e-4, atol=1e-4, err_msg=name)
 
 
 @pytest.mark.parametrize("variance", [1.0, 1e4])

@@ -13,6 +13,7 @@ from support import assert_gradient_matches_differences, needs_data, posterior_o
 import gplin
 from gplin import kernels
 from gplin.kernels import RBF, ShortestPath, Spectrum, Subsequence, WeightedDegree, WeisfeilerLehman
+from gplin.kernels.precomputed import training_rows
 
 N = 30
 LABELS = np.arange(N) % 2
@@ -110,7 +111,7 @@ def test_every_estimator_equals_its_fit_to_the_precomputed_matrix(case, tmp_path
             assert twin.log_evidence_ == pytest.approx(model.log_evidence_, abs=1e-3)
             found, expected = (
                 model.predict_latent(X)[0],
-                posterior_of(twin, k(X), 2.0 * y - 1).latent,
+                posterior_of(twin, training_rows(k(X)), 2.0 * y - 1).latent,
             )
         else:
             if estimator is gplin.GPRegressor:
