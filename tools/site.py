@@ -50,9 +50,6 @@ def stage(folder: Path) -> Project:
     sections = {name: _section(project, NOTEBOOKS / name) for name in ordered}
     manual = [sections.pop(name) for name in MANUAL if name in sections]
     listed = _reference(project)
-    loose = [project.add(path).as_posix() for path in sorted(NOTEBOOKS.glob("*.ipynb"))]
-    others = [page for page in loose if page not in ("index.ipynb", *listed)]
-    sections["other"] = {"section": "Other modules", "contents": others}
     start = {"text": "Quick start", "href": "index.ipynb"}
     contributing = project.add(ROOT / "CONTRIBUTING.md").as_posix()
     front = [start, *manual, {"section": "Reference", "contents": listed}, contributing]

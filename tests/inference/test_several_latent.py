@@ -54,18 +54,12 @@ def test_gradients_against_differences(likelihood, method):
     estimator = gplin.GPClassifier if classes else gplin.GPRegressor
     model = estimator(RBF(ard=True), likelihood, method, optimize=False).fit(X, y)
     evidence = Evidence(X, 1.0 * y, method, model.backend_)
-<<<<<<< HEAD
-    mean, others = (model.mean_, None) if classes else (model.mean_[0], model.mean_[1:])
-    kernel = model.kernel_ if classes else tuple(model.kernel_)
-    fitted = GPModel(kernel=kernel, likelihood=model.likelihood_, mean=mean, other_means=others)
-=======
     if classes:
         own = {"kernel": model.kernel_, "mean": model.mean_, "fixed": ("mean",)}
     else:
         first, others = model.mean_[0], model.mean_[1:]
         own = {"kernel": tuple(model.kernel_), "mean": first, "other_means": others}
     fitted = GPModel(likelihood=model.likelihood_, **own)
->>>>>>> 802b8e942d9efa64d065e626907ed3a4e5c71051
     expected = completed({}, fitted, lambda m: evidence.posterior(m).log_evidence, 1e-3)
     found = model.log_evidence_gradient()
     assert found.keys() == expected.keys()
