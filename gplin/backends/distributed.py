@@ -59,6 +59,8 @@ def _packed(*values: Any) -> tuple[Any, ...]:
 
 
 class _RemoteFeatures(Features):
+    X: Chunks
+
     def __init__(self, basis: Basis, X: Chunks, keep: bool, client: Any) -> None:
         super().__init__(basis, X, keep=False)
         self._client = client
@@ -143,7 +145,7 @@ class Distributed(LowRank):
         except ValueError:
             return _local_client()
 
-    def placed(self, X: Inputs) -> Inputs:
+    def placed(self, X: Inputs) -> Chunks:
         """Keep a collection's partitions, and cut other rows into at least one a thread."""
         if isinstance(X, Chunks):
             return X

@@ -28,7 +28,7 @@ class JointWoodbury(JointFactor):
         super().__init__(gram, precisions)
         first = gram.grams[0]
         first, noise = (first.inner, first.noise) if isinstance(first, NoisyGram) else (first, 0)
-        self._each = [first, *gram.grams[1:]]
+        self._each: list[Any] = [first, *gram.grams[1:]]
         self._d = np.column_stack([own.residual_variance() for own in self._each])
         self._d[:, 0] += noise
         W, L, m = precisions.blocks(), len(self._each), len(self._each[0].basis)

@@ -27,7 +27,7 @@ from ..core.registry import KINDS, as_part, kind_of, lent_names, named
 __all__ = ['examine', 'check']
 
 # %% ../../nbs/checks/index.ipynb #dea36432
-def examine(part: Any, X: Inputs = None) -> Findings:
+def examine(part: Any, X: Inputs | None = None) -> Findings:
     """Run every check that applies to a part, and return what they found."""
     findings, kind = Findings(), part.part_kind
     if not findings.run("fields", assembled, kind, part):
@@ -58,7 +58,7 @@ def examine(part: Any, X: Inputs = None) -> Findings:
     return findings
 
 
-def check(part: Any, X: Inputs = None) -> list[str]:
+def check(part: Any, X: Inputs | None = None) -> list[str]:
     """Test a part's contract, and return the names of the checks that it passed.
 
     Parameters

@@ -101,7 +101,7 @@ def loss_of(model: Any) -> Any:
     return model.loss if isinstance(model, Machine) else model.likelihood
 
 
-def sample_problem(model: Any, X: Inputs = None) -> tuple[Inputs, Any]:
+def sample_problem(model: Any, X: Inputs | None = None) -> tuple[Inputs, Any]:
     """Return a few rows of X, or of made-up inputs, with targets that suit the model."""
     X = np.random.default_rng(0).normal(size=(16, 2)) if X is None else X
     n = min(count(X), 16)
@@ -159,7 +159,7 @@ def _check_objective(model: Any, X: Inputs, y: Any) -> None:
         )
 
 
-def try_model(model: Any, X: Inputs = None) -> None:
+def try_model(model: Any, X: Inputs | None = None) -> None:
     """Fit an estimator to a small problem, and raise a Fault if the result is not valid."""
     X, y = sample_problem(model, X)
     before = repr(hyperparameters(model.kernel)), repr(hyperparameters(loss_of(model)))
@@ -189,7 +189,7 @@ def _fails_without(part: Any, model: Any) -> bool:
     return bool(control.faults)
 
 
-def check_fits(findings: Findings, part: Any, X: Inputs = None) -> None:
+def check_fits(findings: Findings, part: Any, X: Inputs | None = None) -> None:
     """Try a part with each method that accepts it, or a method with each part that it accepts."""
     trials: list[tuple[str, Any]] = []
     if not findings.run("refusals", lambda: trials.extend(models_with(part))):

@@ -32,7 +32,7 @@ def _resolved(kernel: Kernel, X: Inputs) -> tuple[Kernel, Inputs]:
     return kernel.resolve(inputs), inputs
 
 
-def sample_inputs(kernel: Any, given: Inputs = None) -> list[Inputs]:
+def sample_inputs(kernel: Any, given: Inputs | None = None) -> list[Inputs]:
     """Return sets of inputs that the kernel accepts, the plainest first."""
     if given is not None or hasattr(kernel, "example_inputs"):
         return [kernel.example_inputs() if given is None else given]
@@ -42,7 +42,7 @@ def sample_inputs(kernel: Any, given: Inputs = None) -> list[Inputs]:
         return [np.exp(-(np.subtract.outer(x, x) ** 2))]
     params = [value for value in kernel.get_params().values() if not kind_of(value)]
     lengths = [len(value) for value in params if isinstance(value, list | tuple | np.ndarray)]
-    found, refusals = [], []
+    found, refusals = list[Inputs](), []
     for d in dict.fromkeys([2, 1, 3, 8, 30, *filter(None, lengths)]):
         for X in (rng.normal(size=(80, d)), rng.uniform(size=(80, d))):
             try:
@@ -68,7 +68,7 @@ def _matrix(kernel: Kernel, X: Inputs, Z: Inputs) -> Array:
     return np.asarray(K, dtype=np.float64)
 
 
-def _check_matrix(kernel: Kernel, X: Inputs) -> None:
+def _check_matrix(kernel: Kernel, X: Any) -> None:
     before, few = copy.deepcopy(X), slice(1, 4)
     K = _matrix(kernel, X, X)
     if not np.isfinite(K).all():
@@ -85,7 +85,7 @@ def _check_symmetry(kernel: Kernel, X: Inputs) -> None:
     agree(K, K.T, 1e-9, "it is not symmetric, since k(x, z) differs from k(z, x)")
 
 
-def _check_eigenvalues(kernel: Kernel, X: Inputs) -> None:
+def _check_eigenvalues(kernel: Kernel, X: Any) -> None:
     numeric = isinstance(X, np.ndarray) and X.ndim == 2 and X.dtype.kind == "f"
     sets = {f" of dimension {X.shape[1]}" if numeric else "": X}
     if numeric:

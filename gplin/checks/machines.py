@@ -26,7 +26,7 @@ from ..solvers.nu import AdaptiveHinge, require_adaptable
 __all__ = ['check_machines']
 
 # %% ../../nbs/checks/05_machines.ipynb #636b9280
-def _check_form(model: Any, X: Inputs, y: Any, weights: Any = None) -> None:
+def _check_form(model: Any, X: Any, y: Any, weights: Any = None) -> None:
     general = clone(model).set_params(solver="admm", tol=1e-5, backend=model.backend.local())
     general.fit(X.toarray() if sparse.issparse(X) else X, y, weights)
     model.fit(X, y, weights)
@@ -62,7 +62,7 @@ def _takes_nu(loss: Any) -> bool:
     return True
 
 
-def _forms(model: Any, X: Inputs, novelty: bool) -> Iterator[tuple[Any, ...]]:
+def _forms(model: Any, X: Inputs | None, novelty: bool) -> Iterator[tuple[Any, ...]]:
     """Yield the name of each form that a machine accepts, and the arguments of its check."""
     X, y = sample_problem(model, X)
     cycle = np.arange(len(y)) % 3
@@ -81,7 +81,7 @@ def _forms(model: Any, X: Inputs, novelty: bool) -> Iterator[tuple[Any, ...]]:
             yield "novelty", NoveltyDetector(model.kernel, **settings), X, None
 
 
-def check_machines(findings: Findings, part: Any, X: Inputs = None) -> None:
+def check_machines(findings: Findings, part: Any, X: Inputs | None = None) -> None:
     """Try a part in each form of the risk problem that accepts it."""
     forms: dict[str, list[Any]] = {}
     is_loss = part.part_kind in ("losses", "likelihoods")

@@ -84,7 +84,7 @@ def splits(
     return list(splitter.split(y, y))
 
 
-def standardized(X: Inputs, train: Any) -> Inputs:
+def standardized(X: Any, train: Any) -> Any:
     """Standardise an array, or the numeric columns of a DataFrame, by the training rows."""
     if not column_names(X):
         rows = as_rows(X)

@@ -22,7 +22,7 @@ __all__ = ['KINDS', 'in_memory', 'column_names', 'Column', 'Number', 'Time', 'Ca
 def _as_series(column: nw.Series[Any]) -> pd.Series[Any]:
     values: pd.Series[Any] = pd.Series(column.to_numpy(), name=column.name)
     if isinstance(dtype := column.dtype, nw.Datetime) and dtype.time_zone:
-        return values.dt.tz_localize("UTC").dt.tz_convert(dtype.time_zone)
+        values = values.dt.tz_localize("UTC").dt.tz_convert(dtype.time_zone)
     return values.astype("category") if isinstance(dtype, nw.Categorical | nw.Enum) else values
 
 

@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from ..core.arrays import Inputs
+from ..core.arrays import Objects
 
 # %% auto #0
 __all__ = ['shape_of', 'is_sized', 'is_flat', 'as_objects', 'holds_objects', 'require_each', 'key_of', 'keys_of', 'paired']
@@ -34,7 +34,7 @@ def is_flat(X: object, unshaped: bool = False) -> bool:
     return unshaped if (shape := shape_of(X)) is None else len(shape) == 1
 
 
-def as_objects(X: Inputs, what: str = "examples") -> Any:
+def as_objects(X: Any, what: str = "examples") -> Objects:
     """Return a sequence, or a table of one column, as a one-dimensional array of objects."""
     if isinstance(X, str | bytes | Set | dict) or hasattr(X, "nodes") or not is_sized(X):
         raise ValueError(
@@ -50,7 +50,7 @@ def as_objects(X: Inputs, what: str = "examples") -> Any:
     return np.asarray(X, dtype=object).reshape(-1)
 
 
-def holds_objects(X: Inputs) -> bool:
+def holds_objects(X: Any) -> bool:
     """Say whether X is a sequence of things other than numbers or rows of numbers."""
     if not (is_flat(X, unshaped=True) and is_sized(X) and len(X)):
         return False

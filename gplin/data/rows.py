@@ -5,7 +5,7 @@
 # %% ../../nbs/data/00_rows.ipynb #f127d20d
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
@@ -33,7 +33,7 @@ def require_finite(values: Array, name: str, columns: Any = None) -> None:
     )
 
 
-def as_rows(X: Inputs) -> Array:
+def as_rows(X: Any) -> Array:
     """Return X as a finite matrix of doubles, a row an example."""
     rows: Array = X
     if not (type(X) is np.ndarray and X.dtype == np.float64 and X.ndim == 2 and X.size):
@@ -62,16 +62,18 @@ def take(X: Inputs, rows: Any) -> Inputs:
     """Return the rows of X at the given positions, which are a slice or integers."""
     if isinstance(X, list | tuple):
         return X[rows] if isinstance(rows, slice) else [X[row] for row in rows]
-    return X.iloc[rows] if isinstance(X, pd.DataFrame | pd.Series) else X[rows]
+    taken: Inputs = X.iloc[rows] if isinstance(X, pd.DataFrame | pd.Series) else X[rows]
+    return taken
 
 
-def joined(X: Inputs, *more: Inputs) -> Inputs:
+def joined(X: Inputs, *more: Any) -> Inputs:
     """Return the rows of X followed by those of the others."""
     if not more:
         return X
     if isinstance(X, pd.DataFrame):
         return pd.concat([X, *(pd.DataFrame(Z, columns=X.columns) for Z in more)])
     if any(map(sparse.issparse, (X, *more))):
+        kind: Any = type(X) if sparse.issparse(X) else sparse.csr_array
         stack = sparse.vstack(list(map(sparse.csr_array, (X, *more))), format="csr")
-        return type(X)(stack) if sparse.issparse(X) else stack
+        return cast(Inputs, kind(stack))
     return np.concatenate([X, *more])

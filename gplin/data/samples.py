@@ -43,7 +43,7 @@ def schema_of(kernel: Any, X: Inputs) -> Schema:
     return Schema(columns=(category,))
 
 
-def read_sample(kernel: Any, X: Inputs, schema: Schema) -> Inputs:
+def read_sample(kernel: Any, X: Inputs, schema: Schema) -> Any:
     """Return a sample in memory as the kernel reads it."""
     names, wanted = column_names(X), [column.name for column in schema.columns]
     if wanted == [None] and isinstance(category := schema.columns[0], Category):

@@ -44,7 +44,7 @@ def as_table(X: Inputs) -> Inputs:
     return X
 
 # %% ../../nbs/data/01_sparse.ipynb #f3d05f4d
-def dot_products(X: Inputs, Z: Inputs, scale: float = 1.0) -> Array:
+def dot_products(X: Any, Z: Any, scale: float = 1.0) -> Array:
     """Return scale * X Z' as a dense array."""
     if not (sparse.issparse(X) or sparse.issparse(Z)):
         return matmul(np.asarray(X), np.asarray(Z).T, scale)
@@ -52,17 +52,17 @@ def dot_products(X: Inputs, Z: Inputs, scale: float = 1.0) -> Array:
     return np.ascontiguousarray(product.toarray() if sparse.issparse(product) else product)
 
 
-def squared_norms(X: Inputs) -> Array:
+def squared_norms(X: Any) -> Array:
     """Return the squared length of each row."""
     return np.asarray(squares(X) @ np.ones(X.shape[1]) if sparse.issparse(X) else np.vecdot(X, X))
 
 
-def squares(X: Inputs) -> Inputs:
+def squares(X: Any) -> Any:
     """Return the square of each entry."""
     return SparseRows((X.data**2, X.indices, X.indptr), X.shape) if sparse.issparse(X) else X * X
 
 # %% ../../nbs/data/01_sparse.ipynb #b5644ef1
-def safe_centre(X: Inputs) -> Array:
+def safe_centre(X: Any) -> Array:
     """Return the mean of each column, or zero where a sparse column is mostly empty."""
     if not sparse.issparse(X):
         return np.asarray(np.mean(X, axis=0))
@@ -70,7 +70,7 @@ def safe_centre(X: Inputs) -> Array:
     return np.where(2 * np.bincount(X.indices, minlength=d) > n, np.ones(n) @ X / n, 0.0)
 
 
-def shifted(X: Inputs, centre: Array) -> Inputs:
+def shifted(X: Any, centre: Array) -> Any:
     """Return X - centre, sparse if X is."""
     if not sparse.issparse(X):
         return X - centre

@@ -26,7 +26,7 @@ from ..kernels.radial import Radial
 __all__ = ['require_seen', 'with_bandwidth', 'near_origin', 'shuffles', 'ranked', 'PermutationResult']
 
 # %% ../../nbs/embeddings/01_permutations.ipynb #97066c27
-def require_seen(kernel: Kernel, X: Inputs) -> Kernel:
+def require_seen(kernel: Kernel, X: Any) -> Kernel:
     """Return the kernel, unless it finds nothing in any of these strings, sets or graphs."""
     if X.ndim == 1 and not kernel.diag(X).any():
         raise ValueError(

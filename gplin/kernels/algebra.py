@@ -5,7 +5,9 @@
 # %% ../../nbs/kernels/04_algebra.ipynb #1d1f6dff
 from __future__ import annotations
 
-from typing import Self
+from typing import Any, Self
+
+import numpy as np
 
 from ..core.arrays import Array, Inputs
 from ..core.hyperparameters import Gradient, prefixed
@@ -28,7 +30,7 @@ class _Pair(Kernel):
         if type(left) is not type(right):
             return X
         # Each side converts strings, sets or graphs in its own way, so keep the originals.
-        return as_objects(X) if is_flat(left) and left.dtype == object else left
+        return as_objects(X) if is_flat(left) and np.asarray(left).dtype == object else left
 
     @property
     def pairwise(self) -> bool:
@@ -158,7 +160,7 @@ class Scaled(Wrapper):
         unit = self.replace(kernel=self.kernel.resolve(X, weights))
         return super(Scaled, unit).resolve(X, weights, variance)
 
-    def features(self, X: Inputs) -> Inputs:
+    def features(self, X: Inputs) -> Any:
         """Scale the inner features."""
         return self.kernel.features(X) * amplitude(self) ** 0.5
 

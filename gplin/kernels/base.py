@@ -34,15 +34,15 @@ class Kernel(Part):
     part_kind: ClassVar[str] = "kernels"
 
     @abstractmethod
-    def matrix(self, X: Inputs, Z: Inputs) -> Array:
+    def matrix(self, X: Any, Z: Any) -> Array:
         """Return k(x, z) for every x in X and z in Z, with shape (len(X), len(Z))."""
 
-    def diag(self, X: Inputs) -> Array:
+    def diag(self, X: Any) -> Array:
         """Return k(x, x) for every x in X."""
         pieces = (take(X, rows) for rows in blocks(len(X), 64))
         return np.concatenate([np.diagonal(self.matrix(piece, piece)) for piece in pieces])
 
-    def vjp(self, X: Inputs, Z: Inputs, G: Array) -> Gradient:
+    def vjp(self, X: Any, Z: Any, G: Array) -> Gradient:
         """Return the derivative of sum(G * matrix(X, Z)) by the ln of each positive field.
 
         A `real` field takes the plain derivative. An override may leave fields out, and the
@@ -59,7 +59,7 @@ class Kernel(Part):
             return as_table(X)
         return as_objects(X) if holds_objects(X) else as_rows(X)
 
-    def features(self, X: Inputs) -> Any:
+    def features(self, X: Any) -> Any:
         """Return a dense or sparse matrix whose rows have the kernel as their dot product.
 
         This is optional. It gives risk models `coef_`, and a cost that is linear in len(X).
@@ -70,13 +70,11 @@ class Kernel(Part):
         """Return `coef_` for these weights on the features, a column a function."""
         return weights
 
-    def prepare(self, Z: Inputs, n_rows: int, single: bool = False) -> Blocks:
+    def prepare(self, Z: Any, n_rows: int, single: bool = False) -> Blocks:
         """Get ready to compute about `n_rows` rows against Z, in single precision if allowed."""
         return Blocks(self, Z)
 
-    def resolve(
-        self, X: Inputs, weights: Array | None = None, variance: float | None = None
-    ) -> Self:
+    def resolve(self, X: Any, weights: Array | None = None, variance: float | None = None) -> Self:
         """Return this kernel with a value, taken from the data, in each field that is None.
 
         Parameters
@@ -114,7 +112,7 @@ class Kernel(Part):
         """Return this kernel as a cosine, which is the same for every x with itself."""
         return _build("normalized", kernel=self)
 
-    def __call__(self, X: Inputs, Z: Inputs = None) -> Array:
+    def __call__(self, X: Inputs, Z: Inputs | None = None) -> Array:
         """Check the fields and the inputs, and return the kernel matrix."""
         kernel: Kernel = assembled("kernels", self)
         X = kernel.read(in_memory(X))

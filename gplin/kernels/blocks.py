@@ -40,7 +40,7 @@ class Blocks:
 
     dtype: Any = np.float64
 
-    def __init__(self, kernel: Any, Z: Inputs) -> None:
+    def __init__(self, kernel: Any, Z: Any) -> None:
         self.kernel, self.Z = kernel, Z
 
     def fill(self, X: Inputs, out: Any, slots: Any) -> None:

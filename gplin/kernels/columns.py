@@ -78,7 +78,7 @@ class Columns(Kernel):
         return self.kernel.read(take(X, np.s_[:, positions]))
 
 
-def _position(column: Any, X: Inputs) -> int:
+def _position(column: Any, X: Any) -> int:
     width = X.shape[1]
     if is_number(column, whole=True):
         if not -width <= column < width:

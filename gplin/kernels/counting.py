@@ -14,7 +14,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from ..core.arrays import Array, Inputs, matmul
+from ..core.arrays import Array, Inputs, Objects, matmul
 from ..data.objects import as_objects, keys_of, require_each
 from ..data.sparse import SparseRows, squared_norms
 from .base import amplitude
@@ -53,7 +53,7 @@ class Counting(Proportional):
     vocabulary: Any = dataclasses.field(default=None, repr=False)
 
     @abstractmethod
-    def _pieces(self, X: Inputs) -> Pieces:
+    def _pieces(self, X: Objects) -> Pieces:
         """Break the examples into pieces."""
 
     @property
@@ -61,34 +61,34 @@ class Counting(Proportional):
         """The examples are not rows of numbers."""
         return False
 
-    def _own_table(self, X: Inputs) -> tuple[SparseRows, Any]:
+    def _own_table(self, X: Objects) -> tuple[SparseRows, Any]:
         pieces = self._pieces(self.read(X))
         columns, keys = pd.factorize(pieces.keys)
         return pieces.table(columns, (len(X), len(keys))), keys
 
-    def _table(self, X: Inputs, keys: Any) -> SparseRows:
+    def _table(self, X: Objects, keys: Any) -> SparseRows:
         pieces = self._pieces(self.read(X))
         return pieces.table(pd.Index(keys).get_indexer(pieces.keys), (len(X), max(len(keys), 1)))
 
-    def matrix(self, X: Inputs, Z: Inputs) -> Array:
+    def matrix(self, X: Objects, Z: Objects) -> Array:
         """Count the pairs of matching pieces."""
         A, keys = self._own_table(X)
         if not len(keys):
             return np.zeros((len(X), len(Z)))
         return amplitude(self) * _products(A, A if Z is X else self._table(Z, keys))
 
-    def diag(self, X: Inputs) -> Array:
+    def diag(self, X: Objects) -> Array:
         """Count the matching pairs within each example."""
         return amplitude(self) * squared_norms(self._own_table(X)[0])
 
     def resolve(
-        self, X: Inputs, weights: Array | None = None, variance: float | None = None
+        self, X: Objects, weights: Array | None = None, variance: float | None = None
     ) -> Self:
         """Remember the training pieces, and take a missing variance from the data."""
         kernel = self.replace(vocabulary=np.sort(pd.unique(self._pieces(self.read(X)).keys)))
         return super(Counting, kernel).resolve(X, weights, variance)
 
-    def features(self, X: Inputs) -> Inputs:
+    def features(self, X: Objects) -> Any:
         """Return the counts of the training pieces, as a sparse matrix."""
         if self.vocabulary is None:
             raise ValueError(
@@ -104,7 +104,7 @@ class Counting(Proportional):
 class SetIntersection(Counting):
     """The number of members that two sets share. A list or a tuple counts as its set."""
 
-    def read(self, X: Inputs) -> Inputs:
+    def read(self, X: Inputs) -> Objects:
         """Take a sequence of sets."""
         examples = as_objects(X, "sets")
         require_each(examples, Set | list | tuple | np.ndarray, "sets")
@@ -115,7 +115,7 @@ class SetIntersection(Counting):
                 f"A set's members must be text, numbers or tuples ({error})."
             ) from None
 
-    def _pieces(self, X: Inputs) -> Pieces:
+    def _pieces(self, X: Objects) -> Pieces:
         rows = np.arange(len(X)).repeat([len(members) for members in X])
         return Pieces(rows, keys_of([member for members in X for member in members]))
 

@@ -5,7 +5,7 @@
 # %% ../../nbs/kernels/03_dot_product.ipynb #f95639d3
 from __future__ import annotations
 
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
@@ -27,9 +27,7 @@ class Proportional(Kernel):
 
     variance: float | None = positive(None)
 
-    def resolve(
-        self, X: Inputs, weights: Array | None = None, variance: float | None = None
-    ) -> Self:
+    def resolve(self, X: Any, weights: Array | None = None, variance: float | None = None) -> Self:
         """Take a missing variance from the data."""
         resolved: Self = with_variance(self, X, weights, variance)
         return resolved
@@ -39,7 +37,7 @@ class Proportional(Kernel):
         """Sparse rows stay sparse."""
         return True
 
-    def vjp(self, X: Inputs, Z: Inputs, G: Array) -> Gradient:
+    def vjp(self, X: Any, Z: Any, G: Array) -> Gradient:
         """Return the contracted gradient by the ln of the variance."""
         return {"variance": np.einsum("ij,ij", G, self.matrix(X, Z))}
 

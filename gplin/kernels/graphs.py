@@ -13,7 +13,7 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import shortest_path
 
-from ..core.arrays import Inputs
+from ..core.arrays import Inputs, Objects
 from ..core.part import is_number, require
 from ..data.objects import as_objects, key_of, keys_of, paired
 from .counting import Counting, Pieces
@@ -62,7 +62,7 @@ class Graph:
 class _OnGraphs(Counting):
     label: str | None = "label"
 
-    def read(self, X: Inputs) -> Inputs:
+    def read(self, X: Inputs) -> Objects:
         """Take a sequence of networkx graphs, and check their labels."""
         graphs = as_objects(X, "graphs").copy()
         for row, graph in enumerate(graphs):
@@ -122,7 +122,7 @@ class WeisfeilerLehman(_OnGraphs):
         super().validate()
         require(self, "n_iter", is_number(self.n_iter, 0, whole=True), "a whole number from 0 up")
 
-    def _pieces(self, X: Inputs) -> Pieces:
+    def _pieces(self, X: Objects) -> Pieces:
         sizes = [graph.size for graph in X]
         shifts = np.cumsum([0, *sizes[:-1]]).repeat([graph.edges.shape[1] for graph in X])
         node, neighbour = np.concatenate([graph.edges for graph in X], axis=1) + shifts
@@ -143,7 +143,7 @@ class ShortestPath(_OnGraphs):
         As for `WeisfeilerLehman`. A path's length is its number of edges.
     """
 
-    def _pieces(self, X: Inputs) -> Pieces:
+    def _pieces(self, X: Objects) -> Pieces:
         ends = [(self._labels(graph), *graph.paths) for graph in X]
         columns = zip(*((labels[a], labels[b], hops) for labels, a, b, hops in ends), strict=True)
         first, last, hops = map(np.concatenate, columns)

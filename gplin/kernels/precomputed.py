@@ -84,14 +84,14 @@ class Precomputed(Kernel):
         """Wrap a plain matrix as rows of new examples."""
         return X if _is_read(X) else KernelRows(as_rows(X))
 
-    def matrix(self, X: Inputs, Z: Inputs) -> Array:
+    def matrix(self, X: Any, Z: Any) -> Array:
         """Look up the columns that belong to Z. A plain Z stands for all training examples."""
         X, Z = self.read(X), self.read(Z)
         owned = training_rows(Z.values).owned if Z.owned is None else Z.owned
         K: Array = X.values.take(owned, axis=1)
         return K
 
-    def diag(self, X: Inputs) -> Array:
+    def diag(self, X: Any) -> Array:
         """Look up the diagonal of training examples, and give `diagonal` for new ones."""
         X = self.read(X)
         if X.owned is not None:

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from abc import abstractmethod
 from collections.abc import Sequence
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
@@ -31,7 +31,7 @@ from .base import Kernel, amplitude, with_variance
 __all__ = ['default_lengthscale', 'Radial']
 
 # %% ../../nbs/kernels/01_radial.ipynb #c6703d54
-def _squared_distances(A: Inputs, B: Inputs) -> Array:
+def _squared_distances(A: Any, B: Any) -> Array:
     """Return the squared distances between centred rows, each to about eleven digits."""
     r2: Array
     if sparse.issparse(A) or A.shape[1] > 4:
@@ -140,7 +140,7 @@ class Radial(Kernel):
         drop_shortcuts(cls, Radial, "profile", "slope")
         super().__init_subclass__()
 
-    def _scaled(self, X: Inputs, Z: Inputs) -> tuple[Inputs, Inputs]:
+    def _scaled(self, X: Any, Z: Any) -> tuple[Any, Any]:
         """Centre both sets on Z, which at prediction is the training set, and scale them."""
         if self.lengthscale is None:
             raise ValueError(

@@ -5,9 +5,11 @@
 # %% ../../nbs/kernels/02_stationary.ipynb #7609452b
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 
-from ..core.arrays import Array, Inputs
+from ..core.arrays import Array
 from ..core.part import require
 from .base import amplitude
 from .blocks import Blocks
@@ -33,7 +35,7 @@ class RBF(Radial):
         """Return the derivative by r2."""
         return -0.5 * profile
 
-    def prepare(self, Z: Inputs, n_rows: int, single: bool = False) -> Blocks:
+    def prepare(self, Z: Any, n_rows: int, single: bool = False) -> Blocks:
         """Use compiled tiles when there is enough work for them."""
         if (single or n_rows * len(Z) > 2**22) and len(Z) * Z.shape[1] <= 16 * Z.size:
             return Tiles(self, Z, amplitude(self), single)

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from ..core.arrays import Array, Inputs
+from ..core.arrays import Array, Inputs, Objects
 from ..core.compiled import compiled, in_parallel
 from ..core.part import is_number, require
 from ..data.objects import as_objects, keys_of, paired, require_each
@@ -30,7 +30,7 @@ class Symbols(NamedTuple):
     starts: Any
 
     @classmethod
-    def of(cls, X: Inputs) -> Symbols:
+    def of(cls, X: Objects) -> Symbols:
         """Encode strings as the kernels read them."""
         starts = np.cumsum([0, *map(len, X)])
         if not all(isinstance(string, str) for string in X):
@@ -50,7 +50,7 @@ class OnStrings(Proportional):
         """The examples are not rows of numbers."""
         return False
 
-    def read(self, X: Inputs) -> Inputs:
+    def read(self, X: Inputs) -> Objects:
         """Take a sequence of strings, or of lists of tokens."""
         strings = as_objects(X, "strings")
         require_each(strings, str | bytes | list | tuple, "strings, or lists of tokens")
@@ -78,7 +78,7 @@ class Spectrum(OnStrings, Counting):
         super().validate()
         require(self, "length", is_number(self.length, 1, whole=True), "a whole number from 1 up")
 
-    def _pieces(self, X: Inputs) -> Pieces:
+    def _pieces(self, X: Objects) -> Pieces:
         symbols, starts = Symbols.of(X)
         rows = np.arange(len(X)).repeat(np.diff(starts))
         places = np.flatnonzero(np.arange(len(rows)) + self.length <= starts[rows + 1])
@@ -103,7 +103,7 @@ def _matches(X: Any, Z: Any, degree: Any, K: Array, start: int, stop: int) -> No
         K[i] = total
 
 
-def numbered(X: Inputs, Z: Inputs) -> tuple[Symbols, Symbols, int]:
+def numbered(X: Objects, Z: Objects) -> tuple[Symbols, Symbols, int]:
     """Encode two sets of strings with their symbols numbered from 0, and count the symbols."""
     first, second = Symbols.of(X), Symbols.of(Z)
     codes, alphabet = pd.factorize(np.concatenate([first.keys, second.keys]))
@@ -135,7 +135,7 @@ class WeightedDegree(OnStrings):
         valid = is_number(self.degree, 1, whole=True) and self.degree <= 10_000
         require(self, "degree", valid, "a whole number from 1 to 10,000")
 
-    def matrix(self, X: Inputs, Z: Inputs) -> Array:
+    def matrix(self, X: Objects, Z: Objects) -> Array:
         """Compare every pair of strings in one pass."""
         (first, second, _), d = numbered(X, Z), self.degree
         width, K = min(max(map(len, X)), max(map(len, Z))), np.empty((len(X), len(Z)))
@@ -143,7 +143,7 @@ class WeightedDegree(OnStrings):
         in_parallel(partial(_matches, *tables, np.int32(d), K), len(X), len(Z) * width / 4)
         return K * (amplitude(self) / (d * (d + 1)))
 
-    def diag(self, X: Inputs) -> Array:
+    def diag(self, X: Objects) -> Array:
         """Count all the substrings, which is a matter of length alone."""
         d, k = self.degree, np.arange(self.degree)
         counts = np.maximum(np.array([len(string) for string in X])[:, None] - k, 0)

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from ..core.arrays import Array, Inputs, matmul
+from ..core.arrays import Array, Objects, matmul
 from ..core.compiled import compiled, in_parallel
 from ..core.part import is_number, positive, require
 from .base import amplitude
@@ -78,7 +78,7 @@ class Subsequence(OnStrings):
         super().validate()
         require(self, "length", is_number(self.length, 1, whole=True), "a whole number from 1 up")
 
-    def matrix(self, X: Inputs, Z: Inputs) -> Array:
+    def matrix(self, X: Objects, Z: Objects) -> Array:
         """Go by the features or by pairs, whichever is less work."""
         (x, z, size), k, decay = numbered(X, Z), int(self.length), float(self.decay)
         by_pairs, size = k * len(x.keys) * len(z.keys), max(size, 1)
@@ -90,7 +90,7 @@ class Subsequence(OnStrings):
         in_parallel(partial(_all_pairs, *x, *z, k, decay, K), len(X), by_pairs / len(X))
         return amplitude(self) * K
 
-    def diag(self, X: Inputs) -> Array:
+    def diag(self, X: Objects) -> Array:
         """Compare each string with itself."""
         (symbols, starts), _, _ = numbered(X, X[:0])
         k, decay = int(self.length), float(self.decay)

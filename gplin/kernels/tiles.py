@@ -118,7 +118,7 @@ def _pull(A: Any, norms: Any, right: Any, W: Array, target: Array, v: Array) -> 
 class Tiles(Blocks):
     """Rows of an RBF kernel, in single precision if that is allowed and safe."""
 
-    def __init__(self, kernel: Any, Z: Inputs, variance: float, single: bool) -> None:
+    def __init__(self, kernel: Any, Z: Any, variance: float, single: bool) -> None:
         super().__init__(kernel, Z)
         sample = _dense(Z[:: len(Z) // 32 + 1])
         self._centre = np.sort(sample, axis=0)[len(sample) // 2]
@@ -213,5 +213,5 @@ def _aligned(m: int, n: int, dtype: Any) -> Any:
     return memory[-memory.ctypes.data % 64 // memory.itemsize :][: m * n].reshape(m, n)
 
 
-def _dense(X: Inputs) -> Any:
+def _dense(X: Any) -> Any:
     return X.toarray() if sparse.issparse(X) else np.asarray(X)

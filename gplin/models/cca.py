@@ -90,7 +90,7 @@ class KernelCCA(Extractor):
         return self._adopt(PairedFit(**vars(first), second=second))
 
     @lazily
-    def transform(self, X: Inputs, y: Inputs = None) -> Any:
+    def transform(self, X: Inputs, y: Inputs | None = None) -> Any:
         """Return the functions of X at each row or, given y as well, those of both views."""
         first = super().transform(X)
         if y is None:

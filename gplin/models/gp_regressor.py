@@ -263,7 +263,7 @@ class GPRegressor(RegressorMixin, GaussianProcess):  # type: ignore[misc]
 
     @for_each_column
     def choose_inputs(
-        self, candidates: Inputs, k: int = 1, *, targets: Inputs = None, noise: Any = None
+        self, candidates: Inputs, k: int = 1, *, targets: Inputs | None = None, noise: Any = None
     ) -> Any:
         """Return the positions of the k candidates at which to measure next, the best first.
 

@@ -61,7 +61,7 @@ def spanning(values: Array, count: int) -> Array:
     return np.linspace(values.min() - margin, values.max() + margin, count)
 
 
-def opened(model: Any, X: Inputs) -> tuple[Any, Callable[[Array], Inputs]]:
+def opened(model: Any, X: Inputs) -> tuple[Any, Callable[[Inputs], Inputs]]:
     """Return a pipeline's last step, or the model, and what turns points into its inputs."""
     check_is_fitted(model)
     steps = [step for _, step in model.steps] if isinstance(model, Pipeline) else [model]
@@ -69,10 +69,10 @@ def opened(model: Any, X: Inputs) -> tuple[Any, Callable[[Array], Inputs]]:
     if isinstance(steps[-1], GaussianProcess) and "estimators_" in dir(steps[-1]):
         raise ValueError("This model has several target columns. Draw one of its estimators_.")
 
-    def inputs(points: Array) -> Inputs:
-        named = names and isinstance(points, np.ndarray)
-        rows = pd.DataFrame(points, columns=names) if named else points
-        return model[:-1].transform(rows) if len(steps) > 1 else rows
+    def inputs(points: Inputs) -> Inputs:
+        if names and isinstance(points, np.ndarray):
+            points = pd.DataFrame(points, columns=names)
+        return model[:-1].transform(points) if len(steps) > 1 else points
 
     return steps[-1], inputs
 

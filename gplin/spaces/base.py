@@ -77,7 +77,7 @@ class OutputSpace(Part):
             return self
         return self.replace(classes=distinct_labels(label for y in outputs for label in y))
 
-    def parts(self, x: Inputs) -> tuple[Inputs, tuple[int, ...]]:
+    def parts(self, x: Any) -> tuple[Inputs, tuple[int, ...]]:
         """Return one example's rows for the kernel, and the shape in which its parts lie."""
         return x, (x.shape[0] if sparse.issparse(x) else len(x),)
 

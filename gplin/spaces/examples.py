@@ -50,7 +50,7 @@ def count(X: Inputs) -> int:
     return int(X.shape[0] if isinstance(X, Shaped) else len(X))
 
 
-def stacked(pieces: Sequence[Inputs]) -> Inputs:
+def stacked(pieces: Sequence[Any]) -> Any:
     """Return the rows of all the pieces, in order."""
     if not isinstance(first := pieces[0], Shaped):
         return [row for piece in pieces for row in piece]
@@ -70,7 +70,7 @@ def stacked(pieces: Sequence[Inputs]) -> Inputs:
     return np.concatenate(pieces)
 
 
-def read_examples(space: OutputSpace, X: Inputs) -> tuple[Inputs, list[tuple[int, ...]]]:
+def read_examples(space: OutputSpace, X: Any) -> tuple[Inputs, list[tuple[int, ...]]]:
     """Return a row for every part, and the shape of each example's parts."""
     if not (n := count(X)):
         raise ValueError("X has no rows. Give at least one example.")
@@ -136,7 +136,7 @@ def _plain(row: Mapping[str, Any]) -> Mapping[str, Any]:
     return {key: bool(v) if isinstance(v, np.bool_) else v for key, v in row.items()}
 
 
-def vectorized(rows: Inputs, vocabulary: dict[str, int] | None) -> tuple[Inputs, dict[str, int]]:
+def vectorized(rows: Any, vocabulary: dict[str, int] | None) -> tuple[Inputs, dict[str, int]]:
     """Return dictionaries as sparse rows, and each feature's column, which None learns."""
     reader = DictVectorizer(sort=False)
     try:

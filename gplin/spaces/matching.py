@@ -33,7 +33,7 @@ class Matching(SingleScore):
         """There is nothing to take from y."""
         return self
 
-    def parts(self, x: Inputs) -> tuple[Inputs, tuple[int, ...]]:
+    def parts(self, x: Any) -> tuple[Inputs, tuple[int, ...]]:
         """Return a row for each pair."""
         if isinstance(x, tuple) or (
             isinstance(x, list) and len(x) == 2 and isinstance(x[0], Shaped)
