@@ -8,7 +8,8 @@ __all__ = ['Backend', 'Gram', 'FeatureGram', 'Factor', 'Expansion', 'FeatureExpa
            'ExactKernel', 'CoupledSites', 'Dense', 'LowRank', 'Distributed']
 
 # %% ../../nbs/backends/index.ipynb #311620f3
-from .base import Backend, Factor, FeatureGram, Gram
+from .approximate import FeatureGram
+from .base import Backend, Factor, Gram
 from .dense import Dense
 from .distributed import Distributed
 from .expansion import Expansion, FeatureExpansion

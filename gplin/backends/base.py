@@ -24,18 +24,24 @@ from gplin.backends.protocols import (
 )
 from .rows import Rows
 from ..core.arrays import Array, Inputs, blocks, matmul
+from ..core.errors import NumericalError
 from ..core.hyperparameters import Gradient, completed, summed
-from ..core.part import Part, assembled
+from ..core.part import Part
 from ..data.chunks import gathered
 from ..data.rows import take
-from ..data.sparse import squared_norms
 from ..kernels.base import Kernel, contracted_gradient
 from ..kernels.blocks import finite_block
 
 # %% auto #0
-__all__ = ['Factor', 'Gram', 'FeatureGram', 'Backend']
+__all__ = ['require_curvature', 'Factor', 'gradient_of_diagonal', 'Gram', 'Backend']
 
 # %% ../../nbs/backends/01_base.ipynb #a95e5822
+def require_curvature(W: Array) -> None:
+    """Raise a NumericalError unless every precision is finite."""
+    if not np.isfinite(W).all():
+        raise NumericalError("The likelihood gave a curvature that is NaN or infinite.")
+
+
 class Factor(Factorization):
     """The Gaussian with covariance Sigma = (K^-1 + W)^-1, for given precisions W.
 
@@ -98,6 +104,12 @@ class Factor(Factorization):
         """Free whatever prediction does not need."""
 
 # %% ../../nbs/backends/01_base.ipynb #9dc81824
+def gradient_of_diagonal(kernel: Kernel, X: Inputs, weights: Array) -> Gradient:
+    """Return the gradient of weights . k(x, x) by each free field of the kernel."""
+    pieces = ((take(X, rows), np.diag(weights[rows])) for rows in blocks(len(X), 96))
+    return summed(contracted_gradient(kernel, own, own, G) for own, G in pieces)
+
+
 class Gram(KernelMatrix):
     """The kernel matrix K of the training inputs, however it is stored.
 
@@ -170,8 +182,7 @@ class Gram(KernelMatrix):
 
     def diag_gradient(self, weights: Array) -> Gradient:
         """Return the gradient of weights . diag(K) by each free field of the kernel."""
-        pieces = ((take(self.X, rows), np.diag(weights[rows])) for rows in blocks(len(self), 64))
-        return summed(contracted_gradient(self.kernel, X, X, G) for X, G in pieces)
+        return gradient_of_diagonal(self.kernel, self.X, weights)
 
     def expansion(self, alpha: Array) -> Any:
         """Return the function whose values at the training inputs are K alpha."""
@@ -203,64 +214,6 @@ class Gram(KernelMatrix):
 
     def release(self) -> None:
         """Free whatever can be computed again."""
-
-# %% ../../nbs/backends/01_base.ipynb #6ae88589
-class FeatureGram(Gram):
-    """An approximation K = Phi Phi', with a few features for each row.
-
-    A subclass must give `features`, `from_features` and `factor`. Give `rebuilt` too, if its
-    constructor takes more than the kernel and the inputs.
-    """
-
-    @abstractmethod
-    def features(self) -> Any:
-        """Return Phi, a row for each training input."""
-
-    @abstractmethod
-    def from_features(self, weights: Array) -> Expansion | FeatureExpansion:
-        """Return the function with these weights on the features: a vector, or a column each."""
-
-    def diag(self) -> Array:
-        """Return the squared length of each row's features."""
-        return squared_norms(self.features())
-
-    def dot(self, v: Array) -> Array:
-        """Return Phi Phi' v."""
-        return np.asarray(self.features() @ (self.features().T @ v))
-
-    def values(self, alpha: Array) -> Array:
-        """Return K alpha."""
-        return self.dot(alpha)
-
-    def expansion(self, alpha: Array) -> Any:
-        """Return the function with the weights Phi' alpha."""
-        return self.from_features(self.features().T @ alpha)
-
-    def cross(self, X: Inputs) -> Array:
-        """Return the dot products of the new inputs' features with the training inputs'."""
-        new = self.from_features(np.eye(self.features().shape[1]))(X)
-        return np.asarray(self.features() @ new.T).T
-
-    def rows(self, single: bool = False) -> Rows:
-        """Return an empty cache of the rows of Phi Phi'."""
-        linear = assembled("kernels", "linear")
-        return Rows(linear, np.asarray(self.features()), single, self.cache_mb)
-
-    def residual_trace(self) -> float:
-        """Return the share of the true kernel matrix's trace that the features leave out."""
-        total = self.kernel.diag(self.X).sum()
-        return max(float(1 - self.diag().sum() / total), 0.0) if total else 0.0
-
-    def vjp(self, G: Array) -> Gradient:
-        """Return the gradient of sum(G * K), by differences."""
-        return self._differences(lambda gram: np.trace(gram.dot(G)))
-
-    def diag_gradient(self, weights: Array) -> Gradient:
-        """Return the gradient of weights . diag(K), by differences."""
-        return self._differences(lambda gram: weights @ gram.diag())
-
-    def _differences(self, function: Callable[[Gram], Any]) -> Gradient:
-        return completed({}, self.kernel, lambda k: float(function(self.rebuilt(k, self.X))))
 
 # %% ../../nbs/backends/01_base.ipynb #73a71dce
 class Backend(Part):

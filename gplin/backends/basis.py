@@ -5,17 +5,20 @@
 # %% ../../nbs/backends/12_basis.ipynb #41e1a771
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 from scipy.linalg import blas, lapack
 
 from .expansion import Expansion
 from ..core.arrays import Array, Inputs, matmul
 from ..core.errors import NumericalError
+from ..data.rows import take
 from ..kernels.base import Kernel
 from ..kernels.blocks import Blocks, finite_block
 
 # %% auto #0
-__all__ = ['times_triangle', 'Basis']
+__all__ = ['times_triangle', 'Basis', 'choose_pivots']
 
 # %% ../../nbs/backends/12_basis.ipynb #b79bfc35
 def times_triangle(rows: Array, T: Array, transposed: bool = False) -> Array:
@@ -66,3 +69,36 @@ class Basis:
     def function(self, weights: Array) -> Expansion:
         """Return the function with these weights on the features."""
         return Expansion(self.kernel, self.centres, matmul(self.whiten.T, weights))
+
+# %% ../../nbs/backends/12_basis.ipynb #35c00f18
+def choose_pivots(
+    kernel: Kernel, X: Inputs, rank: int, tol: float, rng: np.random.Generator, whole: bool = True
+) -> Any:
+    """Return up to `rank` positions in X, stopping when a share `tol` of the trace is left.
+
+    If X is only a sample, and not the `whole`, the pivots do not count as explained.
+    """
+    n, left = len(X), np.array(kernel.diag(X), dtype=np.float64)
+    F, columns = np.zeros((min(rank, n), n)), kernel.prepare(X, rank)
+    trace, floor, pivots = left.sum(), 1e-13 * left, np.zeros(0, np.intp)
+    while len(pivots) < len(F) and (open_rows := np.flatnonzero(left > floor)).size:
+        m, shares = len(pivots), left[open_rows] / left[open_rows].sum()
+        drawn = np.unique(rng.choice(open_rows, min(len(F) - m, 4 + m // 4, 96), p=shares))
+        block = np.empty((len(drawn), n))
+        columns.fill(take(X, drawn), block, np.arange(len(drawn)))
+        block -= matmul(F[:m, drawn].T, F[:m])
+        least = max(floor[drawn].min(), 1e-3 * left[drawn].max())
+        L, order, kept, _ = lapack.dpstrf(block[:, drawn], tol=least, lower=True)
+        if not kept:  # rounding had left these rows a little
+            left[drawn] = 0
+            continue
+        order = order[:kept] - 1
+        F[m : m + kept] = new = blas.dtrsm(1.0, L[:kept, :kept], block[order], lower=True)
+        pivots = np.append(pivots, drawn[order])
+        remaining = left.sum() - np.vecdot(new, new).cumsum()
+        allowed = tol * trace * (1 if whole else 1 - np.arange(m + 1, m + kept + 1) / n)
+        if tol and np.any(remaining <= allowed):
+            return pivots[: m + 1 + np.argmax(remaining <= allowed)]
+        left = np.maximum(left - np.einsum("ki,ki->i", new, new), 0)
+        left[pivots] = 0
+    return pivots if len(pivots) else np.zeros(1, np.intp)

@@ -13,10 +13,10 @@ from typing import Any
 import numpy as np
 from scipy.linalg import cho_solve, get_blas_funcs, get_lapack_funcs, solve_triangular
 
-from .base import Factor, Gram
+from .base import Factor, Gram, require_curvature
 from ..core.arrays import Array, Inputs, blocks, matmul, row_blocks
 from ..core.errors import NumericalError
-from ..core.hyperparameters import Gradient
+from ..core.hyperparameters import Gradient, summed
 from ..data.rows import take
 from ..kernels.base import contracted_gradient
 from ..kernels.blocks import finite_block
@@ -77,6 +77,17 @@ def _squares_off_diagonal(L: Any, subscripts: str) -> Array:
         )
     return total
 
+# %% ../../nbs/backends/03_cholesky.ipynb #23e982e7
+def _mirrored(M: Array, left: Array, right: Array) -> Array:
+    """Fill in a symmetric M from its upper triangle, and scale its rows and columns, in place."""
+    for rows, columns in strips(len(M)):
+        block = M[rows, columns]
+        block[:, : len(block)] += np.triu(block[:, : len(block)], 1).T
+        M[rows.stop :, rows] = block[:, len(block) :].T
+    M *= left[:, None]
+    M *= right
+    return M
+
 # %% ../../nbs/backends/03_cholesky.ipynb #66198998
 class Cholesky(Factor):
     """A factor of the dense kernel matrix. `strip(rows, columns)` gives blocks of K."""
@@ -84,8 +95,7 @@ class Cholesky(Factor):
     def __init__(
         self, gram: Gram, strip: Callable[[slice, slice], Array], W: Array, rough: bool
     ) -> None:
-        if not np.isfinite(W).all():
-            raise NumericalError("The likelihood gave a curvature that is NaN or infinite.")
+        require_curvature(W)
         diagonal = gram.diag()
         self.gram, self.precisions = gram, W.copy()
         negative = np.flatnonzero(W * diagonal < -1e-14)
@@ -154,30 +164,24 @@ class Cholesky(Factor):
             self._variances = marginal, marginal / b
         return self._variances
 
-    def _spelt_out(self, B_inverse: Array) -> Array:
-        """Return A = (I + W K)^-1, given the upper triangle of B's inverse."""
-        A = np.empty_like(B_inverse)
-        for rows, columns in strips(len(A)):
-            block = np.triu(B_inverse[rows, columns])
-            A[columns, rows] = block.T
-            block[:, : len(block)] += np.triu(block[:, : len(block)], 1).T
-            A[rows, columns] = block
-        A *= self._s[:, None]
-        A /= self._s
-        return A + matmul(self._U, self._KU.T) if self._U.size else A
+    def _b_inverse(self) -> Array:
+        """Return the upper triangle of B's inverse, which uses up the triangular inverse."""
+        inverse, self._inverse = self._inverted(), None
+        lauum = get_lapack_funcs("lauum", [inverse])
+        return np.asarray(lauum(inverse, lower=True, overwrite_c=True)[0].T)
 
     def gradient(self, a: Array, b: Array, c: Array | None = None) -> Gradient:
-        """Contract the kernel with (a b' - R) / 2 + A diag(c) A', strip by strip."""
-        inverse, self._inverse = self._inverted(), None
-        B_inverse = get_lapack_funcs("lauum", [inverse])(inverse, lower=True, overwrite_c=True)[0].T
+        """Contract the kernel with (a b' - R) / 2 + A diag(c) A', where A = (I + W K)^-1."""
+        B_inverse, s = self._b_inverse(), self._s
         left, right = np.column_stack([a / 2, b / 2, self._U]), np.column_stack([b, a, self._U])
-        kernel, X = self.gram.kernel, self.gram.X
-        A = B_inverse if c is None else self._spelt_out(B_inverse)
-        total: Gradient = {}
+        if c is not None:
+            A = _mirrored(B_inverse.copy(), s, 1 / s)
+            A = A + matmul(self._U, self._KU.T) if self._U.size else A
+        kernel, X, slopes = self.gram.kernel, self.gram.X, []
         for rows, columns in strips(len(a)):
             R = B_inverse[rows, columns]
-            R *= self._s[rows, None]
-            R *= self._s[columns]
+            R *= s[rows, None]
+            R *= s[columns]
             G = matmul(left[rows], right[columns].T)
             G -= R
             if c is not None:
@@ -185,11 +189,8 @@ class Cholesky(Factor):
             # The upper triangle stands for both, which cancels the half, except on the diagonal.
             m = len(G)
             G[:, :m] *= np.tri(m).T - np.eye(m) / 2
-            for name, value in contracted_gradient(
-                kernel, take(X, rows), take(X, columns), G
-            ).items():
-                total[name] = total.get(name, 0.0) + value
-        return total
+            slopes.append(contracted_gradient(kernel, take(X, rows), take(X, columns), G))
+        return summed(slopes)
 
     def predict_variance(self, X: Inputs) -> Array:
         """Return the variance of f at new inputs, a block of rows at a time."""
@@ -206,12 +207,7 @@ class Cholesky(Factor):
 
     def inverse(self) -> Array:
         """Return R as a matrix, for a third of the cost of n solves."""
-        inverse, self._inverse = self._inverted(), None
-        R: Array = get_lapack_funcs("lauum", [inverse])(inverse, lower=True, overwrite_c=True)[0].T
-        for rows, columns in strips(len(R)):
-            block = R[rows, columns] * self._s[rows, None] * self._s[columns]
-            block[:, : len(block)] += np.triu(block[:, : len(block)], 1).T
-            R[rows, columns], R[columns, rows] = block, block.T
+        R = _mirrored(self._b_inverse(), self._s, self._s)
         return R - matmul(self._U, self._U.T) if self._U.size else R
 
     def extended(self, gram: Gram, W: Array) -> Factor:

@@ -51,10 +51,8 @@ class CoupledFactor(JointFactor):
             factor = K.factor(d.copy())
             self._alone[:, c] = factor.variances()[0]
             self._E.append(factor.inverse())
-            self.log_det, self.jitter = (
-                self.log_det + factor.log_det,
-                max(self.jitter, factor.jitter),
-            )
+            self.log_det += factor.log_det
+            self.jitter = max(self.jitter, factor.jitter)
             M += self._E[-1]
         self._L = _cholesky(M)
         self.log_det += float(np.log(self._L.diagonal() ** 2 / self._d.sum(axis=1)).sum())

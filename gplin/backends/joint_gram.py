@@ -12,12 +12,11 @@ from typing import Any, cast
 
 import numpy as np
 
-from .base import Gram
+from .base import Gram, require_curvature
 from .coupled import BlockFactor, CoupledFactor
 from .joint import JointFactor, Precisions, SeparateFactors
 from .protocols import CoupledSites
 from ..core.arrays import Array, Inputs
-from ..core.errors import NumericalError
 
 # %% auto #0
 __all__ = ['JointGram']
@@ -72,8 +71,7 @@ class JointGram(Gram):
     def factor(self, W: Precisions, rough: bool = False) -> JointFactor:
         """Factorise in the cheapest way that the form of W allows."""
         L = len(self.grams)
-        if not np.isfinite(W.values).all():
-            raise NumericalError("The likelihood gave a curvature that is NaN or infinite.")
+        require_curvature(W.values)
         if W.form == "diagonal":
             return SeparateFactors(self, W)
         if isinstance(last := self.grams[-1], CoupledSites):

@@ -51,10 +51,8 @@ class JointWoodbury(JointFactor):
 
     def weights(self, b: Array) -> Array:
         """Return (I + W K)^-1 b."""
-        t, features = (
-            self._gamma_inverse @ b.reshape(*b.shape[:2], -1),
-            [g.features() for g in self._each],
-        )
+        t = self._gamma_inverse @ b.reshape(*b.shape[:2], -1)
+        features = [own.features() for own in self._each]
         projected = np.vstack([Phi.T @ t[:, a] for a, Phi in enumerate(features)])
         w = np.split(cho_solve((self._C, True), projected, check_finite=False), len(features))
         f = np.stack([Phi @ own for Phi, own in zip(features, w, strict=True)], axis=1)

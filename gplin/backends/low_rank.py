@@ -14,18 +14,18 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from . import shards
-from .base import Backend, Factor, FeatureGram, Gram
-from .basis import Basis
+from .approximate import FeatureGram
+from .base import Backend, Factor, Gram
+from .basis import Basis, choose_pivots
 from .expansion import Expansion
 from .features import Features
 from .joint_woodbury import JointWoodbury
-from .pivots import choose_pivots
 from .protocols import CoupledSites, StreamedFeatures
 from .woodbury import Woodbury
 from ..core.arrays import Array, Inputs, row_blocks
 from ..core.errors import NumericalError
-from ..core.hyperparameters import Gradient
-from ..core.part import is_number, require
+from ..core.hyperparameters import Gradient, summed
+from ..core.part import is_number, require, require_count
 from ..data.chunks import Chunks, sample_of, seeded_rows
 from ..data.rows import take
 from ..kernels.base import Kernel
@@ -86,9 +86,8 @@ class _LowRankGram(FeatureGram):
     def residual_variance(self) -> Array:
         """Return the diagonal of K - Q."""
         if self._residual_variance is None:
-            self._residual_variance = self.features().run(
-                shards.curvature, [np.zeros(len(self))], True
-            )[1]
+            unweighted = [np.zeros(len(self))]
+            self._residual_variance = self.features().run(shards.curvature, unweighted, True)[1]
         return np.asarray(self._residual_variance)
 
     @cached_property
@@ -98,11 +97,9 @@ class _LowRankGram(FeatureGram):
         return diagonal
 
     def diag(self) -> Array:
-        return (
-            self._diagonal
-            if self.corrected
-            else np.maximum(self._diagonal - self.residual_variance(), 0)
-        )
+        if self.corrected:
+            return self._diagonal
+        return np.maximum(self._diagonal - self.residual_variance(), 0)
 
     def residual_trace(self) -> float:
         if self._residual_variance is None:
@@ -131,8 +128,7 @@ class _LowRankGram(FeatureGram):
     def vjp(self, G: Array) -> Gradient:
         Phi, exact = self.features(), G.diagonal() * self.corrected
         off = Phi.gradient((G + G.T) / 2, np.asarray(Phi), -exact)
-        on = Phi.run(shards.diagonal_gradient, [exact])[0]
-        return {name: off[name] + on[name] for name in off}
+        return summed([off, Phi.run(shards.diagonal_gradient, [exact])[0]])
 
     def diag_gradient(self, weights: Array) -> Gradient:
         Phi = self.features()
@@ -175,12 +171,11 @@ class LowRank(Backend):
     def validate(self) -> None:
         """Also check the settings."""
         super().validate()
-        counted = self.rank is None or is_number(self.rank, 1, whole=True)
-        require(self, "rank", counted, "None, or a whole number from 1 up")
+        require_count(self, "rank", or_none=True)
         share = self.tol is None or (is_number(self.tol, 0) and self.tol < 1)
         require(self, "tol", share, "None, or from 0 to below 1")
         require(self, "memory_gb", is_number(self.memory_gb, 0), "a number, at least 0")
-        require(self, "random_state", is_number(self.random_state, 0, whole=True), "0, 1, 2, ...")
+        require_count(self, "random_state", 0)
         several = self.inducing is None or isinstance(self.inducing, Sized)
         require(self, "inducing", several, "None, or inputs like X. To give their number, set rank")
 

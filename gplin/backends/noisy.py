@@ -17,11 +17,11 @@ from ..core.errors import NumericalError
 from ..core.hyperparameters import Gradient
 
 # %% auto #0
-__all__ = ['NoisyGram']
+__all__ = ['PlusDiagonal', 'NoisyGram']
 
 # %% ../../nbs/backends/07_noisy.ipynb #73efc04d
 class _NoisyFactor(Factor):
-    def __init__(self, gram: NoisyGram, W: Array, inner: Factor) -> None:
+    def __init__(self, gram: PlusDiagonal, W: Array, inner: Factor) -> None:
         self.gram, self.precisions, self._inner = gram, W.copy(), inner
         self._noise, self._gamma = gram.noise, 1 + W * gram.noise
         self.log_det, self.jitter = inner.log_det + float(np.log(self._gamma).sum()), inner.jitter
@@ -37,6 +37,8 @@ class _NoisyFactor(Factor):
         return (self._noise + marginal / self._gamma) / self._gamma, cavity + self._noise
 
     def gradient(self, a: Array, b: Array, c: Array | None = None) -> Gradient:
+        if not isinstance(self.gram, NoisyGram):  # then the diagonal moves with the kernel
+            return super().gradient(a, b, c)
         return self._inner.gradient(a, b, None if c is None else c / self._gamma**2)
 
     def predict_variance(self, X: Inputs) -> Array:
@@ -55,16 +57,11 @@ class _NoisyFactor(Factor):
         self._inner.release()
 
 
-@dataclass(eq=False)
-class NoisyGram(Gram):
+class PlusDiagonal(Gram):
     """The matrix K + diag(noise). Its predictions are still those of the function itself."""
 
     inner: Gram
     noise: Array
-
-    def __post_init__(self) -> None:
-        """Share the inner matrix's kernel and inputs."""
-        super().__init__(self.inner.kernel, self.inner.X)
 
     def diag(self) -> Array:
         """Return the diagonal, noise included."""
@@ -95,17 +92,9 @@ class NoisyGram(Gram):
         """Return K + D, for draws and products."""
         return DiagonalPlus(self.inner.covariance(), self.noise, np.ones(len(self)))
 
-    def diag_gradient(self, weights: Array) -> Gradient:
-        """Ask the inner matrix, since the noise is known."""
-        return self.inner.diag_gradient(weights)
-
     def residual_trace(self) -> float:
         """Ask the inner matrix."""
         return self.inner.residual_trace()
-
-    def subset(self, rows: Any) -> Gram:
-        """Return the matrix of some rows."""
-        return NoisyGram(self.inner.subset(rows), self.noise[rows])
 
     def reserve(self, copies: float = 1.0) -> None:
         """Ask the inner matrix."""
@@ -114,3 +103,23 @@ class NoisyGram(Gram):
     def release(self) -> None:
         """Release the inner matrix."""
         self.inner.release()
+
+
+@dataclass(eq=False)
+class NoisyGram(PlusDiagonal):
+    """A kernel matrix plus noise that is known, and so does not move with the kernel."""
+
+    inner: Gram
+    noise: Array
+
+    def __post_init__(self) -> None:
+        """Share the inner matrix's kernel and inputs."""
+        super().__init__(self.inner.kernel, self.inner.X)
+
+    def diag_gradient(self, weights: Array) -> Gradient:
+        """Ask the inner matrix, since the noise is known."""
+        return self.inner.diag_gradient(weights)
+
+    def subset(self, rows: Any) -> Gram:
+        """Return the matrix of some rows."""
+        return NoisyGram(self.inner.subset(rows), self.noise[rows])

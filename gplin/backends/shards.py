@@ -12,9 +12,10 @@ from typing import Any, TypeAlias
 import numpy as np
 from scipy.linalg import blas
 
+from .base import gradient_of_diagonal
 from .basis import Basis, times_triangle
 from ..core.arrays import Array, Inputs, blocks, matmul, row_blocks
-from ..core.hyperparameters import Gradient, summed
+from ..core.hyperparameters import summed
 from ..data.chunks import gathered
 from ..data.rows import take
 from ..kernels.base import contracted_gradient
@@ -199,9 +200,6 @@ def contraction(
 
 def diagonal_gradient(shard: Shard, weights: Array) -> Result:
     """Sum the gradient of weights . k(x, x)."""
-    slopes: list[Gradient] = []
-    for rows, X in shard.inputs():
-        for some in blocks(len(X), 96):
-            own, G = take(X, some), np.diag(weights[rows][some])
-            slopes.append(contracted_gradient(shard.basis.kernel, own, own, G))
+    kernel = shard.basis.kernel
+    slopes = (gradient_of_diagonal(kernel, X, weights[rows]) for rows, X in shard.inputs())
     return summed(slopes), None

@@ -11,7 +11,7 @@ import numpy as np
 from scipy.linalg import cho_solve, lapack
 
 from . import shards
-from .base import Factor
+from .base import Factor, require_curvature
 from .basis import times_triangle
 from .covariance import DiagonalPlus
 from ..core.arrays import Array, Inputs, matmul, row_blocks
@@ -39,8 +39,7 @@ class Woodbury(Factor):
     """A factor of a low-rank kernel matrix, with or without its diagonal correction."""
 
     def __init__(self, gram: Any, W: Array) -> None:
-        if not np.isfinite(W).all():
-            raise NumericalError("The likelihood gave a curvature that is NaN or infinite.")
+        require_curvature(W)
         self.gram, self.precisions = gram, W.copy()
         B, self._d = gram.curvature(W)
         self._gamma, self._trace = 1 + W * self._d, B.trace()

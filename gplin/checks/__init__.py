@@ -51,10 +51,9 @@ def examine(part: Any, X: Inputs | None = None) -> Findings:
             check_inference(findings, part)
         elif kind == "backends":
             check_backend(findings, part)
-        if not findings.faults:
-            check_fits(findings, part, samples[0] if samples else None)
-        if not findings.faults:
-            check_machines(findings, part, samples[0] if samples else None)
+        for check_models in (check_fits, check_machines):
+            if not findings.faults:
+                check_models(findings, part, samples[0] if samples else None)
     return findings
 
 

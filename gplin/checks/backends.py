@@ -30,15 +30,19 @@ def _check_algebra(matrix: Any) -> None:
     gram = matrix(kernel, X)
     K, factor = _spelt_out(gram), gram.factor(W)
     A = np.eye(12) + W[:, None] * K
-    marginal = np.diagonal(K @ np.linalg.inv(A))
+    marginal, columns = np.diagonal(K @ np.linalg.inv(A)), rng.normal(size=(12, 3))
+    R, cross = np.linalg.solve(A, np.diag(W)), gram.cross(new := X[:5] + 0.5)
     for name, found, expected in [
         ("the transpose of K", K.T, K),
         ("diag", gram.diag(), K.diagonal()),
         ("precisions", factor.precisions, W),
         ("log_det", factor.log_det, np.linalg.slogdet(A)[1]),
-        ("solve", factor.solve(r), np.linalg.solve(A, W * r)),
+        ("dot, for several columns", gram.dot(columns), K @ columns),
+        ("solve", factor.solve(r), R @ r),
+        ("solve, for several columns", factor.solve(columns), R @ columns),
         ("weights", factor.weights(r), np.linalg.solve(A, r)),
         ("variances", factor.variances(), [marginal, 1 / (1 / marginal - W)]),
+        ("predict_variance", factor.predict_variance(new), 1.5 - np.vecdot(cross @ R, cross)),
     ]:
         agree(found, expected, 1e-6, f"{name} disagrees with the matrix that dot gives")
 

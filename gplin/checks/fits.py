@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from sklearn.base import is_classifier
+from sklearn.base import clone, is_classifier
 
 from .base import Fault, Findings, agree
 from .losses import sample_targets
@@ -32,8 +32,8 @@ from ..spaces.examples import count
 from ..storage import load, save
 
 # %% auto #0
-__all__ = ['own_parts', 'seeded', 'models_with', 'loss_of', 'sample_problem', 'reloaded', 'check_outputs', 'try_model',
-           'check_fits']
+__all__ = ['own_parts', 'seeded', 'models_with', 'loss_of', 'sample_problem', 'reloaded', 'check_outputs', 'general_solver',
+           'try_model', 'check_fits']
 
 # %% ../../nbs/checks/03_fits.ipynb #708a6cb8
 def own_parts(kind: str, structured: bool = False) -> list[Any]:
@@ -107,11 +107,8 @@ def sample_problem(model: Any, X: Inputs | None = None) -> tuple[Inputs, Any]:
     n = min(count(X), 16)
     X = take(X, slice(n))
     X = np.asarray(X)[:, :n] if model.kernel.pairwise else X
-    signal = (
-        np.sin(X[:, 0])
-        if isinstance(X, np.ndarray) and X.ndim == 2 and X.dtype.kind == "f"
-        else np.sin(np.arange(n))
-    )
+    numeric = isinstance(X, np.ndarray) and X.ndim == 2 and X.dtype.kind == "f"
+    signal = np.sin(X[:, 0] if numeric else np.arange(n))
     return X, sample_targets(loss_of(model).target, signal)
 
 
@@ -143,15 +140,17 @@ def check_outputs(model: Any, X: Inputs) -> None:
         agree(again[name], values, 1e-9, f"{name} differs after saving and loading")
 
 
+def general_solver(model: Any) -> Any:
+    """Return an unfitted copy of a risk model that uses the general solver, in this process."""
+    return clone(model).set_params(solver="admm", tol=1e-5, backend=model.backend.local())
+
+
 def _check_objective(model: Any, X: Inputs, y: Any) -> None:
     f = model.decision_function(X) if is_classifier(model) else model.latent_values(X)
     norm = model.dual_coef_[0] @ (f - model.intercept_[0])[model.support_]
     objective = norm / 2 + model.C * model.loss_.value(y, f).sum()
     agree(model.objective_, objective, 1e-5, "the reported objective is not that of the fit", 1e-3)
-    best = type(model)(
-        model.kernel, model.loss, solver="admm", backend=model.backend.local(), tol=1e-5
-    )
-    lowest = best.fit(X, y).objective_
+    lowest = general_solver(model).fit(X, y).objective_
     if objective - model.duality_gap_ > lowest + 1e-5 * (1 + abs(lowest)):
         raise Fault(
             f"the duality gap of {model.duality_gap_:.3g} is no certificate: the objective is "

@@ -176,13 +176,8 @@ def _check_bound(likelihood: Any, y: Array, f: Array) -> None:
     average = likelihood.expected(y, f, var).value
     for at in np.flatnonzero(~(bound.value <= average + 1e-6 * (1 + np.abs(average))))[:1]:
         raise Fault(f"it is no lower bound: {bound.value[at]:.6g} against {average[at]:.6g}")
-    for name, source in [
-        ("dm", "value"),
-        ("dv", "value"),
-        ("dmm", "dm"),
-        ("dmv", "dm"),
-        ("dvv", "dv"),
-    ]:
+    for name in ("dm", "dv", "dmm", "dmv", "dvv"):
+        source = name[:-1] if len(name) == 3 else "value"  # of which it is the derivative
         shift = step * np.array([name[-1] == "m", name[-1] == "v"])
         up, down = (
             getattr(likelihood.expected_bound(y, f + dm, var + dv), source)

@@ -13,7 +13,7 @@ from scipy import sparse
 from sklearn.base import clone, is_classifier
 
 from .base import Fault, Findings
-from .fits import check_outputs, models_with, sample_problem
+from .fits import check_outputs, general_solver, models_with, sample_problem
 from ..core.arrays import Inputs
 from ..core.errors import IncompatibleParts
 from ..core.part import assembled
@@ -27,7 +27,7 @@ __all__ = ['check_machines']
 
 # %% ../../nbs/checks/05_machines.ipynb #636b9280
 def _check_form(model: Any, X: Any, y: Any, weights: Any = None) -> None:
-    general = clone(model).set_params(solver="admm", tol=1e-5, backend=model.backend.local())
+    general = general_solver(model)
     general.fit(X.toarray() if sparse.issparse(X) else X, y, weights)
     model.fit(X, y, weights)
     low, high = sorted([model, general], key=lambda fit: fit.objective_)

@@ -42,10 +42,8 @@ def _tables(batch: Batch, size: int) -> list[Scores]:
 
 def _check_search(batch: Batch, pool: list[Slopes], name: str, worth: Any, *more: Any) -> None:
     for scores in _tables(batch, 8):
-        found, true = (
-            batch.search(getattr(batch.space, name), scores, *more),
-            batch.score(batch.truth, scores),
-        )
+        found = batch.search(getattr(batch.space, name), scores, *more)
+        true = batch.score(batch.truth, scores)
         own, *others = (worth(y.values, batch.score(y, scores) - true) for y in [found, *pool])
         if (missed := np.max(np.array(others) - own)) > 1e-8 * (1 + np.abs(own).max()):
             method = "decode" if name == "favourite" else name
@@ -62,10 +60,8 @@ def _check_slopes(batch: Batch, function: Any, name: str) -> None:
         ends = [
             function(Scores(scores[0] + h * way[0], scores[1] + h * way[1])) for h in (1e-7, -1e-7)
         ]
-        slope, complaint = (
-            (ends[0].values - ends[1].values) / 2e-7,
-            f"the slope from {name} is wrong",
-        )
+        slope = (ends[0].values - ends[1].values) / 2e-7
+        complaint = f"the slope from {name} is wrong"
         agree(batch.score(function(scores), way), slope, 1e-4, complaint, 1.0)
 
 
@@ -117,19 +113,15 @@ def _check_tangents(loss: Any) -> None:
 # %% ../../nbs/checks/07_structured.ipynb #5c476ddb
 def structured_models(part: Any) -> Iterator[tuple[str, Any]]:
     """Yield a label and an unfitted estimator for each trial of a space, a loss or a solver."""
-    kind, (kernel, backend) = (
-        part.part_kind,
-        (assembled("kernels", "rbf"), assembled("backends", "dense")),
-    )
+    kind = part.part_kind
+    kernel, backend = assembled("kernels", "rbf"), assembled("backends", "dense")
     spaces = [part] if kind == "spaces" else own_parts("spaces")
     for loss in [part] if kind == "losses" else own_parts("losses", structured=True):
         willing = [space for space in spaces if loss.refuses(space) is None]
         if kind != "solvers" or refusal(part, loss, kernel, backend) is None:
             for space in willing if kind == "losses" else willing[:1]:
-                solver, label = (
-                    part if kind == "solvers" else "auto",
-                    space if kind == "losses" else loss,
-                )
+                solver = part if kind == "solvers" else "auto"
+                label = space if kind == "losses" else loss
                 yield name_of(label), StructuredPredictor(space, kernel, loss, solver=solver)
 
 

@@ -43,25 +43,13 @@ def declare(command: argparse.ArgumentParser) -> None:
     add = command.add_argument_group(
         "parts", "Each takes one or more registered names."
     ).add_argument
-    add("--kernel", metavar="NAME", help="default: rbf", **several)
-    add(
-        "--likelihood",
-        metavar="NAME",
-        help="default: probit, or gaussian for regression",
-        **several,
-    )
-    add(
-        "--inference",
-        metavar="NAME",
-        help="default: laplace and ep, all with --reference, or auto for regression",
-        **several,
-    )
-    add(
-        "--loss",
-        metavar="NAME",
-        help="default: hinge and logistic, or huber and epsilon_insensitive",
-        **several,
-    )
+    for flag, default in [
+        ("--kernel", "rbf"),
+        ("--likelihood", "probit, or gaussian for regression"),
+        ("--inference", "laplace and ep, all with --reference, or auto for regression"),
+        ("--loss", "hinge and logistic, or huber and epsilon_insensitive"),
+    ]:
+        add(flag, metavar="NAME", help=f"default: {default}", **several)
     add(
         "--reference",
         metavar="NAME",
@@ -75,14 +63,9 @@ def declare(command: argparse.ArgumentParser) -> None:
         metavar="COLUMN",
         help="a column of train and test marks (default: cross-validate)",
     )
-    add(
-        "--categorical",
-        metavar="COLUMN",
-        default=[],
-        help="columns that hold categories",
-        **several,
-    )
-    add("--drop", metavar="COLUMN", default=[], help="columns to leave out", **several)
+    columns: dict[str, Any] = {"metavar": "COLUMN", "default": [], **several}
+    add("--categorical", help="columns that hold categories", **columns)
+    add("--drop", help="columns to leave out", **columns)
     add(
         "--decimal",
         choices=[".", ","],

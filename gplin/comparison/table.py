@@ -5,7 +5,6 @@
 # %% ../../nbs/comparison/02_table.ipynb #78e70673
 from __future__ import annotations
 
-from collections.abc import Iterator
 from itertools import islice
 from typing import Any, Literal, NamedTuple
 
@@ -105,11 +104,8 @@ class _Group(NamedTuple):
     candidates: list[Candidate]
     refereed: bool = False  # then the first is the reference
 
-    def all_scores(self, trial: Trial, bar: Any) -> list[dict[str, float]]:
-        return list(self.scores(trial, bar or tqdm(total=1, disable=True)))
-
-    def scores(self, trial: Trial, bar: Any) -> Iterator[dict[str, float]]:
-        reference = None
+    def scores(self, trial: Trial, bar: Any) -> list[dict[str, float]]:
+        reference, found, bar = None, [], bar or tqdm(total=1, disable=True)
         for labels, model in self.candidates:
             bar.set_description(" ".join(labels.values()), refresh=False)
             bar.set_postfix_str("", refresh=False)
@@ -120,7 +116,8 @@ class _Group(NamedTuple):
                 reference = Reference(fitted, trial.X_test)
                 scores |= reference.uncertainty()
             bar.update()
-            yield scores
+            found.append(scores)
+        return found
 
     def rows(self, by_trial: list[list[dict[str, float]]]) -> list[dict[str, Any]]:
         rows = [
@@ -210,7 +207,7 @@ def compare(
     with progress_bar(count * len(divisions), progress) as bar:
         alone = effective_n_jobs(n_jobs) == 1  # then the bar can follow each fit
         found = Parallel(n_jobs, return_as="generator")(
-            delayed(group.all_scores)(Trial.of(X, y, split, classify, standardize), alone and bar)
+            delayed(group.scores)(Trial.of(X, y, split, classify, standardize), alone and bar)
             for group in groups
             for split in divisions
         )

@@ -81,17 +81,11 @@ def _features(column: pd.Series[str], decimal: str, categorical: bool) -> Any:
         return pd.get_dummies(_labels(column, decimal), dtype=np.float64).to_numpy()
     drop = _option("--drop", column)
     if column.map(plain).isin(["train", "test"]).all():
-        _stop(
-            column,
-            column != "",
-            f". To use these marks, pass {_option('--split', column)}; otherwise {drop}.",
-        )
+        split = _option("--split", column)
+        _stop(column, column != "", f". To use these marks, pass {split}; otherwise {drop}.")
     if re.fullmatch(r"unnamed \d+", str(column.name)):
-        _stop(
-            column,
-            column != "",
-            f", but the header gives that column no name. Name it, mend that row, or pass {drop}.",
-        )
+        advice = f"Name it, mend that row, or pass {drop}."
+        _stop(column, column != "", f", but the header gives that column no name. {advice}")
     if _is_number(column[column != ""], decimal).all():
         _stop(column, column == "", f". Fill it in, delete the row, or pass {drop}.")
     remedy = f"Correct it, or pass {_option('--categorical', column)} for categories, or {drop}."

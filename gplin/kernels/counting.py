@@ -53,7 +53,7 @@ class Counting(Proportional):
     vocabulary: Any = dataclasses.field(default=None, repr=False)
 
     @abstractmethod
-    def _pieces(self, X: Objects) -> Pieces:
+    def _pieces(self, X: Any) -> Pieces:
         """Break the examples into pieces."""
 
     @property
@@ -115,7 +115,7 @@ class SetIntersection(Counting):
                 f"A set's members must be text, numbers or tuples ({error})."
             ) from None
 
-    def _pieces(self, X: Objects) -> Pieces:
+    def _pieces(self, X: Any) -> Pieces:
         rows = np.arange(len(X)).repeat([len(members) for members in X])
         return Pieces(rows, keys_of([member for members in X for member in members]))
 

@@ -7,8 +7,7 @@ __all__ = ['regression', 'decision_surface', 'prior_samples', 'losses', 'calibra
            'comparison_figure']
 
 # %% ../../nbs/plot/index.ipynb #e24ede33
-from .comparison import comparison_figure
-from .contours import evidence_map
+from .comparison import comparison_figure, evidence_map
 from .diagnostics import calibration, convergence
 from .parts import losses, prior_samples
 from .predictions import decision_surface, regression

@@ -197,6 +197,10 @@ class OutputSpace(Part):
 class SingleScore(OutputSpace):
     """A space whose table has one column."""
 
+    def resolve(self, outputs: Sequence[Any]) -> Self:
+        """There is nothing to take from y."""
+        return self
+
     @property
     def n_functions(self) -> int:
         """One function scores the parts."""

@@ -15,6 +15,7 @@ from scipy import sparse
 from sklearn.feature_extraction import DictVectorizer
 
 from ..core.arrays import Inputs
+from ..data.objects import is_flat
 from ..data.targets import read_column
 from .base import Codes, OutputSpace
 
@@ -125,8 +126,7 @@ def encoded(space: OutputSpace, outputs: Any, shapes: Any, positions: Any) -> li
 # %% ../../nbs/spaces/09_examples.ipynb #2eaceb47
 def holds_dictionaries(rows: Inputs) -> bool:
     """Say whether the rows are feature dictionaries."""
-    flat = not isinstance(rows, Shaped) or len(rows.shape) == 1
-    return flat and isinstance(next(iter(rows)), Mapping)
+    return is_flat(rows, unshaped=True) and isinstance(next(iter(rows)), Mapping)
 
 
 def _plain(row: Mapping[str, Any]) -> Mapping[str, Any]:

@@ -5,8 +5,7 @@
 # %% ../../nbs/spaces/07_matching.ipynb #c71f51cb
 from __future__ import annotations
 
-from collections.abc import Sequence
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
@@ -28,10 +27,6 @@ class Matching(SingleScore):
     described by its absolute differences. Each item of y holds the position of each first node's
     partner.
     """
-
-    def resolve(self, outputs: Sequence[Any]) -> Self:
-        """There is nothing to take from y."""
-        return self
 
     def parts(self, x: Any) -> tuple[Inputs, tuple[int, ...]]:
         """Return a row for each pair."""

@@ -6,13 +6,13 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any, Literal, Self
+from typing import Any, Literal
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 from ..core.arrays import Array
-from ..core.part import is_number, require
+from ..core.part import require_among, require_count
 from .base import Codes, SingleScore
 
 # %% auto #0
@@ -47,13 +47,9 @@ class Ranking(SingleScore):
     def validate(self) -> None:
         """Also check the measure."""
         super().validate()
-        require(self, "measure", self.measure in ("ndcg", "dcg"), '"ndcg" or "dcg"')
-        require(self, "gain", self.gain in ("exponential", "linear"), '"exponential" or "linear"')
-        require(self, "k", self.k is None or is_number(self.k, 1, whole=True), "None, or 1, 2, ...")
-
-    def resolve(self, outputs: Sequence[Any]) -> Self:
-        """There is nothing to take from y."""
-        return self
+        require_among(self, "measure", "ndcg", "dcg")
+        require_among(self, "gain", "exponential", "linear")
+        require_count(self, "k", or_none=True)
 
     def _discounts(self, n: int) -> Array:
         return np.where(np.arange(n) < (self.k or n), 1 / np.log2(2 + np.arange(n)), 0)

@@ -13,7 +13,7 @@ from sklearn.metrics import roc_auc_score
 
 from ..core.arrays import Array, row_blocks
 from ..core.part import is_number, require
-from .base import Codes, SingleScore, Worth
+from .base import Codes, OutputSpace, SingleScore, Worth
 
 # %% auto #0
 __all__ = ['FBeta', 'ROCArea']
@@ -25,7 +25,7 @@ class _TwoClasses(SingleScore):
 
     def resolve(self, outputs: Sequence[Any]) -> Self:
         """Find the two classes, and put the positive one second."""
-        found = tuple(super().resolve(outputs).classes)
+        found = tuple(OutputSpace.resolve(self, outputs).classes)
         if len(found) != 2 or len(set(outputs[0])) < 2:
             raise ValueError(f"{self!r} takes two classes, and y has {len(set(outputs[0]))}.")
         require(self, "pos_label", self.pos_label in (None, *found), f"one of {found}")

@@ -12,7 +12,7 @@ from typing import Any, Self
 import numpy as np
 
 from ..core.arrays import Array
-from ..core.part import is_number, require
+from ..core.part import is_number, require_count
 from .base import Codes, OutputSpace
 from .paths import all_paths, best_path
 
@@ -59,8 +59,7 @@ class Segmentation(OutputSpace):
     def validate(self) -> None:
         """Also check the length."""
         super().validate()
-        valid = self.max_length is None or is_number(self.max_length, 1, whole=True)
-        require(self, "max_length", valid, "None, or a whole number from 1 up")
+        require_count(self, "max_length", or_none=True)
 
     def resolve(self, outputs: Sequence[Any]) -> Self:
         """Take the labels, the longest segment and the form of the outputs from y."""

@@ -1,6 +1,5 @@
 """The Nyström approximation on a uniform sample of rows (Williams and Seeger, 2001)."""
 
-import copy
 from collections.abc import Callable
 from functools import cached_property
 from typing import Any, Self, TypeAlias
@@ -49,16 +48,11 @@ class Nystroem(Backend):
         if self.landmarks is not None:
             return self
         rows = np.random.default_rng(self.seed).permutation(len(X))[: self.n_landmarks]
-        return self._with_landmarks(take(X, np.sort(rows)))
+        return self.replace(landmarks=take(X, np.sort(rows)))
 
     def map_inputs(self, change: Callable[[Any], Any]) -> Self:
         """Apply a change to the landmarks."""
-        return self if self.landmarks is None else self._with_landmarks(change(self.landmarks))
-
-    def _with_landmarks(self, landmarks: Any) -> Self:
-        changed = copy.copy(self)
-        changed.landmarks = landmarks
-        return changed
+        return self if self.landmarks is None else self.replace(landmarks=change(self.landmarks))
 
 
 class NystroemGram(FeatureGram):
