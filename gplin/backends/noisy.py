@@ -14,7 +14,7 @@ from .base import Factor, Gram
 from .covariance import DiagonalPlus
 from ..core.arrays import Array, Inputs
 from ..core.errors import NumericalError
-from ..core.hyperparameters import Gradient
+from ..core.hyperparameters import Gradient, summed
 
 # %% auto #0
 __all__ = ['PlusDiagonal', 'NoisyGram']
@@ -37,9 +37,14 @@ class _NoisyFactor(Factor):
         return (self._noise + marginal / self._gamma) / self._gamma, cavity + self._noise
 
     def gradient(self, a: Array, b: Array, c: Array | None = None) -> Gradient:
-        if not isinstance(self.gram, NoisyGram):  # then the diagonal moves with the kernel
+        if isinstance(gram := self.gram, NoisyGram):
+            return self._inner.gradient(a, b, None if c is None else c / self._gamma**2)
+        if c is not None:
             return super().gradient(a, b, c)
-        return self._inner.gradient(a, b, None if c is None else c / self._gamma**2)
+        # The diagonal moves with the kernel too, and R_ii is W_i / (1 + W_i cavity_i).
+        weights = (a * b - self.precisions / (1 + self.precisions * self.variances()[1])) / 2
+        moved = gram.diag_gradient(weights), gram.inner.diag_gradient(-weights)
+        return summed([self._inner.gradient(a, b), *moved])
 
     def predict_variance(self, X: Inputs) -> Array:
         return self._inner.predict_variance(X)

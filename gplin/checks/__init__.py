@@ -13,10 +13,9 @@ from .fits import check_fits
 from .kernels import check_kernel, sample_inputs
 from .losses import check_loss
 from .machines import check_machines
-from .methods import check_inference
+from .methods import check_inference, check_tuner
 from .several import check_several
 from .structured import check_structured
-from .tuners import check_tuner
 from ..core.arrays import Inputs
 from ..core.errors import PluginError
 from ..core.methods import is_structured

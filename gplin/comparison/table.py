@@ -11,11 +11,11 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed, effective_n_jobs
+from sklearn.base import clone, is_classifier
 from sklearn.compose import TransformedTargetRegressor
 from sklearn.preprocessing import StandardScaler
 from tqdm import tqdm
 
-from .reference import Reference
 from .trials import Trial, pooled, progress_bar, read_task, splits
 from ..core.arrays import Array, Inputs
 from ..core.errors import IncompatibleParts
@@ -29,7 +29,7 @@ from ..models.plan import loss_for
 from ..models.risk import RiskClassifier, RiskRegressor
 
 # %% auto #0
-__all__ = ['Candidate', 'listed', 'Assembler', 'compare']
+__all__ = ['Candidate', 'listed', 'Assembler', 'Reference', 'compare']
 
 # %% ../../nbs/comparison/02_table.ipynb #7051ba6a
 _APPROXIMATIONS = ["laplace", "ep", "kl", "vb", "tap_naive", "fv", "label_regression"]
@@ -98,6 +98,46 @@ class Assembler:
         if standardize and part.target == "real":
             model = TransformedTargetRegressor(model, transformer=StandardScaler())
         return Candidate(self._labels("risk", loss, how), model)
+
+# %% ../../nbs/comparison/02_table.ipynb #8630b7f7
+def _predictions(model: Any, X: Inputs) -> dict[str, Array]:
+    mean, variance = model.predict_latent(X)
+    found = {"mean_error": mean, "variance_error": variance}
+    if is_classifier(model):
+        found["probability_error"] = model.predict_proba(X)[:, 1]
+    return found
+
+
+class Reference:
+    """A fitted GP, taken as the truth at the inputs X."""
+
+    def __init__(self, model: Any, X: Inputs) -> None:
+        self.model, self.X, self.truth = model, X, _predictions(model, X)
+
+    def matched(self, other: Any) -> Any:
+        """Return another GP with the same hyperparameters, which it will not change."""
+        model = self.model
+        return clone(other).set_params(
+            kernel=model.kernel_, likelihood=model.likelihood_, mean=model.mean_, optimize=False
+        )
+
+    def errors(self, other: Any) -> dict[str, float]:
+        """Return the errors of another fitted GP."""
+        variance = np.where(self.truth["variance_error"] > 0, self.truth["variance_error"], np.inf)
+        units = {"mean_error": np.sqrt(variance), "variance_error": variance}
+        errors = {"log_evidence_error": other.log_evidence_ - self.model.log_evidence_}
+        for name, values in _predictions(other, self.X).items():
+            errors[name] = np.sqrt(np.mean(((values - self.truth[name]) / units.get(name, 1)) ** 2))
+        return errors
+
+    def uncertainty(self) -> dict[str, float]:
+        """Return its own standard errors, which are NaN unless it is a sampler."""
+        groups = [self.errors(group) for group in self.model._replicates()]
+        own = {"log_evidence_error": self.model._fit.results.get("log_evidence_error", np.nan)}
+        for name in self.truth:
+            squares = [group[name] ** 2 for group in groups]
+            own[name] = np.sqrt(np.mean(squares) / (len(groups) - 1)) if groups else np.nan
+        return own
 
 # %% ../../nbs/comparison/02_table.ipynb #42087b58
 class _Group(NamedTuple):

@@ -7,6 +7,8 @@ from __future__ import annotations
 
 from typing import Any, Self
 
+import numpy as np
+
 from ..core.arrays import Array, Inputs
 from ..core.hyperparameters import Gradient, prefixed
 from ..core.part import inner
@@ -24,12 +26,11 @@ class _Pair(Kernel):
 
     def read(self, X: Inputs) -> Inputs:
         """Check the inputs for both sides. Only a DataFrame has more to offer than its values."""
-        left: Any = self.left.read(X)
-        right = self.right.read(X)
+        left, right = self.left.read(X), self.right.read(X)
         if type(left) is not type(right):
             return X
         # Each side converts strings, sets or graphs in its own way, so keep the originals.
-        return as_objects(X) if is_flat(left) and left.dtype == object else left
+        return as_objects(X) if is_flat(left) and np.asarray(left).dtype == object else left
 
     @property
     def pairwise(self) -> bool:
