@@ -9,6 +9,7 @@ from assemblies import BACKENDS
 from support import slow_if
 
 import gplin
+from gplin.backends.cholesky import Cholesky
 from gplin.core.registry import KINDS, owners
 from gplin.kernels import RBF, Kernel, Radial
 from gplin.likelihoods import Gaussian, Likelihood, Probit
@@ -280,3 +281,9 @@ def test_a_composite_kernel_with_named_columns_passes():
 def test_what_is_no_part_is_refused(given, message):
     with pytest.raises(ValueError, match=message):
         gplin.check(given)
+
+
+def test_a_back_end_with_wrong_predicted_variances_is_caught(monkeypatch):
+    monkeypatch.setattr(Cholesky, "predict_variance", lambda self, X: self.gram.kernel.diag(X))
+    with pytest.raises(gplin.PluginError, match="predict_variance disagrees"):
+        gplin.check("dense")
