@@ -13,10 +13,9 @@ from .fits import check_fits
 from .kernels import check_kernel, sample_inputs
 from .losses import check_loss
 from .machines import check_machines
-from .methods import check_inference
+from .methods import check_inference, check_tuner
 from .several import check_several
 from .structured import check_structured
-from .tuners import check_tuner
 from ..core.arrays import Inputs
 from ..core.errors import PluginError
 from ..core.methods import is_structured
@@ -27,7 +26,7 @@ from ..core.registry import KINDS, as_part, kind_of, lent_names, named
 __all__ = ['examine', 'check']
 
 # %% ../../nbs/checks/index.ipynb #dea36432
-def examine(part: Any, X: Inputs = None) -> Findings:
+def examine(part: Any, X: Inputs | None = None) -> Findings:
     """Run every check that applies to a part, and return what they found."""
     findings, kind = Findings(), part.part_kind
     if not findings.run("fields", assembled, kind, part):
@@ -51,14 +50,13 @@ def examine(part: Any, X: Inputs = None) -> Findings:
             check_inference(findings, part)
         elif kind == "backends":
             check_backend(findings, part)
-        if not findings.faults:
-            check_fits(findings, part, samples[0] if samples else None)
-        if not findings.faults:
-            check_machines(findings, part, samples[0] if samples else None)
+        for check_models in (check_fits, check_machines):
+            if not findings.faults:
+                check_models(findings, part, samples[0] if samples else None)
     return findings
 
 
-def check(part: Any, X: Inputs = None) -> list[str]:
+def check(part: Any, X: Inputs | None = None) -> list[str]:
     """Test a part's contract, and return the names of the checks that it passed.
 
     Parameters

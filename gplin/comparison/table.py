@@ -5,18 +5,17 @@
 # %% ../../nbs/comparison/02_table.ipynb #78e70673
 from __future__ import annotations
 
-from collections.abc import Iterator
 from itertools import islice
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed, effective_n_jobs
+from sklearn.base import clone, is_classifier
 from sklearn.compose import TransformedTargetRegressor
 from sklearn.preprocessing import StandardScaler
 from tqdm import tqdm
 
-from .reference import Reference
 from .trials import Trial, pooled, progress_bar, read_task, splits
 from ..core.arrays import Array, Inputs
 from ..core.errors import IncompatibleParts
@@ -30,7 +29,7 @@ from ..models.plan import loss_for
 from ..models.risk import RiskClassifier, RiskRegressor
 
 # %% auto #0
-__all__ = ['Candidate', 'listed', 'Assembler', 'compare']
+__all__ = ['Candidate', 'listed', 'Assembler', 'Reference', 'compare']
 
 # %% ../../nbs/comparison/02_table.ipynb #7051ba6a
 _APPROXIMATIONS = ["laplace", "ep", "kl", "vb", "tap_naive", "fv", "label_regression"]
@@ -100,16 +99,53 @@ class Assembler:
             model = TransformedTargetRegressor(model, transformer=StandardScaler())
         return Candidate(self._labels("risk", loss, how), model)
 
+# %% ../../nbs/comparison/02_table.ipynb #8630b7f7
+def _predictions(model: Any, X: Inputs) -> dict[str, Array]:
+    mean, variance = model.predict_latent(X)
+    found = {"mean_error": mean, "variance_error": variance}
+    if is_classifier(model):
+        found["probability_error"] = model.predict_proba(X)[:, 1]
+    return found
+
+
+class Reference:
+    """A fitted GP, taken as the truth at the inputs X."""
+
+    def __init__(self, model: Any, X: Inputs) -> None:
+        self.model, self.X, self.truth = model, X, _predictions(model, X)
+
+    def matched(self, other: Any) -> Any:
+        """Return another GP with the same hyperparameters, which it will not change."""
+        model = self.model
+        return clone(other).set_params(
+            kernel=model.kernel_, likelihood=model.likelihood_, mean=model.mean_, optimize=False
+        )
+
+    def errors(self, other: Any) -> dict[str, float]:
+        """Return the errors of another fitted GP."""
+        variance = np.where(self.truth["variance_error"] > 0, self.truth["variance_error"], np.inf)
+        units = {"mean_error": np.sqrt(variance), "variance_error": variance}
+        errors = {"log_evidence_error": other.log_evidence_ - self.model.log_evidence_}
+        for name, values in _predictions(other, self.X).items():
+            errors[name] = np.sqrt(np.mean(((values - self.truth[name]) / units.get(name, 1)) ** 2))
+        return errors
+
+    def uncertainty(self) -> dict[str, float]:
+        """Return its own standard errors, which are NaN unless it is a sampler."""
+        groups = [self.errors(group) for group in self.model._replicates()]
+        own = {"log_evidence_error": self.model._fit.results.get("log_evidence_error", np.nan)}
+        for name in self.truth:
+            squares = [group[name] ** 2 for group in groups]
+            own[name] = np.sqrt(np.mean(squares) / (len(groups) - 1)) if groups else np.nan
+        return own
+
 # %% ../../nbs/comparison/02_table.ipynb #42087b58
 class _Group(NamedTuple):
     candidates: list[Candidate]
     refereed: bool = False  # then the first is the reference
 
-    def all_scores(self, trial: Trial, bar: Any) -> list[dict[str, float]]:
-        return list(self.scores(trial, bar or tqdm(total=1, disable=True)))
-
-    def scores(self, trial: Trial, bar: Any) -> Iterator[dict[str, float]]:
-        reference = None
+    def scores(self, trial: Trial, bar: Any) -> list[dict[str, float]]:
+        reference, found, bar = None, [], bar or tqdm(total=1, disable=True)
         for labels, model in self.candidates:
             bar.set_description(" ".join(labels.values()), refresh=False)
             bar.set_postfix_str("", refresh=False)
@@ -120,7 +156,8 @@ class _Group(NamedTuple):
                 reference = Reference(fitted, trial.X_test)
                 scores |= reference.uncertainty()
             bar.update()
-            yield scores
+            found.append(scores)
+        return found
 
     def rows(self, by_trial: list[list[dict[str, float]]]) -> list[dict[str, Any]]:
         rows = [
@@ -210,7 +247,7 @@ def compare(
     with progress_bar(count * len(divisions), progress) as bar:
         alone = effective_n_jobs(n_jobs) == 1  # then the bar can follow each fit
         found = Parallel(n_jobs, return_as="generator")(
-            delayed(group.all_scores)(Trial.of(X, y, split, classify, standardize), alone and bar)
+            delayed(group.scores)(Trial.of(X, y, split, classify, standardize), alone and bar)
             for group in groups
             for split in divisions
         )

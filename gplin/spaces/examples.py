@@ -15,6 +15,7 @@ from scipy import sparse
 from sklearn.feature_extraction import DictVectorizer
 
 from ..core.arrays import Inputs
+from ..data.objects import is_flat
 from ..data.targets import read_column
 from .base import Codes, OutputSpace
 
@@ -50,7 +51,7 @@ def count(X: Inputs) -> int:
     return int(X.shape[0] if isinstance(X, Shaped) else len(X))
 
 
-def stacked(pieces: Sequence[Inputs]) -> Inputs:
+def stacked(pieces: Sequence[Any]) -> Any:
     """Return the rows of all the pieces, in order."""
     if not isinstance(first := pieces[0], Shaped):
         return [row for piece in pieces for row in piece]
@@ -70,7 +71,7 @@ def stacked(pieces: Sequence[Inputs]) -> Inputs:
     return np.concatenate(pieces)
 
 
-def read_examples(space: OutputSpace, X: Inputs) -> tuple[Inputs, list[tuple[int, ...]]]:
+def read_examples(space: OutputSpace, X: Any) -> tuple[Inputs, list[tuple[int, ...]]]:
     """Return a row for every part, and the shape of each example's parts."""
     if not (n := count(X)):
         raise ValueError("X has no rows. Give at least one example.")
@@ -125,8 +126,7 @@ def encoded(space: OutputSpace, outputs: Any, shapes: Any, positions: Any) -> li
 # %% ../../nbs/spaces/09_examples.ipynb #2eaceb47
 def holds_dictionaries(rows: Inputs) -> bool:
     """Say whether the rows are feature dictionaries."""
-    flat = not isinstance(rows, Shaped) or len(rows.shape) == 1
-    return flat and isinstance(next(iter(rows)), Mapping)
+    return is_flat(rows, unshaped=True) and isinstance(next(iter(rows)), Mapping)
 
 
 def _plain(row: Mapping[str, Any]) -> Mapping[str, Any]:
@@ -136,7 +136,7 @@ def _plain(row: Mapping[str, Any]) -> Mapping[str, Any]:
     return {key: bool(v) if isinstance(v, np.bool_) else v for key, v in row.items()}
 
 
-def vectorized(rows: Inputs, vocabulary: dict[str, int] | None) -> tuple[Inputs, dict[str, int]]:
+def vectorized(rows: Any, vocabulary: dict[str, int] | None) -> tuple[Inputs, dict[str, int]]:
     """Return dictionaries as sparse rows, and each feature's column, which None learns."""
     reader = DictVectorizer(sort=False)
     try:

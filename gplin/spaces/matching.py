@@ -5,8 +5,7 @@
 # %% ../../nbs/spaces/07_matching.ipynb #c71f51cb
 from __future__ import annotations
 
-from collections.abc import Sequence
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
@@ -29,11 +28,7 @@ class Matching(SingleScore):
     partner.
     """
 
-    def resolve(self, outputs: Sequence[Any]) -> Self:
-        """There is nothing to take from y."""
-        return self
-
-    def parts(self, x: Inputs) -> tuple[Inputs, tuple[int, ...]]:
+    def parts(self, x: Any) -> tuple[Inputs, tuple[int, ...]]:
         """Return a row for each pair."""
         if isinstance(x, tuple) or (
             isinstance(x, list) and len(x) == 2 and isinstance(x[0], Shaped)
