@@ -17,6 +17,7 @@ from ..inference.model import Evidence, GPModel
 from ..models.gp_classifier import GPClassifier
 from ..models.gp_regressor import GPRegressor
 from ..tuning.base import Search, Tuner
+from ..tuning.survey import survey
 
 # %% auto #0
 __all__ = ['check_tuner']
@@ -26,7 +27,9 @@ def _check_settings(tuner: Tuner, x: Any, y: Any) -> None:
     evidence = Evidence(x, y, assembled("inference", "exact"), assembled("backends", "dense"))
     noise = assembled("likelihoods", "gaussian").replace(variance=3.0)
     start = evidence.resolved(GPModel(kernel=assembled("kernels", "rbf"), likelihood=noise))
-    search, twin = (Search(evidence, start, 0, np.random.RandomState(0)) for _ in range(2))
+    search, twin = (
+        Search(evidence, survey(evidence, start), 0, np.random.RandomState(0)) for _ in range(2)
+    )
     found = tuner.tune(search)
     if np.shape(found.points) != (len(found.weights), len(search.names)):
         raise Fault("points must have a row for each weight, and a column for each coordinate")

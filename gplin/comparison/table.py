@@ -87,7 +87,7 @@ class Assembler:
         for method in methods:
             chosen = choose("inference", method, part, self.backend)
             how = name_of(chosen) if method == "auto" else _label(method)
-            model = estimator(self.kernel, part, chosen, random_state=random_state)
+            model = estimator(self.kernel, part, chosen, tuner="maximum", random_state=random_state)
             found.setdefault(how, Candidate(self._labels("gp", likelihood, how), model))
         return list(found.values())
 
@@ -153,7 +153,7 @@ def compare(
     """Fit several GPs and risk models to the same data, and return a row for each.
 
     Each kernel is tried with each likelihood under each inference method, and with each loss.
-    GPs learn their hyperparameters. Risk models use C = 1 and the default lengthscale.
+    GPs maximise their evidence. Risk models use C = 1 and the default lengthscale.
 
     Parameters
     ----------

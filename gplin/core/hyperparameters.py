@@ -22,11 +22,12 @@ _Part = TypeVar("_Part", bound=Part)
 
 
 class Hyperparameter(NamedTuple):
-    """One free field: its value, whether it moves on the log scale, and its declared default."""
+    """One free field: its value, whether it moves on the log scale, its default and its prior."""
 
     value: Any
     log: bool
     default: Any
+    prior: Any = None
 
     @property
     def theta(self) -> Array:
@@ -50,7 +51,8 @@ def hyperparameters(part: Part) -> dict[str, Hyperparameter]:
         for label, member in inner_parts(field.name, value).items():
             found |= prefixed(label, hyperparameters(member))
         if learned == "linear" or (learned == "log" and np.all(value)):
-            found[field.name] = Hyperparameter(value, learned == "log", field.default)
+            prior = (part.priors or {}).get(field.name)
+            found[field.name] = Hyperparameter(value, learned == "log", field.default, prior)
     return found
 
 

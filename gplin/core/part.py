@@ -11,15 +11,16 @@ import inspect
 import numbers
 from abc import ABC
 from types import SimpleNamespace
-from typing import Any, ClassVar, Self, dataclass_transform
+from typing import Any, ClassVar, Protocol, Self, dataclass_transform, runtime_checkable
 
 import numpy as np
+from scipy.stats.distributions import rv_frozen
 
 from .registry import as_part, kind_of
 
 # %% auto #0
 __all__ = ['positive', 'real', 'inner', 'require', 'is_number', 'require_count', 'require_among', 'inner_parts', 'assign',
-           'fields', 'Part', 'held', 'setting', 'assembled', 'drop_shortcuts']
+           'fields', 'Distribution', 'Part', 'held', 'setting', 'shown', 'assembled', 'drop_shortcuts']
 
 # %% ../../nbs/core/03_part.ipynb #09219bf3
 def positive(default: float | None, *, or_zero: bool = False, array: bool = False) -> Any:
@@ -137,8 +138,19 @@ def _assign(
 
 # %% ../../nbs/core/03_part.ipynb #4a370ceb
 def fields(part: Any) -> list[dataclasses.Field[Any]]:
-    """Return a part's fields in the order written, with `fixed` last."""
-    return sorted(dataclasses.fields(part), key=lambda field: field.name == "fixed")
+    """Return a part's fields in the order written, with `fixed` and `priors` last."""
+    return sorted(dataclasses.fields(part), key=lambda field: field.name in ("fixed", "priors"))
+
+
+@runtime_checkable
+class Distribution(Protocol):
+    """What a prior must have. SciPy's continuous distributions do."""
+
+    def logpdf(self, x: Any) -> Any:
+        """Return the ln density."""
+
+    def support(self) -> tuple[float, float]:
+        """Return the ends of the range where the density is positive."""
 
 
 @dataclass_transform(kw_only_default=True, eq_default=False)
@@ -166,10 +178,13 @@ class Part(_Fields):
     ----------
     fixed : tuple of str
         The fields to hold at their values while the others are learned.
+    priors : dict or None
+        A distribution for any learned field of a GP, such as `scipy.stats.lognorm(1.0)`.
     """
 
     part_kind: ClassVar[str]
     fixed: tuple[str, ...] = ()
+    priors: dict[str, Any] | None = None
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         """Return the fields by name; with `deep`, those of inner parts too, as `outer__inner`."""
@@ -191,12 +206,24 @@ class Part(_Fields):
 
     def validate(self) -> None:
         """Raise a ValueError if a field is out of range. Subclasses extend this."""
-        names = [field.name for field in fields(self) if field.name != "fixed"]
+        names = [field.name for field in fields(self) if field.name not in ("fixed", "priors")]
         known = isinstance(self.fixed, str | tuple | list | set) and held(self) <= set(names)
         require(self, "fixed", known, f"a tuple of names among {names}")
-        for field in fields(self):
-            if "learned" in field.metadata:
-                _check_learned(self, field)
+        learned = [field for field in fields(self) if "learned" in field.metadata]
+        for field in learned:
+            _check_learned(self, field)
+        if self.priors is not None:
+            names = [field.name for field in learned]
+            valid = isinstance(self.priors, dict) and all(
+                name in names and isinstance(prior, Distribution)
+                for name, prior in self.priors.items()
+            )
+            require(
+                self,
+                "priors",
+                valid,
+                f"a dict from names among {names} to distributions of scipy.stats",
+            )
 
     @classmethod
     def upgraded(cls, fields: dict[str, Any]) -> dict[str, Any]:
@@ -204,13 +231,15 @@ class Part(_Fields):
         return fields
 
     def __sklearn_clone__(self) -> Self:
-        """Return an independent copy."""
-        return copy.deepcopy(self)
+        """Return an independent copy. Priors never change, so they are shared."""
+        dicts = (value for value in self.get_params().values() if isinstance(value, dict))
+        priors = (value for own in dicts for value in own.values())
+        return copy.deepcopy(self, {id(p): p for p in priors if isinstance(p, Distribution)})
 
     def __repr__(self) -> str:
         """Show the fields that differ from their defaults, to four figures."""
         changed = (
-            f"{field.name}={_show(getattr(self, field.name))}"
+            f"{field.name}={shown(getattr(self, field.name))}"
             for field in fields(self)
             if field.repr and repr(getattr(self, field.name)) != repr(field.default)
         )
@@ -234,9 +263,15 @@ def _inner_kinds(part: Part) -> dict[str, str]:
     }
 
 
-def _show(value: object) -> str:
+def shown(value: Any) -> str:
+    """Return a field's value as it would be typed, to four figures."""
+    if isinstance(value, dict):
+        return f"{{{', '.join(f'{key!r}: {shown(item)}' for key, item in value.items())}}}"
+    if isinstance(value, rv_frozen):
+        given = [*map(shown, value.args), *(f"{k}={shown(v)}" for k, v in value.kwds.items())]
+        return f"{value.dist.name}({', '.join(given)})"
     if isinstance(value, np.ndarray) and value.ndim == 1:
-        return f"[{', '.join(map(_show, value.tolist()[:8]))}{', ...' * (len(value) > 8)}]"
+        return f"[{', '.join(map(shown, value.tolist()[:8]))}{', ...' * (len(value) > 8)}]"
     return f"{value:.4g}" if isinstance(value, float) else repr(value)
 
 

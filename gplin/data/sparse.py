@@ -14,7 +14,7 @@ from sklearn.utils import check_array
 from ..core.arrays import Array, Inputs, as_rows, matmul
 
 # %% auto #0
-__all__ = ['SparseRows', 'as_table', 'dot_products', 'squared_norms', 'squares', 'safe_centre', 'shifted']
+__all__ = ['SparseRows', 'as_table', 'dot_products', 'squared_norms', 'squares', 'safe_centre', 'crowded_centre', 'shifted']
 
 # %% ../../nbs/data/01_sparse.ipynb #5e03aeca
 class SparseRows(sparse.csr_array):  # type: ignore[misc]
@@ -63,10 +63,13 @@ def squares(X: Inputs) -> Inputs:
 # %% ../../nbs/data/01_sparse.ipynb #b5644ef1
 def safe_centre(X: Inputs) -> Array:
     """Return the mean of each column, or zero where a sparse column is mostly empty."""
-    if not sparse.issparse(X):
-        return np.asarray(np.mean(X, axis=0))
-    n, d = X.shape
-    return np.where(2 * np.bincount(X.indices, minlength=d) > n, np.ones(n) @ X / n, 0.0)
+    return crowded_centre(X) if sparse.issparse(X) else np.asarray(np.mean(X, axis=0))
+
+
+def crowded_centre(X: Inputs, weights: Array | None = None) -> Array:
+    """Return the mean of each column, or zero where it is mostly zero, however X is stored."""
+    share = np.full(X.shape[0], 1 / X.shape[0]) if weights is None else weights / weights.sum()
+    return np.where(share @ (X != 0) > 0.5 + 1e-9, share @ X, 0.0)
 
 
 def shifted(X: Inputs, centre: Array) -> Inputs:

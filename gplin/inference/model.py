@@ -116,6 +116,17 @@ class Evidence:
         logging.getLogger("gplin").debug("ln Z = %.2f", posterior.log_evidence)
         return posterior
 
+    def centred(self, model: GPModel, tuned: bool) -> GPModel:
+        """Move a dot-product kernel's blank origin to the data, if the mean comes from them too.
+
+        Without tuning, that is done only for data which lie far from zero.
+        """
+        if model.mean is not None:
+            return model
+        each = model.kernel if isinstance(model.kernel, tuple) else (model.kernel,)
+        moved = tuple(k.centred(k.read(self._typical), None, 0 if tuned else 30) for k in each)
+        return model.replace(kernel=moved if each[1:] else moved[0])
+
     def resolved(self, model: GPModel) -> GPModel:
         """Take a model's missing values from the data. Counts are brought to unit exposure."""
         if self.offset is None:

@@ -5,7 +5,7 @@
 # %% ../../nbs/kernels/04_algebra.ipynb #1d1f6dff
 from __future__ import annotations
 
-from typing import Self
+from typing import Any, Self
 
 from ..core.arrays import Array, Inputs
 from ..core.hyperparameters import Gradient, prefixed
@@ -39,6 +39,11 @@ class _Pair(Kernel):
     def accepts_sparse(self) -> bool:
         """Whether both sides do."""
         return self.left.accepts_sparse and self.right.accepts_sparse
+
+    def starts(self, X: Inputs, y: Array) -> dict[str, list[Any]]:
+        """Ask both sides."""
+        left, right = (side.starts(side.read(X), y) for side in (self.left, self.right))
+        return prefixed("left", left) | prefixed("right", right)
 
     def _resolved(
         self, X: Inputs, weights: Array | None, left: float | None, right: float | None
@@ -88,6 +93,13 @@ class Sum(_Pair):
         half = None if variance is None else variance / 2
         return self._resolved(X, weights, half, half)
 
+    def centred(self, X: Inputs, weights: Array | None = None, beyond: float = 0.0) -> Self:
+        """Centre both sides."""
+        left, right = (
+            side.centred(side.read(X), weights, beyond) for side in (self.left, self.right)
+        )
+        return self.replace(left=left, right=right)
+
 
 class Product(_Pair):
     """The elementwise product of two kernels, written `left * right`."""
@@ -119,6 +131,10 @@ class Wrapper(Proportional):
     def read(self, X: Inputs) -> Inputs:
         """Read as the inner kernel does."""
         return self.kernel.read(X)
+
+    def starts(self, X: Inputs, y: Array) -> dict[str, list[Any]]:
+        """Ask the inner kernel."""
+        return prefixed("kernel", self.kernel.starts(X, y))
 
     @property
     def pairwise(self) -> bool:
@@ -157,6 +173,10 @@ class Scaled(Wrapper):
         """Resolve the inner kernel at unit variance, and then the factor."""
         unit = self.replace(kernel=self.kernel.resolve(X, weights))
         return super(Scaled, unit).resolve(X, weights, variance)
+
+    def centred(self, X: Inputs, weights: Array | None = None, beyond: float = 0.0) -> Self:
+        """Centre the inner kernel."""
+        return self.replace(kernel=self.kernel.centred(X, weights, beyond))
 
     def features(self, X: Inputs) -> Inputs:
         """Scale the inner features."""

@@ -89,6 +89,17 @@ class Kernel(Part):
         """
         return self
 
+    def starts(self, X: Inputs, y: Array) -> dict[str, list[Any]]:
+        """Return values worth trying, for any field whose peaks are too narrow for a grid."""
+        return {}
+
+    def centred(self, X: Inputs, weights: Array | None = None, beyond: float = 0.0) -> Self:
+        """Return this kernel with any blank origin moved to the data, for a model with an offset.
+
+        The origin stays unless some column's mean is `beyond` so many standard deviations.
+        """
+        return self
+
     @property
     def pairwise(self) -> bool:
         """Whether the inputs are rows of a kernel matrix, with a column a training example."""

@@ -11,7 +11,7 @@ from typing import Any, Self
 import numpy as np
 
 from ..core.arrays import Array, Inputs, take
-from ..core.hyperparameters import Gradient
+from ..core.hyperparameters import Gradient, prefixed
 from ..core.part import inner, is_number, require
 from ..data.columns import column_names
 from ..data.sparse import as_table
@@ -71,6 +71,14 @@ class Columns(Kernel):
     ) -> Self:
         """Resolve the inner kernel from the chosen columns."""
         return self.replace(kernel=self.kernel.resolve(self._chosen(X), weights, variance))
+
+    def starts(self, X: Inputs, y: Array) -> dict[str, list[Any]]:
+        """Ask the inner kernel about the chosen columns."""
+        return prefixed("kernel", self.kernel.starts(self._chosen(X), y))
+
+    def centred(self, X: Inputs, weights: Array | None = None, beyond: float = 0.0) -> Self:
+        """Centre the inner kernel on the chosen columns."""
+        return self.replace(kernel=self.kernel.centred(self._chosen(X), weights, beyond))
 
     def _chosen(self, X: Inputs) -> Inputs:
         positions = [_position(column, X) for column in self.columns]

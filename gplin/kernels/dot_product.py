@@ -5,6 +5,7 @@
 # %% ../../nbs/kernels/03_dot_product.ipynb #f95639d3
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Self
 
 import numpy as np
@@ -15,11 +16,19 @@ from ..core.hyperparameters import Gradient
 from ..core.part import is_number, positive, require
 from ..data.chunks import sample_of
 from ..data.objects import as_objects, holds_objects
-from ..data.sparse import as_table, dot_products, safe_centre, squared_norms
+from gplin.data.sparse import (
+    as_table,
+    crowded_centre,
+    dot_products,
+    safe_centre,
+    shifted,
+    squared_norms,
+    squares,
+)
 from .base import Kernel, amplitude, with_variance
 
 # %% auto #0
-__all__ = ['Proportional', 'Constant', 'Linear', 'distant_centre', 'Polynomial']
+__all__ = ['Proportional', 'Constant', 'DotProduct', 'Linear', 'distant_centre', 'Polynomial']
 
 # %% ../../nbs/kernels/03_dot_product.ipynb #589f849c
 class Proportional(Kernel):
@@ -58,20 +67,57 @@ class Constant(Proportional):
         return as_table(X) if sparse.issparse(X) else X
 
 
-class Linear(Proportional):
-    """The kernel variance * x.z, with no offset."""
+class DotProduct(Proportional):
+    """A kernel of the dot product between inputs that are measured from an origin.
+
+    Parameters
+    ----------
+    origin : float, sequence of float, or None
+        None is zero, except in a model that learns an offset, which moves it to the data.
+    """
+
+    origin: float | Sequence[float] | Array | None = None
+
+    def validate(self) -> None:
+        """Also check the origin."""
+        super().validate()
+        listed = self.origin is None or all(map(is_number, np.ravel(self.origin)))
+        require(self, "origin", listed, "None, a number, or one for each feature")
+
+    def centred(self, X: Inputs, weights: Array | None = None, beyond: float = 0.0) -> Self:
+        """Move a blank origin to the data."""
+        if self.origin is not None:
+            return self
+        centre = crowded_centre(X, weights)
+        share = np.ones(len(X)) if weights is None else weights
+        variances = share @ squares(shifted(X, centre)) / share.sum()
+        distant = not beyond or np.any(
+            (centre**2 > beyond**2 * variances) & (variances > 1e-30 * centre**2)
+        )
+        return self.replace(origin=centre) if distant else self
+
+    def _moved(self, X: Inputs) -> Inputs:
+        if self.origin is None:
+            return X
+        d = np.shape(X)[1]
+        require(self, "origin", np.size(self.origin) in (1, d), f"one number or {d}, one a feature")
+        return shifted(X, np.zeros(d) + self.origin)
+
+
+class Linear(DotProduct):
+    """The kernel variance * x.z, with x and z measured from `origin`."""
 
     def matrix(self, X: Array, Z: Array) -> Array:
         """Return the scaled dot products."""
-        return dot_products(X, Z, amplitude(self))
+        return dot_products(self._moved(X), self._moved(Z), amplitude(self))
 
     def diag(self, X: Array) -> Array:
         """Return the scaled squared norms."""
-        return amplitude(self) * squared_norms(X)
+        return amplitude(self) * squared_norms(self._moved(X))
 
     def features(self, X: Inputs) -> Inputs:
         """Return the inputs themselves, scaled."""
-        return X if amplitude(self) == 1 else X * amplitude(self) ** 0.5
+        return self._moved(X) if amplitude(self) == 1 else self._moved(X) * amplitude(self) ** 0.5
 
     def coefficients(self, weights: Array) -> Array:
         """Return weights on the inputs as they were given."""
@@ -80,14 +126,14 @@ class Linear(Proportional):
 # %% ../../nbs/kernels/03_dot_product.ipynb #af53c4b0
 def distant_centre(kernel: Kernel, X: Inputs) -> Array | None:
     """Return the centre of X, if the kernel is linear and that is nearly all of their length."""
-    if type(kernel) is not Linear:
+    if type(kernel) is not Linear or kernel.origin is not None:
         return None
     centre = safe_centre(some := sample_of(X, 200))
     far = centre @ centre > 0.999 * squared_norms(some).mean()
     return safe_centre(sample_of(X, 50_000)) if far else None
 
 # %% ../../nbs/kernels/03_dot_product.ipynb #8127e926
-class Polynomial(Proportional):
+class Polynomial(DotProduct):
     """The kernel variance * (x.z + offset)^degree.
 
     scikit-learn's (gamma x.z + coef0)^degree has variance gamma^degree and offset coef0 / gamma.
@@ -96,35 +142,54 @@ class Polynomial(Proportional):
     ----------
     degree : int
         The highest degree of the monomials.
-    offset : float
-        Zero gives the homogeneous kernel, and is not learned.
+    offset : float or None
+        None is 1, or the rows' mean squared length if the origin is moved to them. Zero gives the
+        homogeneous kernel, which keeps its origin, and is not learned.
     variance : float or None
         The factor in front. None is 1, except in a GP, which takes it from the targets.
     """
 
     degree: int = 3
-    offset: float = positive(1.0, or_zero=True)
+    offset: float | None = positive(None, or_zero=True)
 
     def validate(self) -> None:
         """Also check the degree, since a fractional power is no kernel."""
         super().validate()
         require(self, "degree", is_number(self.degree, 1) and self.degree % 1 == 0, "1, 2, 3, ...")
 
+    def centred(self, X: Inputs, weights: Array | None = None, beyond: float = 0.0) -> Self:
+        """Move a blank origin to the data, unless the kernel is homogeneous."""
+        return self if self.offset == 0 else super().centred(X, weights, beyond)
+
+    def resolve(
+        self, X: Inputs, weights: Array | None = None, variance: float | None = None
+    ) -> Self:
+        """Take a missing offset and variance from the data."""
+        offset = self._offset
+        if self.offset is None and self.origin is not None:
+            offset = float(np.average(squared_norms(self._moved(X)), weights=weights)) or 1.0
+        resolved: Self = with_variance(self.replace(offset=offset), X, weights, variance)
+        return resolved
+
+    @property
+    def _offset(self) -> float:
+        return 1.0 if self.offset is None else self.offset
+
     def matrix(self, X: Array, Z: Array) -> Array:
         """Return the shifted dot products, raised to the degree."""
-        return self._power(Linear().matrix(X, Z) + self.offset, self.degree)
+        return self._power(dot_products(self._moved(X), self._moved(Z)) + self._offset, self.degree)
 
     def diag(self, X: Array) -> Array:
         """Return the kernel of each row with itself."""
-        return self._power(squared_norms(X) + self.offset, self.degree)
+        return self._power(squared_norms(self._moved(X)) + self._offset, self.degree)
 
     def vjp(self, X: Array, Z: Array, G: Array) -> Gradient:
         """Return the contracted gradient by the ln of the variance and of the offset."""
-        base = Linear().matrix(X, Z) + self.offset
+        base = dot_products(self._moved(X), self._moved(Z)) + self._offset
         H = G * self._power(base, self.degree - 1)
         return {
             "variance": np.einsum("ij,ij", H, base),
-            "offset": self.degree * self.offset * H.sum(),
+            "offset": self.degree * self._offset * H.sum(),
         }
 
     def _power(self, base: Array, degree: int) -> Array:

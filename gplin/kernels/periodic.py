@@ -6,7 +6,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from typing import Self
+from itertools import zip_longest
+from typing import Any, Self
 
 import numpy as np
 from scipy.spatial.distance import cdist
@@ -15,6 +16,7 @@ from ..core.arrays import Array, Inputs, as_rows
 from ..core.hyperparameters import Gradient
 from ..core.part import positive, require
 from .base import Kernel, amplitude, with_variance
+from ..numerics.periodogram import strong_periods
 
 # %% auto #0
 __all__ = ['Periodic']
@@ -26,8 +28,8 @@ class Periodic(Kernel):
     Parameters
     ----------
     period : float, sequence of float, or None
-        One in all, or one a feature. The evidence has a peak near every multiple of a true
-        period, so give a close start. None is twice the widest feature's range: no repetition.
+        One in all, or one a feature. A search tries the peaks of the periodogram. Without a
+        search, None is twice the widest feature's range: no repetition.
     lengthscale : float
         Below 1, the function varies quickly within a period. It has no units.
     variance : float or None
@@ -45,6 +47,20 @@ class Periodic(Kernel):
         period = 2 * float(np.ptp(X, axis=0).max()) or 1.0 if self.period is None else self.period
         resolved: Self = with_variance(self.replace(period=period), X, weights, variance)
         return resolved
+
+    def starts(self, X: Array, y: Array) -> dict[str, list[Any]]:
+        """Suggest the periods that the targets show along each feature."""
+        each = [strong_periods(x, y) for x in X.T[:8]]
+        if not np.ndim(given := np.asarray(self.period)):
+            return {"period": [period for own in each for period in own[: max(12 // len(each), 2)]]}
+        best = np.array([own[0] if own else p for own, p in zip_longest(each, given)])
+        return {
+            "period": [
+                np.where(np.arange(len(best)) == at, p, best)
+                for at, own in enumerate(each)
+                for p in own[:4]
+            ]
+        }
 
     def read(self, X: Inputs) -> Array:
         """Take dense rows of numbers."""

@@ -11,6 +11,7 @@ from dataclasses import replace
 from typing import Any, Literal, Self
 
 import numpy as np
+import pandas as pd
 
 from ..backends.base import Backend
 from ..core.arrays import Array, Inputs, blocks, take
@@ -27,6 +28,7 @@ from .gp_fit import GPFit
 from .lazy import lazily
 from .target_columns import for_each_column
 from ..tuning.base import Tuner
+from ..tuning.held_out import left_out
 
 # %% auto #0
 __all__ = ['GaussianProcess']
@@ -85,11 +87,17 @@ class GaussianProcess(Model):
 
     def _left_out(self) -> Predictive:
         """Return the distribution of each training target, given the others."""
-        mean, var = self._best.cavities()
+        found = left_out(self._best)
         self._best.release()
-        if var.ndim == 1:  # beside negative sites, a cavity may be wider than any Gaussian
-            var = np.where(var >= 0, var, self._best.problem.gram.diag())
-        return Predictive((self.likelihood_,), np.ones(1), mean[:, None], var[:, None])
+        return found
+
+    @property
+    def hyperparameters_(self) -> pd.DataFrame:
+        """A row for each free number: its `value`, and a 95% interval from `low` to `high`."""
+        if not (models := self._fit.results.get("estimators")):
+            return self._fit.hyperparameters()
+        names = self._fit.schema.target_names or range(len(models))
+        return pd.concat([own.hyperparameters_ for own in models], keys=names, names=["target"])
 
     def _joint_inputs(self, X: Inputs) -> Inputs:
         X = self._new_inputs(X)

@@ -47,22 +47,25 @@ class GPClassifier(Classifier, GaussianProcess):
         The prior mean of f: a learned constant, or this number. With a latent function for each
         class, "constant" holds each where the prior alone gives the classes' frequencies.
     tuner : part or registered name
-        How the hyperparameters are chosen. "auto" is "maximum", the highest evidence.
+        How the hyperparameters are chosen. "auto" averages over their posterior, or takes its mode
+        when the rows are many. "maximum" takes the highest evidence.
     optimize : bool
-        Maximise the evidence, starting from the given values. If False, use them as they are.
+        Tune the hyperparameters. Given values are then one start among others. If False, use them.
     n_restarts : int
         Further searches, from random points around the data's own scales.
     search_rows : "auto", "all" or int
         How many rows the search sees. "auto" is all, except that C > 2 classes get a sample of
         (2e9 / C)^(1/3): 873 rows for three classes, and 584 for ten. At low rank it is at most
-        10,000.
+        10,000. Copies of a row count once, except under "all".
     random_state : int, RandomState or None
         The seed for the restarts, and for a sampler that has none of its own.
 
     Attributes
     ----------
     kernel_, likelihood_, inference_, backend_, mean_
-        The fitted parts and prior mean.
+        The fitted parts and prior mean. Under averaging, these and ln Z are those of the mode.
+    hyperparameters_ : DataFrame
+        Each free number by a readable name, with a 95% interval where the tuner gives one.
     plan_ : Plan
         What each "auto" became, and why.
     log_evidence_, evidence_kind_

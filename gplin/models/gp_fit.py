@@ -10,11 +10,12 @@ from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Protocol, runtime_checkable
 
 import numpy as np
+import pandas as pd
 from sklearn.utils import check_random_state
 
 from ..backends.noisy import NoisyGram
 from ..core.arrays import Array, Inputs, joined
-from ..core.errors import IncompatibleParts
+from ..core.errors import IncompatibleParts, NumericalError
 from ..core.hyperparameters import hyperparameters
 from ..core.part import is_number, require
 from ..core.registry import name_of
@@ -24,8 +25,9 @@ from ..inference.base import GPProblem, Posterior
 from ..inference.model import Evidence, GPModel
 from ..losses.base import count_latent, takes_labels
 from .fit import Fit
+from .hyperparameters import hyperparameter_table
 from .plan import Plan
-from ..tuning.learning import condition, learn
+from ..tuning.learning import condition, learn, without_copies
 from ..tuning.mixture import Mixture
 
 # %% auto #0
@@ -34,17 +36,33 @@ __all__ = ['GPFit', 'fit_gp', 'with_rows']
 # %% ../../nbs/models/18_gp_fit.ipynb #24caf9d3
 @dataclass(frozen=True)
 class GPFit(Fit):
-    """A fitted Gaussian process. `search_notes` are those of its notes that the tuner gave."""
+    """A fitted Gaussian process.
+
+    Attributes
+    ----------
+    mixture : Mixture
+    search_notes : tuple of str
+        Those of its notes that the tuner gave.
+    intervals : array or None
+        Two rows, with the ends of a 95% interval for each coordinate of the free fields.
+    """
 
     saved_as: ClassVar[str] = "gp"
 
     mixture: Mixture
     search_notes: tuple[str, ...]
+    intervals: Array | None = None
+
+    def hyperparameters(self) -> pd.DataFrame:
+        """Return a row for each free number: its value at the mode, and any 95% interval."""
+        return hyperparameter_table(self.mixture.models[0], self.schema, self.intervals)
 
 
 def _reported(fit: GPFit) -> GPFit:
     """Add the results and the warnings of the best posterior, and free what is not needed."""
     model, best, method = fit.mixture.models[0], fit.mixture.posteriors[0], fit.plan.inference
+    if not all(np.isfinite(own.alpha).all() for own in fit.mixture.posteriors):
+        raise NumericalError(f"{method!r} broke down with {model.kernel!r}. Try another method.")
     results = {
         "kernel": model.kernel,
         "likelihood": model.likelihood,
@@ -96,6 +114,12 @@ def _guide(plan: Plan, evidence: Evidence) -> Evidence:
     return evidence.subset(np.sort(np.concatenate(kept)))
 
 
+_NO_SCALE = (
+    "One row gives no scale for the kernel or the noise, so the intervals are a guess from the "
+    "size of its target. Give the hyperparameters with optimize=False, or give them priors."
+)
+
+
 def fit_gp(estimator: Any, plan: Plan, table: Table, **known: Any) -> GPFit:
     """Carry out a plan. `known` are the rows' noises and offsets."""
     start = _start(estimator, plan, count_latent(plan.likelihood, table.y))
@@ -103,30 +127,18 @@ def fit_gp(estimator: Any, plan: Plan, table: Table, **known: Any) -> GPFit:
     evidence = Evidence(
         plan.backend.placed(table.X), table.y, plan.inference, plan.backend, **known
     )
-    start = evidence.resolved(start)
-    if plan.tuner and hyperparameters(start):
-        guide = _guide(plan, evidence)
-        mixture, backend, found = learn(
-            evidence, guide, start, plan.tuner, estimator.n_restarts, rng
-        )
-        source, rows, converged, notes = (
-            name_of(guide.inference),
-            len(guide.y),
-            found.converged,
-            found.notes,
-        )
-    else:
-        (mixture, backend), source, rows, converged, notes = (
-            condition(evidence, start),
-            None,
-            0,
-            True,
-            (),
-        )
-    results = {"backend": backend, "hyperparameters_from": source, "n_search_rows": rows}
-    return _reported(
-        GPFit(table.schema, plan, results | {"converged": converged}, (), mixture, notes)
-    )
+    start = evidence.resolved(evidence.centred(start, plan.tuner is not None))
+    results: dict[str, Any] = {"hyperparameters_from": None, "n_search_rows": 0, "converged": True}
+    if not (plan.tuner and hyperparameters(start)):
+        mixture, results["backend"] = condition(evidence, start)
+        return _reported(GPFit(table.schema, plan, results, (), mixture, ()))
+    guide = _guide(plan, evidence)
+    guide = guide if estimator.search_rows == "all" else without_copies(guide, start)
+    mixture, backend, found = learn(evidence, guide, start, plan.tuner, estimator.n_restarts, rng)
+    results |= {"hyperparameters_from": name_of(guide.inference), "n_search_rows": len(guide.y)}
+    results |= {"backend": backend, "converged": found.converged}
+    notes = *found.notes, *[_NO_SCALE] * (len(guide.y) == 1)
+    return _reported(GPFit(table.schema, plan, results, (), mixture, notes, found.intervals))
 
 # %% ../../nbs/models/18_gp_fit.ipynb #95b94862
 @runtime_checkable

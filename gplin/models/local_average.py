@@ -13,12 +13,14 @@ from ..backends.expansion import Expansion
 from ..core.arrays import Array, Inputs, take
 from ..core.errors import IncompatibleParts, warn
 from ..core.hyperparameters import hyperparameters
+from ..data.strays import usual_rows
 from ..kernels.base import Kernel
 from ..kernels.blocks import finite_block
 from .base import Model
 from .fit import FunctionFit
 from .lazy import Regressor, lazily
 from .plan import Plan
+from ..tuning.copies import originals
 
 # %% auto #0
 __all__ = ['NadarayaWatson']
@@ -42,7 +44,7 @@ def _left_out_error(kernel: Kernel, X: Inputs, y: Array, rows: Any) -> float:
 
 def _with_best_width(given: Kernel, X: Inputs, y: Array) -> Kernel:
     """Resolve a kernel, scaling its missing lengthscales by the factor that predicts best."""
-    kernel, settings = given.resolve(X), given.get_params()
+    kernel, settings = given.resolve(take(X, usual_rows(X))), given.get_params()
     free = hyperparameters(kernel).items()
     widths = {
         name: f.value for name, f in free if name.endswith("lengthscale") and settings[name] is None
@@ -52,6 +54,7 @@ def _with_best_width(given: Kernel, X: Inputs, y: Array) -> Kernel:
         kernel.replace(**{name: width * factor for name, width in widths.items()})
         for factor in factors
     ]
+    X, y = take(X, kept := originals(kernel, X, y)), y[kept]
     rows = np.random.default_rng(0).permutation(len(y))[: max(2**21 // len(y), 64)]
     return min(trials, key=lambda trial: _left_out_error(trial, X, y, rows))
 

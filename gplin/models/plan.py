@@ -20,8 +20,10 @@ from ..core.hyperparameters import hyperparameters
 from ..core.methods import choose, refusal
 from ..core.part import assembled, is_number, require, require_count, setting
 from ..core.registry import available, name_of
+from ..data.chunks import gathered
 from ..data.columns import column_names, in_memory
 from ..data.table import Table
+from ..inference.model import GPModel
 from ..kernels.base import Kernel
 from ..likelihoods.base import Likelihood
 from ..losses.base import check_targets, count_latent, takes_labels
@@ -172,7 +174,19 @@ def likelihood_for(model: Any, table: Table) -> Likelihood:
     return likelihood
 
 # %% ../../nbs/models/14_plan.ipynb #0ca1abeb
-def _search(model: Any, n: int, L: int, likelihood: Any, inference: Any, backend: Any) -> Any:
+def _worth_averaging(kernels: Any, likelihood: Likelihood, inference: Any, table: Table) -> bool:
+    """Say whether the rows are few enough for the hyperparameters' uncertainty to show."""
+    each = 30 if inference.evidence_kind == "exact" else 15
+    if len(table) > 16 * each or inference.evidence_kind == "estimate":
+        return False
+    model = GPModel(kernel=kernels, likelihood=likelihood).resolved(gathered(table.X), table.y)
+    sizes = [np.size(own.value) for own in hyperparameters(model).values()]
+    return len(table) < each * (sum(sizes) if sum(sizes) <= 16 else len(sizes))
+
+
+def _search(
+    model: Any, n: int, L: int, likelihood: Any, inference: Any, backend: Any, averaged: bool
+) -> Any:
     """Return the plan's entries about the search for hyperparameters."""
     require(model, "optimize", isinstance(model.optimize, bool | np.bool_), "True or False")
     require_count(model, "n_restarts", 0)
@@ -181,6 +195,8 @@ def _search(model: Any, n: int, L: int, likelihood: Any, inference: Any, backend
     if inference.evidence_kind == "estimate" and model.optimize:
         inference = choose("inference", "auto", likelihood, backend)
     tuner = choose("tuners", model.tuner, inference)
+    if model.tuner == "auto" and setting(tuner, "n_settings") and not averaged:
+        tuner = tuner.replace(n_settings=1)
     enough = int(np.cbrt(2e9 / L)) if likelihood.target == "class" else backend.search_rows(n)
     rows = min(int({"auto": enough, "all": n}.get(str(model.search_rows), model.search_rows)), n)
     return (
@@ -205,14 +221,18 @@ def plan_gp(model: Any, kernel: Kernel, table: Table, likelihood: Likelihood) ->
     if setting(inference, "random_state", 0) is None:
         seed = check_random_state(model.random_state).randint(2**31)
         inference = inference.replace(random_state=int(seed))
-    search = _search(model, n, L, likelihood, inference, backend)
-    backend.reserve(n, 1 if L == 1 else 2 + L / 3)
+    averaged = model.optimize and _worth_averaging(kernels, likelihood, inference, table)
+    search = _search(model, n, L, likelihood, inference, backend, averaged)
+    kept = setting(search["tuner"], "n_settings", 1) if search else 1
+    backend.reserve(n, (1 if L == 1 else 2 + L / 3) + (kept - 1) * L / 3)
     reasons = _left_open(
         model,
         likelihood="the usual one for these targets",
         inference="the most accurate that accepts this likelihood and is quick",
         backend=why,
-        tuner="the usual one",
+        tuner="averaged, since the rows are few"
+        if averaged
+        else "the mode, since averaging would change little",
         search_inference="the fit's own, unless that is a sampler",
         search_rows="all" if search.get("search_rows") == n else "enough, where all would be slow",
     )

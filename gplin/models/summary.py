@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from ..core.part import fields, held, inner_parts
+from ..core.part import fields, held, inner_parts, shown
 from ..core.registry import kind_of, name_of
 
 # %% auto #0
@@ -39,7 +39,7 @@ def _part_rows(label: str, part: Any) -> Iterator[tuple[str, str]]:
         elif "learned" in field.metadata:
             yield name, _shown(value) + " (fixed)" * (field.name in held(part))
         elif field.name != "fixed" and field.repr and repr(value) != repr(field.default):
-            yield name, _shown(value)
+            yield name, shown(value) if isinstance(value, dict) else _shown(value)
 
 
 def summary(model: Any) -> dict[str, list[tuple[str, str]]]:

@@ -14,7 +14,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
+from scipy import sparse, stats
+from scipy.stats.distributions import rv_frozen
 
 from ..data.sparse import SparseRows
 
@@ -212,7 +213,21 @@ def _join_graph(directed: bool, repeats: bool, nodes: list[Any], edges: list[Any
 
 
 _NETWORKX = Codec(lambda value: hasattr(type(value), "is_multigraph"), _split_graph, _join_graph)
-_CODECS = _PYTHON | _NUMPY | _PANDAS | {"networkx": _NETWORKX}
+
+
+def _family(name: str) -> Any:
+    family = vars(stats).get(name)
+    return family if isinstance(family, stats.rv_continuous) else None
+
+
+_DISTRIBUTION = Codec(
+    lambda value: (
+        isinstance(value, rv_frozen) and type(_family(value.dist.name)) is type(value.dist)
+    ),
+    lambda value: {"name": value.dist.name, "args": value.args, "kwds": value.kwds},
+    lambda name, args, kwds: _family(name)(*args, **kwds),
+)
+_CODECS = _PYTHON | _NUMPY | _PANDAS | {"networkx": _NETWORKX, "distribution": _DISTRIBUTION}
 
 
 class Writer:

@@ -17,5 +17,4 @@ class MyPart(gplin.tuning.Tuner):
         """Return the trial with the highest evidence."""
         steps = search.rng.normal(size=(self.n_trials, len(search.names)))
         points = np.clip(next(search.starts()) + steps, search.low, search.high)
-        heights = [(search.log_evidence(x) or [-np.inf])[0] for x in points]
-        return gplin.tuning.Tuning(points[[np.argmax(heights)]], np.ones(1))
+        return gplin.tuning.Tuning(max(points, key=search.height)[None], np.ones(1))
