@@ -13,9 +13,10 @@ import numpy as np
 from scipy.linalg import blas
 
 from .basis import Basis, times_triangle
-from ..core.arrays import Array, Inputs, blocks, matmul, row_blocks, take
+from ..core.arrays import Array, Inputs, blocks, matmul, row_blocks
 from ..core.hyperparameters import Gradient, summed
 from ..data.chunks import gathered
+from ..data.rows import take
 from ..kernels.base import contracted_gradient
 
 # %% auto #0
@@ -119,7 +120,10 @@ def _add_outer(H: Array, Phi: Array, W: Array) -> None:
 
 
 def curvature(shard: Shard, W: Array, corrected: bool) -> Result:
-    """Sum Phi' V Phi's lower triangle, and join the residual variance d. V is W, or W / (1 + W d)."""
+    """Sum Phi' V Phi's lower triangle, and join the residual variance d.
+
+    V is W, or W / (1 + W d) if `corrected`.
+    """
     H, d = np.zeros((len(shard.basis),) * 2, order="F"), np.zeros(len(W))
     for rows, X, Phi in shard.features():
         if corrected:

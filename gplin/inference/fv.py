@@ -12,10 +12,11 @@ import numpy as np
 
 from ..backends.base import Backend
 from ..backends.protocols import InverseDiagonal
-from ..core.arrays import Array, Inputs, matmul, row_blocks, take
+from ..core.arrays import Array, Inputs, matmul, row_blocks
 from ..core.hyperparameters import Gradient
 from ..core.methods import Iterative
 from ..core.part import is_number, require
+from ..data.rows import take
 from .base import GPProblem, Inference, Posterior, by_field, cavity_gradient
 from .mean_field import mean_field, resolvable
 from ..likelihoods.base import Likelihood
@@ -98,9 +99,9 @@ class FV(Inference, Iterative):
         super().validate()
         require(self, "jitter", is_number(self.jitter, 1e-12), "a number, at least 1e-12")
 
-    def refuses(self, likelihood: Likelihood, backend: Backend) -> str | None:
+    def refuses(self, likelihood: Likelihood, backend: Backend | None) -> str | None:
         """Accept a back end whose matrix has an inverse."""
-        if not backend.offers(InverseDiagonal):
+        if backend is not None and not backend.offers(InverseDiagonal):
             return "it needs the diagonal of K's inverse, which a low-rank matrix does not have"
         return None
 

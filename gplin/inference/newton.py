@@ -5,44 +5,57 @@
 # %% ../../nbs/inference/02_newton.ipynb #44cfd122
 from __future__ import annotations
 
+from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, NamedTuple
-
-import numpy as np
 
 from ..backends.base import Gram
 from ..core.arrays import Array
+from ..core.errors import NumericalError
+from ..numerics.conjugate_gradients import Step, conjugate_gradients
 
 # %% auto #0
-__all__ = ['Step', 'newton_step']
+__all__ = ['newton_step', 'Match', 'match_means', 'adapted']
 
 # %% ../../nbs/inference/02_newton.ipynb #36f5c102
-class Step(NamedTuple):
-    """A change in the weights, the change K alpha that it makes, and the iterations it took."""
+def newton_step(gram: Gram, W: Any, r: Array, factor: Any, rtol: float, limit: int) -> Step:
+    """Solve (I + W K) alpha = r, where W is a vector or any operator that `W * g` applies."""
+    precondition = None if factor is None else factor.weights
+    return conjugate_gradients(lambda p, Kp: p + W * Kp, r, rtol, limit, precondition, gram.dot)
+
+# %% ../../nbs/inference/02_newton.ipynb #77ce0dac
+class Match(NamedTuple):
+    """A mean, the W and r of Newton's step from it, their error, and the method's own moments."""
 
     alpha: Array
     latent: Array
-    n_iter: int
+    W: Any
+    r: Array
+    error: float
+    moments: Any
 
 
-def newton_step(gram: Gram, W: Any, r: Array, factor: Any, rtol: float, limit: int) -> Step:
-    """Solve (I + W K) alpha = r to a relative tolerance, in at most `limit` iterations.
+def match_means(
+    gram: Gram,
+    at: Callable[[Array, Array, Any], Match],
+    match: Match,
+    factor: Any,
+    limits: list[int],
+) -> Match:
+    """Take a step for each limit on conjugate gradients. `at` also gets the last moments."""
+    for limit in limits:
+        dx, df, _ = newton_step(gram, match.W, match.r, factor, 0.1, limit)
+        for t in (1.0, 0.5, 0.2):
+            with suppress(NumericalError):
+                trial = at(match.alpha + t * dx, match.latent + t * df, match.moments)
+                if trial.error < match.error:
+                    break
+        else:
+            break  # no step helps, so this sweep is plain parallel EP
+        match = trial
+    return match
 
-    W is a vector of precisions, or any operator that `W * g` applies.
-    """
-    alpha, latent, p, Kp = np.zeros((4, *r.shape))
-    previous, goal = np.inf, 0.0
-    for iteration in range(limit):
-        z = r if factor is None else factor.weights(r)
-        Kz = gram.dot(z)
-        size = float(np.vdot(r, Kz))
-        goal = goal or rtol**2 * size
-        if size <= max(goal, 0):
-            return Step(alpha, latent, iteration)
-        p, Kp, previous = z + size / previous * p, Kz + size / previous * Kp, size
-        image = p + W * Kp
-        curvature = np.vdot(Kp, image)
-        if curvature <= 0:  # negative precisions: there is no minimum along this direction
-            return Step(alpha, latent, limit) if iteration else Step(p, Kp, limit)
-        alpha, latent = alpha + size / curvature * p, latent + size / curvature * Kp
-        r = r - size / curvature * image
-    return Step(alpha, latent, limit)
+
+def adapted(damping: float, worse: bool) -> float:
+    """Return the share of the next update to take, given how the last one went."""
+    return max(damping / 2, 0.1) if worse else min(1.2 * damping, 1.0)

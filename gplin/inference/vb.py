@@ -5,14 +5,11 @@
 # %% ../../nbs/inference/09_vb.ipynb #ef0412f0
 from __future__ import annotations
 
-from collections.abc import Callable
 from typing import Any
 
 from ..backends.base import Backend
-from ..core.arrays import Array
 from .variational import Variational
-from ..likelihoods.base import Likelihood
-from ..likelihoods.expectation import Expectation
+from ..likelihoods.base import Bounded, Likelihood
 
 # %% auto #0
 __all__ = ['VB']
@@ -35,11 +32,10 @@ class VB(Variational):
 
     def refuses(self, likelihood: Likelihood, backend: Backend) -> str | None:
         """Accept a likelihood that gives `expected_bound`."""
-        if callable(getattr(likelihood, "expected_bound", None)):
+        if isinstance(likelihood, Bounded):
             return None
         return "it needs a Gaussian-shaped lower bound, and this one gives no expected_bound"
 
-    def average(self, likelihood: Any) -> Callable[[Array, Array, Array], Expectation]:
+    def average(self, likelihood: Any) -> Any:
         """Average the best parabola below the log likelihood."""
-        bound: Callable[[Array, Array, Array], Expectation] = likelihood.expected_bound
-        return bound
+        return likelihood.expected_bound

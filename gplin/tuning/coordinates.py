@@ -10,9 +10,10 @@ from typing import Any
 
 import numpy as np
 
-from ..core.arrays import Array, Inputs, take
+from ..core.arrays import Array, Inputs
 from ..core.hyperparameters import hyperparameters
 from ..core.part import Part
+from ..data.rows import take
 from ..kernels.base import Kernel
 
 # %% auto #0

@@ -9,7 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from ..core.arrays import Array, Inputs, blocks, row_blocks, take
+from ..core.arrays import Array, Inputs, blocks, row_blocks
+from ..data.rows import take
 from ..kernels.base import Kernel
 
 # %% auto #0

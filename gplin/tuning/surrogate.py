@@ -10,7 +10,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.linalg import lapack
 
-from ..core.arrays import Array, Inputs, take
+from ..core.arrays import Array, Inputs
+from ..data.rows import take
 from ..kernels.base import Kernel
 
 # %% auto #0

@@ -12,9 +12,10 @@ import numpy as np
 from scipy.optimize import minimize_scalar
 from scipy.special import ndtri
 
-from ..core.arrays import Array, take
+from ..core.arrays import Array
 from ..core.hyperparameters import prefixed
 from ..data.chunks import gathered
+from ..data.rows import take
 from ..data.strays import usual_range, usual_rows
 from ..inference.model import Evidence, GPModel
 from ..kernels.base import Kernel
