@@ -1,6 +1,9 @@
 """How often a search with no starting values reaches the highest evidence, beside two peers.
 
 Run it with `python benchmarks/search.py`. The brute-force search shares no code with gplin.
+
+Classes have a prior mean of zero, as in both peers. With a free mean, Laplace's approximation has
+a false peak, far above the true evidence, which no search should find.
 """
 
 from __future__ import annotations
@@ -83,7 +86,7 @@ def evidence(p: Problem, theta: Any) -> float:
     K = np.exp(theta[1] - p.r2 / (2 * np.exp(2 * theta[0])))
     try:
         if p.kind != "regression":
-            return _laplace(p, K, theta[2]) if theta[1] < 18 else -1e9
+            return _laplace(p, K, theta[2] * (p.kind == "counts")) if theta[1] < 18 else -1e9
         factor, r = cho_factor(K + np.exp(theta[3]) * np.eye(len(K))), p.y - theta[2]
     except (np.linalg.LinAlgError, ValueError):
         return -1e9
@@ -105,8 +108,7 @@ def polished(p: Problem, theta: Any, free: Any = slice(None)) -> float:
 
 
 def _mean(p: Problem) -> float:
-    m = p.y.mean()
-    return float({"regression": m, "classes": np.log(m / abs(1 - m) + 1e-9)}.get(p.kind, np.log(m)))
+    return float(np.log(p.y.mean()) if p.kind == "counts" else p.y.mean())
 
 
 def _column(p: Problem, ln_l: float) -> Iterator[tuple[float, list[float]]]:
@@ -137,7 +139,8 @@ def ours(p: Problem) -> float:
     likelihood = {"regression": "gaussian", "classes": "logistic", "counts": "poisson"}[p.kind]
     estimator = gplin.GPClassifier if p.kind == "classes" else gplin.GPRegressor
     method = "exact" if p.kind == "regression" else "laplace"
-    m = estimator("rbf", likelihood, method, tuner="maximum").fit(p.X, p.y)
+    m = estimator("rbf", likelihood, method, tuner="maximum")
+    m.set_params(mean=0.0 if p.kind == "classes" else "constant").fit(p.X, p.y)
     noise = [np.log(m.likelihood_.variance)] if p.kind == "regression" else []
     return evidence(p, [*np.log([m.kernel_.lengthscale, m.kernel_.variance]), m.mean_, *noise])
 

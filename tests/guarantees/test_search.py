@@ -152,7 +152,9 @@ def test_units_do_not_matter(x_unit, y_unit):
 def test_a_line_through_the_years():
     x = np.arange(1990.0, 2021)[:, None]
     y = 0.8 * (x[:, 0] - 1990) + 0.5 * np.random.default_rng(0).normal(size=31)
-    assert gplin.GPRegressor("linear").fit(x, y).predict([[2025]])[0] == pytest.approx(27.8, abs=0.1)
+    assert gplin.GPRegressor("linear").fit(x, y).predict([[2025]])[0] == pytest.approx(
+        27.8, abs=0.1
+    )
 
 
 @pytest.mark.parametrize("kernel", [Linear(), Polynomial(), RBF() + 2 * Linear().on(0)], ids=repr)
