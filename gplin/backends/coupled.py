@@ -47,10 +47,13 @@ class CoupledFactor(JointFactor):
         self._dtype: Any = np.float32 if rough else np.float64
         self._E, self._alone, self.log_det = [], np.empty_like(self._d), 0.0
         M = np.zeros((len(K), len(K)))
+        self._factors: list[Any] = []
         for c, d in enumerate(self._d.T):
             factor = K.factor(d.copy())
             self._alone[:, c] = factor.variances()[0]
             self._E.append(factor.inverse())
+            if K.diag().sum() > 1e6:  # an explicit inverse would leave a prediction few digits
+                self._factors.append(factor)
             self.log_det, self.jitter = (
                 self.log_det + factor.log_det,
                 max(self.jitter, factor.jitter),
@@ -66,11 +69,19 @@ class CoupledFactor(JointFactor):
         trmm = blas.get_blas_funcs("trmm", [by])
         return np.asarray(trmm(1.0, by, rows.T, lower=True).T)
 
+    def _summing_to(self, total: Array | float, r: Array) -> Array:
+        """Return E_c (r_c - t) for each class, with the t that gives them this sum."""
+        each = [E @ r[:, c] for c, E in enumerate(self._E)]
+        shared = cho_solve((self._L, True), sum(each) - total, check_finite=False)
+        return np.stack([own - E @ shared for own, E in zip(each, self._E, strict=True)], axis=1)
+
     def solve(self, r: Array) -> Array:
         """Return R r."""
-        each = [E @ r[:, c] for c, E in enumerate(self._E)]
-        shared = cho_solve((self._L, True), sum(each), check_finite=False)
-        return np.stack([own - E @ shared for own, E in zip(each, self._E, strict=True)], axis=1)
+        return self._summing_to(0.0, r)
+
+    def weights(self, b: Array) -> Array:
+        """Return (I + W K)^-1 b."""
+        return self._summing_to(b.sum(axis=1), (b.T / self._d.T).T)
 
     def _marginals(self) -> Array:
         S, by = self._alone[:, None] * np.eye(len(self._E)), self._whiten.astype(self._dtype)
@@ -85,8 +96,12 @@ class CoupledFactor(JointFactor):
 
     def _predicted(self, X: Inputs) -> Array:
         k = self._K.cross(X)
-        products = [matmul(k, E) for E in self._E]
-        alone = self._K.kernel.diag(X) - np.array([np.vecdot(k, P) for P in products])
+        if self._factors:
+            products = [np.ascontiguousarray(factor.solve(k.T).T) for factor in self._factors]
+            alone = np.array([factor.predict_variance(X) for factor in self._factors])
+        else:
+            products = [matmul(k, E) for E in self._E]
+            alone = self._K.kernel.diag(X) - np.array([np.vecdot(k, P) for P in products])
         shared = _row_products([self._whitened(P) for P in products])
         return np.asarray(shared + alone.T[:, None] * np.eye(len(products)))
 

@@ -11,6 +11,7 @@ import numpy as np
 
 from ..backends.joint import Precisions, each_times
 from ..core.arrays import Array
+from ..core.errors import NumericalError
 from ..core.methods import settled
 from .base import GPProblem, Posterior
 from .newton import Match, adapted, match_means
@@ -69,7 +70,13 @@ def propagate_nested(problem: GPProblem, tol: float, max_iter: int) -> Posterior
         factor = gram.factor(W, rough)
         alpha, V = match.alpha + factor.weights(r), factor.variances()[1]
         match = _match(problem, V, alpha, problem.mean + gram.dot(alpha), sites)
-        mismatch = _mismatch(match, factor)
+        if not (mismatch := _mismatch(match, factor)) < 1e6 * max(
+            min(residuals, default=np.inf), 1
+        ):
+            raise NumericalError(
+                "EP diverged at these hyperparameters. Try a smaller variance on the kernel, or "
+                "inference='laplace'."
+            )
         damping = adapted(damping, mismatch > residuals[-1]) if residuals else damping
         residuals.append(mismatch)
         if (converged := settled(residuals, tol) and not rough) or last:

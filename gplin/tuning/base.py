@@ -64,14 +64,15 @@ class Search:
     def starts(self) -> Iterator[Array]:
         """Yield the points from which to climb, the most promising first.
 
-        A later one is left out if it would fall short even with twice the first climb's gain.
+        A later one is left out if it would fall short with a few nats more than the first gained.
         """
         points = [np.clip(self._x(theta), self.low, self.high) for theta in self.survey.starts]
         heights = np.array([self.height(x) + self.given_prior(x)[0] for x in points])
         first, *others = np.argsort(-heights.round(6), kind="stable")
         yield points[first]
         gain = max(self._highest - heights[first], 0)
-        yield from (points[k] for k in others if not heights[k] + 2 * gain + 3 < self._highest)
+        hope = gain + 3 + min(gain / 2, 5)
+        yield from (points[k] for k in others if not heights[k] + hope < self._highest)
         if self.survey.given is not None:
             yield np.clip(self._x(self.survey.given), self.low, self.high)
         for _ in range(self.n_restarts):
