@@ -95,7 +95,7 @@ class Average(Tuner):
     n_settings : int
         The most settings to keep. 1 keeps the mode alone, with intervals from its curvature.
     n_trials : int or None
-        How many to weigh. None is 256 for exact inference, and 64 for the costlier methods.
+        How many to weigh. None is 192 for exact inference, and 64 for the costlier methods.
     """
 
     priority: ClassVar[int] = 20
@@ -128,7 +128,7 @@ class Average(Tuner):
 
         exact = search.evidence.inference.evidence_kind == "exact"
         shifts, weights = importance_sample(
-            log_density, cov, self.n_trials or (256 if exact else 64)
+            log_density, cov, self.n_trials or (192 if exact else 64)
         )
         points = np.array([climb.x + shift @ axes for shift in shifts])
         ends = np.quantile(points, [0.025, 0.975], axis=0, weights=weights, method="inverted_cdf")

@@ -65,16 +65,17 @@ class Search:
         """Yield the points from which to climb, the most promising first.
 
         A later one is left out if it would fall short with a few nats more than the first gained.
+        Given values get a wider margin, and on up to 500 rows they are always tried.
         """
-        points = [np.clip(self._x(theta), self.low, self.high) for theta in self.survey.starts]
+        given = [] if self.survey.given is None else [self.survey.given]
+        points = [np.clip(self._x(t), self.low, self.high) for t in [*self.survey.starts, *given]]
         heights = np.array([self.height(x) + self.given_prior(x)[0] for x in points])
         first, *others = np.argsort(-heights.round(6), kind="stable")
         yield points[first]
         gain = max(self._highest - heights[first], 0)
-        hope = gain + 3 + min(gain / 2, 5)
-        yield from (points[k] for k in others if not heights[k] + hope < self._highest)
-        if self.survey.given is not None:
-            yield np.clip(self._x(self.survey.given), self.low, self.high)
+        hopes = heights + gain + 3 + min(gain / 2, 5)
+        hopes[len(self.survey.starts) :] += 1e300 if len(self.evidence.y) <= 500 else 20
+        yield from (points[k] for k in others if not hopes[k] < self._highest)
         for _ in range(self.n_restarts):
             shifts = 1.5 * self.survey.space.log * self.rng.normal(size=len(self.names))
             yield np.clip(shifts / self.survey.unit, self.low, self.high)

@@ -62,13 +62,15 @@ def full_prior(survey: Survey, theta: Array) -> tuple[float, Array]:
         if field.prior is not None:  # a density for the value, and theta may be its ln
             height, slope[at] = height + field.log * theta[at].sum(), slope[at] + field.log
             continue
-        scale = 2.0 if name == survey.noise else 1.5
-        unit = scale * (np.ones(1) if field.log else survey.unit[at])
-        z = (theta[at] - survey.natural[at]) / unit
-        common = z.mean(keepdims=True) if field.log else z
-        height -= 2.5 * np.log1p(common**2 / 4).sum()
-        slope[at] = -5 * common / (4 + common**2) / unit * len(common) / len(z)
-        apart, slack = scale * (z - common), max(0.25, 4 / len(z)) ** 2
-        height -= len(z) / 2 * np.log1p(np.mean(apart**2) / slack)
-        slope[at] -= apart / (slack + np.mean(apart**2))
+        apart, scale = theta[at] - survey.natural[at], 2.0 if name == survey.noise else 1.5
+        if field.log and (d := len(apart)) > 1:
+            common = apart.mean(keepdims=True)
+            apart, slack = apart - common, max(0.25, 4 / d) ** 2
+            height -= d / 2 * np.log1p(np.mean(apart**2) / slack)
+            slope[at] = -apart / (slack + np.mean(apart**2))
+        else:
+            common, scale, d = apart, scale if field.log else scale * survey.unit[at], 1
+        width = 4 * scale**2 + common**2
+        height -= 2.5 * np.log(width / (4 * scale**2)).sum()
+        slope[at] -= 5 * common / width / d
     return float(height), slope
