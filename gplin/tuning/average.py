@@ -130,9 +130,9 @@ class Average(Tuner):
         shifts, weights = importance_sample(
             log_density, cov, self.n_trials or (192 if exact else 64)
         )
-        points = np.array([climb.x + shift @ axes for shift in shifts])
-        ends = np.quantile(points, [0.025, 0.975], axis=0, weights=weights, method="inverted_cdf")
-        ends = np.array([np.minimum(ends[0], climb.x), np.maximum(ends[1], climb.x)])
+        ends = np.quantile(shifts, [0.025, 0.975], axis=0, weights=weights, method="inverted_cdf")
+        ends = climb.x + np.array([ends[0].clip(None, 0), ends[1].clip(0)]) @ axes
         ends[:, axes.sum(axis=1) @ axes > 1] = np.nan
         kept, shares = thinned(shifts, weights, self.n_settings)
-        return replace(mode, points=points[kept], weights=shares, intervals=ends)
+        points = np.array([climb.x + shift @ axes for shift in shifts[kept]])
+        return replace(mode, points=points, weights=shares, intervals=ends)

@@ -78,10 +78,10 @@ class Climb:
                 self.x[None], np.ones(1), False, ("No hyperparameters could be learned.",)
             )
         for _ in range(3):
-            before = self.height
+            before, place = self.height, self.x
             if self._steepness().max() > max(20 * self.search.tolerance, 0.02):
                 self._ascend(self.x)
-            if self.height - before < 0.01:
+            if self.height - before < 0.01 or np.abs(self.x - place).max() < 0.1:
                 return Tuning(self.x[None], np.ones(1))
         note = (
             "The search for hyperparameters stopped while ln Z still rose with "

@@ -6,6 +6,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -146,13 +147,14 @@ class _Scan:
             ]
         return theta
 
-    def completed(self, fit: Regression, theta: Array, variance: float) -> Array:
-        """Return theta with the signal strength, the noise and the mean of a regression."""
+    def completed(self, fit: Regression, theta: Array, variance: float, most: float) -> Array:
+        """Return theta with the signal strength, the noise and the mean of a regression.
+
+        For labels the noise is 1, as a probit's is, and the signal's variance is at `most` this.
+        """
         level = self.level(theta)
-        # A probit's noise is 1. Beyond a hundred times that, labels say nothing more.
-        signal = (
-            np.clip(fit.factor * level / fit.noise, 0.1, 100) if self.labels else fit.factor * level
-        )
+        signal = fit.factor * level
+        signal = np.clip(signal / fit.noise, 0.1, most) if self.labels else signal
         theta = theta + self.scaling * np.log(max(signal, 1e-12 * variance) / level)
         if "mean" in self.space.fields and not self.labels:
             theta[self.space.places["mean"]] = self.centre + fit.mean
@@ -231,10 +233,15 @@ def survey(evidence: Evidence, start: GPModel) -> Survey:
         natural = scan.with_noise(natural, variance / 10)
     peaks = scan.peaks(np.where(given, theta, natural), grids) if np.ptp(scan.Y) else []
     starts: list[Array] = []
-    for fit, point in peaks:
-        point = scan.completed(fit, point, variance)
+    # Labels that a regression fits with no noise may need a strong signal, or only a fair one.
+    for (fit, shape), most in product(peaks, [1e2, 1e7] if scan.labels else [np.inf]):
+        point = scan.completed(fit, shape, variance, most)
         near = (np.abs(point - other)[space.log].max(initial=0) < 1 for other in starts)
-        if fit.log_evidence > peaks[0][0].log_evidence - 10 and len(starts) < 3 and not any(near):
+        if (
+            fit.log_evidence > peaks[0][0].log_evidence - 10
+            and len(starts) < 3 + scan.labels
+            and not any(near)
+        ):
             starts.append(point)
     best = [*starts, natural][0]
     for name in scan.suggested.keys() & space.fields.keys():

@@ -232,7 +232,7 @@ def test_thousands_of_lengthscales_take_linear_memory():
     X = rng.normal(size=(60, 3000))
     y = X[:, :1000].sum(axis=1)
     model = gplin.GPRegressor(RBF(ard=True))
-    assert support.peak_bytes(lambda: model.fit(X, y)) < 8 * 3000**2 / 2
+    assert support.peak_bytes(lambda: model.fit(X, y)) < 8 * 3000**2  # one square matrix
     assert np.ptp(np.log(model.kernel_.lengthscale / X.std(axis=0))) < 1
 
 

@@ -189,7 +189,12 @@ def test_usps():
     X, y, new, truth = split("usps_3v5.csv.gz", preprocess="none")
     model = fitted(MCMC(tol=0.1), X, y, 2.55, 3.96)
     assert abs(model.log_evidence_ + 89.8) < 3 * model.log_evidence_error_ < 0.3
-    assert model.converged_ and abs(np.sum(model.predict(new) != truth) - 19) <= 2
+    # EP makes 19 errors, but five of its rows lie within 0.012 of even odds, where the sampler's
+    # own noise decides the label. So the probabilities are compared, and not the counts.
+    ep = fitted("ep", X, y, 2.55, 3.96)
+    apart = np.abs(model.predict_proba(new) - ep.predict_proba(new))
+    assert model.converged_ and np.sum(ep.predict(new) != truth) == 19
+    assert apart.max() < 0.04 and apart.mean() < 0.003
 
 
 def test_hyperparameters_come_from_the_default_approximation(caplog):
