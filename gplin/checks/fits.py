@@ -56,7 +56,7 @@ def _model(kernel: Any, loss: Any, method: Any, backend: Any) -> Any:
             method = method.replace(n_chains=8, n_samples=16, max_iter=steps)
         return gp(kernel, loss, seeded(method), backend=backend, optimize=False, random_state=0)
     risk = RiskClassifier if takes_labels(loss) else RiskRegressor
-    return risk(kernel, loss, solver=seeded(method), backend=backend)
+    return risk(kernel, loss, C=1.0, solver=seeded(method), backend=backend)
 
 
 def _accepts(method: Any, kernel: Any, loss: Any, backend: Any) -> bool:

@@ -49,7 +49,7 @@ def _machines(part: Any) -> list[Any]:
     if part.part_kind in ("losses", "likelihoods") or not trials:
         return [model.set_params(solver="auto") for model in trials[:1]]
     return [
-        cls(trials[0].kernel, assembled("losses", cls().loss), backend=trials[0].backend)
+        cls(trials[0].kernel, assembled("losses", cls().loss), C=1.0, backend=trials[0].backend)
         for cls in (RiskClassifier, RiskRegressor)
     ]
 

@@ -95,7 +95,7 @@ class Assembler:
         """Return a regularized-risk model."""
         part = self._loss("losses", loss)
         how = name_of(choose("solvers", "auto", part, self.kernel, self.backend))
-        model = (RiskClassifier if self.classify else RiskRegressor)(self.kernel, part)
+        model = (RiskClassifier if self.classify else RiskRegressor)(self.kernel, part, C=1.0)
         if standardize and part.target == "real":
             model = TransformedTargetRegressor(model, transformer=StandardScaler())
         return Candidate(self._labels("risk", loss, how), model)

@@ -112,6 +112,13 @@ class Loss(Part):
         """Return this loss with a value, taken from the targets, in each field that is None."""
         return self
 
+    def for_noise(self, size: float) -> Self:
+        """Return this loss with any blank width suited to residuals of this mean size.
+
+        The search of `C="auto"` starts there, and asks `resolve` for whatever is still None.
+        """
+        return self
+
     def validate(self) -> None:
         """Also check the declared target."""
         super().validate()

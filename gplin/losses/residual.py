@@ -5,7 +5,7 @@
 # %% ../../nbs/losses/02_residual.ipynb #26f8498d
 from __future__ import annotations
 
-from typing import ClassVar
+from typing import ClassVar, Self
 
 import numpy as np
 
@@ -74,19 +74,32 @@ class EpsilonInsensitive(Loss):
 
     Parameters
     ----------
-    epsilon : float
-        The half-width of the tube inside which errors are free, in the units of y.
+    epsilon : float or None
+        The half-width of the tube inside which errors are free, in the units of y. None is
+        chosen from the data under `C="auto"`, and is otherwise 0.1.
     """
 
-    epsilon: float = positive(0.1, or_zero=True)
+    epsilon: float | None = positive(None, or_zero=True)
+
+    @property
+    def _epsilon(self) -> float:
+        return 0.1 if self.epsilon is None else self.epsilon
+
+    def resolve(self, y: Array, weights: Array | None = None) -> Self:
+        """Give a blank epsilon its usual value."""
+        return self.replace(epsilon=self._epsilon)
+
+    def for_noise(self, size: float) -> Self:
+        """Make a blank tube hold about half of Gaussian noise, which is the most efficient."""
+        return self.replace(epsilon=0.75 * size) if self.epsilon is None else self
 
     def value(self, y: Array, f: Array) -> Array:
         """Return how far each target lies outside the tube."""
-        return np.maximum(0.0, np.abs(y - f) - self.epsilon)
+        return np.maximum(0.0, np.abs(y - f) - self._epsilon)
 
     def conjugate(self, y: Array) -> Conjugate:
         """Bound the dual variable by 1. Inside the tube it is zero."""
-        return Conjugate(y, -1.0, 1.0, epsilon=self.epsilon)
+        return Conjugate(y, -1.0, 1.0, epsilon=self._epsilon)
 
 
 class Huber(Loss):
@@ -94,18 +107,31 @@ class Huber(Loss):
 
     Parameters
     ----------
-    delta : float
-        The residual at which the loss turns linear, in the units of y.
+    delta : float or None
+        The residual at which the loss turns linear, in the units of y. None is chosen from the
+        data under `C="auto"`, and is otherwise 1.
     """
 
-    delta: float = positive(1.0)
+    delta: float | None = positive(None)
+
+    @property
+    def _delta(self) -> float:
+        return 1.0 if self.delta is None else self.delta
+
+    def resolve(self, y: Array, weights: Array | None = None) -> Self:
+        """Give a blank delta its usual value."""
+        return self.replace(delta=self._delta)
+
+    def for_noise(self, size: float) -> Self:
+        """Put a blank delta at Huber's 1.345 standard deviations of Gaussian noise."""
+        return self.replace(delta=1.69 * size) if self.delta is None else self
 
     def value(self, y: Array, f: Array) -> Array:
         """Return the loss of each residual."""
         size = np.abs(y - f)
-        slope = np.minimum(size, self.delta)
+        slope = np.minimum(size, self._delta)
         return slope * (size - slope / 2)
 
     def conjugate(self, y: Array) -> Conjugate:
         """Bound the dual variable by delta."""
-        return Conjugate(y, -self.delta, self.delta, curvature=1.0)
+        return Conjugate(y, -self._delta, self._delta, curvature=1.0)

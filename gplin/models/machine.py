@@ -19,7 +19,7 @@ from ..backends.protocols import ExactKernel
 from ..core.arrays import Array, Inputs
 from ..core.errors import IncompatibleParts
 from ..core.part import is_number, require
-from ..data.chunks import mapped
+from ..data.chunks import gathered, mapped, sample_of, seeded_rows
 from ..data.rows import take
 from ..data.sparse import shifted
 from ..data.table import Table
@@ -30,10 +30,11 @@ from .base import Model
 from .fit import FunctionFit
 from .many_classes import PairwiseExpansion
 from .plan import Plan, plan_machine
-from ..solvers.base import Solution
+from ..solvers.base import RiskProblem, Solution, Solver
 
 # %% auto #0
-__all__ = ['kernel_matrix', 'centred_gram', 'with_weights', 'certified', 'MachineFit', 'machine_fit', 'Machine', 'weighted_rows']
+__all__ = ['kernel_matrix', 'centred_gram', 'with_weights', 'near_origin', 'from_given_origin', 'solve_merged', 'certified',
+           'MachineFit', 'machine_fit', 'Machine', 'weighted_rows']
 
 # %% ../../nbs/models/04_machine.ipynb #c976c005
 def kernel_matrix(plan: Plan, X: Inputs, weights: Array) -> tuple[Gram, dict[str, Any]]:
@@ -67,6 +68,44 @@ def with_weights(gram: Gram, found: Solution) -> Solution:
     if type(gram.kernel) is Linear and found.weights is not None:
         return replace(found, weights=gram.from_features(found.weights).on_features())
     return found
+
+# %% ../../nbs/models/04_machine.ipynb #5836c8e0
+def near_origin(kernel: Kernel, table: Table) -> Kernel:
+    """Move a kernel's blank origins to the data, if they lie far from them."""
+    if type(kernel).centred is Kernel.centred:
+        return kernel
+    rows = np.flatnonzero(table.weights)
+    rows = rows[seeded_rows(len(rows), 2000)]
+    return kernel.centred(gathered(take(table.X, rows)), table.weights[rows], beyond=30)
+
+
+def from_given_origin(fit: MachineFit, given: Kernel, X: Inputs) -> MachineFit:
+    """Undo the move of an origin, if that only adds a constant to the kernel's features."""
+    moved = fit.results["kernel"]
+    if not moved.has_features or type(given).centred is Kernel.centred:
+        return fit
+    X, before = sample_of(X, 20), given.get_params()
+    after = given.centred(X).get_params()
+    origins = {n: None for n in before if before[n] is None and after[n] is not None}
+    if all(moved.get_params()[name] is None for name in origins):
+        return fit
+    plain, weights = moved.replace(**origins), fit.function.on_features()
+    values, function = np.asarray(plain.features(X) @ weights), FeatureExpansion(plain, weights)
+    shifts = values - moved.features(X) @ weights
+    if np.ptp(shifts, axis=0).max() > 1e-9 * np.abs([values, shifts]).max():
+        return fit
+    results = {"kernel": plain, "intercept": fit.results["intercept"] - shifts[0]}
+    return replace(fit, function=function, results=fit.results | results)
+
+# %% ../../nbs/models/04_machine.ipynb #8e95ac86
+def solve_merged(solver: Solver, problem: RiskProblem, ranks: Any) -> Solution:
+    """Solve for one row of each rank, and share its coefficient among its copies."""
+    _, first, ranks = np.unique(ranks, return_index=True, return_inverse=True)
+    totals = np.bincount(ranks, problem.weights)
+    start = None if problem.start is None else np.bincount(ranks, problem.start)
+    found = solver.solve(replace(problem.subset(first), weights=totals, start=start))
+    alpha = (found.alpha[ranks].T * (problem.weights / totals[ranks])).T
+    return replace(found, alpha=alpha, latent=None)
 
 # %% ../../nbs/models/04_machine.ipynb #0d2e7575
 def certified(
@@ -143,11 +182,12 @@ class Machine(Model):
 
     def _plan(self, kernel: Kernel, table: Table, loss: Loss | None, posed: Loss) -> Plan:
         """Check the settings, and choose the back end and a solver."""
-        positive = (is_number(self.C) or self.C == np.inf) and self.C > 0
-        require(self, "C", positive, "a positive number")
+        auto = loss is not None and isinstance(self.C, str) and self.C == "auto"
+        positive = auto or ((is_number(self.C) or self.C == np.inf) and self.C > 0)
+        require(self, "C", positive, "a positive number" + ' or "auto"' * (loss is not None))
         share = self.nu is None or (is_number(self.nu) and 0 < self.nu <= 1)
         require(self, "nu", share, "None, or above 0 and at most 1")
-        return plan_machine(self, kernel, table, loss, posed)
+        return plan_machine(self, kernel, table, loss, posed, auto and self.nu is None)
 
     @property
     def support_vectors_(self) -> Inputs:

@@ -27,6 +27,7 @@ from ..inference.model import GPModel
 from ..kernels.base import Kernel
 from ..likelihoods.base import Likelihood
 from ..losses.base import check_targets, count_latent, takes_labels
+from ..solvers.dual import has_box, is_parabola
 
 # %% auto #0
 __all__ = ['Plan', 'loss_for', 'plan_features', 'plan_machine', 'likelihood_for', 'plan_gp']
@@ -121,7 +122,28 @@ def plan_features(model: Any, kernel: Kernel, table: Table, factorised: bool) ->
     return Plan(kernel=kernel, backend=backend, reasons=_left_open(model, backend=why))
 
 
-def plan_machine(model: Any, kernel: Kernel, table: Table, loss: Any, posed: Any) -> Plan:
+def _machine_search(loss: Any, table: Table) -> tuple[dict[str, Any], dict[str, str]]:
+    """Return the plan's entries about the search for C, and the reasons for them."""
+    tuner, why = (
+        assembled("tuners", "cross_validation"),
+        "since only a squared loss has a closed form",
+    )
+    if is_parabola(loss):
+        tuner, why, most = assembled("tuners", "leave_one_out"), "exact for a squared loss", 1000
+    elif has_box(loss):
+        most = 2000
+    elif loss.smooth:
+        most = 1000
+    else:  # each fit is slow when nothing is known of the loss but its values
+        tuner, most = tuner.replace(folds=3), 400
+    rows = min(n := int(np.count_nonzero(table.weights)), most)
+    enough = "all" if rows == n else "enough, where all would be slow"
+    return {"tuner": tuner, "search_rows": rows}, {"tuner": why, "search_rows": enough}
+
+
+def plan_machine(
+    model: Any, kernel: Kernel, table: Table, loss: Any, posed: Any, tuned: bool = False
+) -> Plan:
     """Plan a risk model, whose solver will see its loss as `posed`."""
     first = choose(
         "solvers", model.solver, posed, kernel, choose("backends", model.backend, kernel)
@@ -132,7 +154,9 @@ def plan_machine(model: Any, kernel: Kernel, table: Table, loss: Any, posed: Any
     solver = choose("solvers", model.solver, posed, kernel, backend).replace(**given)
     reasons = _left_open(model, backend=why, solver="the fastest that accepts this loss and kernel")
     solver = assembled("solvers", solver)
-    return Plan(kernel=kernel, loss=loss, solver=solver, backend=backend, reasons=reasons)
+    search, whys = _machine_search(loss, table) if tuned else ({}, {})
+    parts = {"kernel": kernel, "loss": loss, "solver": solver, "backend": backend}
+    return Plan(**parts, **search, reasons=reasons | whys)
 
 # %% ../../nbs/models/14_plan.ipynb #0fc94c60
 def _blank(kernel: Kernel) -> Kernel:

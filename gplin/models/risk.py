@@ -11,23 +11,29 @@ from itertools import combinations
 from typing import Any, Literal, Self
 
 import numpy as np
+import pandas as pd
 from scipy.special import log_softmax
 from sklearn.utils.metaestimators import available_if
 
 from ..backends.base import Backend
+from ..backends.protocols import ExactKernel
 from ..core.arrays import Array, Inputs, blocks
 from ..core.errors import IncompatibleParts, warn
 from ..core.part import assembled, require_among
 from ..data.rows import take
 from ..data.table import Table
 from ..kernels.base import Kernel
-from ..losses.base import Loss, check_targets
+from ..losses.base import Loss, check_targets, takes_labels
+from .hyperparameters import hyperparameter_table
 from .lazy import Classifier, Regressor, lazily
 from gplin.models.machine import (
     Machine,
     MachineFit,
     centred_gram,
+    from_given_origin,
     machine_fit,
+    near_origin,
+    solve_merged,
     weighted_rows,
     with_weights,
 )
@@ -42,6 +48,8 @@ from gplin.solvers.nu import (
     require_adaptable,
     require_feasible,
 )
+from ..tuning.machines import MachineSearch
+from ..tuning.shapes import RiskModel
 
 # %% auto #0
 __all__ = ['RiskClassifier', 'RiskRegressor']
@@ -70,13 +78,36 @@ class _Supervised(Machine):
         coefficients[:, self.support_] = self.dual_coef_
         return coefficients[:, table.weights > 0]
 
-    def _solve(self, plan: Plan, problem: RiskProblem, results: dict[str, Any]) -> Solution:
+    def _setting(self, plan: Plan, table: Table) -> tuple[RiskModel, Any]:
+        """Return the C, kernel and loss to solve with, and any ranks of the weighted rows."""
+        if plan.tuner is None or plan.search_rows is None:
+            kernel = near_origin(plan.kernel, table) if self.fit_intercept else plan.kernel
+            return RiskModel(
+                C=1.0 if self.C == "auto" else self.C, kernel=kernel, loss=plan.loss
+            ), None
+        parts = plan.kernel, plan.loss, plan.solver, plan.backend, plan.tuner
+        model, ranks = MachineSearch(*parts, plan.search_rows, self.fit_intercept).run(table)
+        return model, ranks if plan.backend.offers(ExactKernel) else None
+
+    def _fitted(self, plan: Plan, table: Table, fit: Callable[..., MachineFit]) -> Self:
+        """Settle C and the blank fields, and adopt what `fit` makes of them."""
+        model, ranks = self._setting(plan, table)
+        found = fit(replace(plan, kernel=model.kernel, loss=model.loss), table, model.C, ranks)
+        found = replace(found, plan=plan, results=found.results | {"C": model.C})
+        return self._adopt(from_given_origin(found, plan.kernel, table.X))
+
+    def _solve(
+        self, plan: Plan, problem: RiskProblem, results: dict[str, Any], ranks: Any
+    ) -> Solution:
         """Solve a problem in the form that the settings ask for, and note any loss it chose."""
+        problem = replace(problem, unit_free=plan.tuner is not None)
         centre = None
         if self.fit_intercept:
             gram, centre = centred_gram(plan, problem.gram, results)
             problem = replace(problem, gram=gram)
-        if self.nu is None:
+        if ranks is not None:
+            found = solve_merged(plan.solver, problem, ranks)
+        elif self.nu is None:
             hard = self.C == np.inf
             found = hard_margin(plan.solver, problem) if hard else plan.solver.solve(problem)
         elif problem.loss.target == "binary":
@@ -90,14 +121,26 @@ class _Supervised(Machine):
         shift = np.ravel(problem.gram.kernel.features(centre[None]) @ found.weights)
         return replace(found, intercept=found.intercept - shift, latent=None)
 
-    def _fit_whole(self, plan: Plan, table: Table, earlier: Array | None) -> MachineFit:
+    def _fit_whole(self, plan: Plan, table: Table, C: float, ranks: Any) -> MachineFit:
         """Fit one machine to all the rows that have any weight."""
         used, gram, results = weighted_rows(plan, table)
+        earlier = None if takes_labels(plan.loss) else self._earlier(table)
         y, start = 1.0 * used.y, None if earlier is None else earlier[0]
         loss = results["loss"] = plan.loss.resolve(y, used.weights)
-        problem = RiskProblem(gram, loss, y, self.C, used.weights, self.fit_intercept, start)
-        found = self._solve(plan, problem, results)
+        problem = RiskProblem(gram, loss, y, C, used.weights, self.fit_intercept, start)
+        found = self._solve(plan, problem, results, ranks)
         return machine_fit(plan, table, gram, results, [found], np.atleast_2d(found.alpha.T))
+
+    @property
+    def C_(self) -> float:
+        """The weight of the loss, as it was given or chosen."""
+        return float(self._fit.results.get("C", self.C))  # older files hold only the given one
+
+    @property
+    def hyperparameters_(self) -> pd.DataFrame:
+        """A row for C, and for each free number of the kernel and the loss."""
+        model = RiskModel(C=self.C_, kernel=self.kernel_, loss=self.loss_)
+        return hyperparameter_table(model, self._fit.schema, None)
 
 
 def _hard_margin(loss: Loss) -> Loss:
@@ -116,11 +159,14 @@ class RiskClassifier(Classifier, _Supervised):
     ----------
     kernel, loss, solver, backend : name or part
         "auto" picks the solver and the back end by what the loss and the kernel declare.
-    C : float
-        The weight of the loss. Infinity asks for a hard margin.
+    C : float or "auto"
+        The weight of the loss. "auto" chooses it, and every field of the kernel and the loss that
+        is None, on held-out rows. A number turns that search off, and infinity asks for a hard
+        margin.
     nu : float or None
         Used instead of C, with the hinge: at most this fraction of the rows lie inside the
-        margin, and at least this fraction are support vectors. Rows count by their weights.
+        margin, and at least this fraction are support vectors. Rows count by their weights. There
+        is no search.
     fit_intercept : bool
         Whether to fit b, which is never penalised.
     class_weight : dict, "balanced" or None
@@ -137,6 +183,8 @@ class RiskClassifier(Classifier, _Supervised):
 
     Attributes
     ----------
+    C_, hyperparameters_
+        The C that was used, and a table of it and of the kernel's and the loss's free numbers.
     support_, support_vectors_, n_support_, dual_coef_, intercept_, coef_
         As in scikit-learn's SVC. `coef_` needs a kernel with explicit features.
     objective_, duality_gap_ : float
@@ -152,7 +200,7 @@ class RiskClassifier(Classifier, _Supervised):
         kernel: Kernel | str = "rbf",
         loss: Loss | str = "hinge",
         *,
-        C: float = 1.0,
+        C: float | Literal["auto"] = "auto",
         nu: float | None = None,
         solver: Solver | str = "auto",
         backend: Backend | str = "auto",
@@ -179,11 +227,9 @@ class RiskClassifier(Classifier, _Supervised):
         if self.nu is not None:
             require_feasible(self.nu, np.bincount(table.y.astype(int), table.weights))
         joint = plan.loss.target == "class"
-        return self._adopt(
-            self._fit_whole(plan, table, None) if joint else self._fit_pairs(plan, table)
-        )
+        return self._fitted(plan, table, self._fit_whole if joint else self._fit_pairs)
 
-    def _fit_pairs(self, plan: Plan, table: Table) -> MachineFit:
+    def _fit_pairs(self, plan: Plan, table: Table, C: float, ranks: Any) -> MachineFit:
         """Fit a machine to each pair of classes."""
         (used, gram, results), k = weighted_rows(plan, table), len(table.schema.classes)
         loss = results["loss"] = plan.loss.resolve(np.where(table.y, 1.0, -1.0), table.weights)
@@ -194,8 +240,9 @@ class RiskClassifier(Classifier, _Supervised):
             slot, y = slots(used.y[own], first, second), np.where(used.y[own] == first, -1.0, 1.0)
             start = None if earlier is None or len(earlier) != k - 1 else sign * earlier[slot, own]
             pair, weights = gram if k == 2 else gram.subset(own), used.weights[own]
-            problem = RiskProblem(pair, loss, y, self.C, weights, self.fit_intercept, start)
-            solutions.append(found := self._solve(plan, problem, results))
+            problem = RiskProblem(pair, loss, y, C, weights, self.fit_intercept, start)
+            found = self._solve(plan, problem, results, None if ranks is None else ranks[own])
+            solutions.append(found)
             coefficients[slot, own] = sign * found.alpha
         return machine_fit(plan, table, gram, results, solutions, coefficients, pairs=True)
 
@@ -270,11 +317,13 @@ class RiskRegressor(Regressor, _Supervised):
 
     Parameters
     ----------
-    C : float
-        The weight of the loss. Infinity asks for no loss on any row.
+    C : float or "auto"
+        The weight of the loss. "auto" chooses it with the blank fields, such as epsilon, and gives
+        the same fit in any units. Infinity asks for no loss on any row.
     nu : float or None
         With the epsilon-insensitive loss: choose epsilon so that at most this fraction of the
-        rows lie outside the tube. The choice is `loss_.epsilon`.
+        rows lie outside the tube. The choice is `loss_.epsilon`. There is no search, and
+        `C="auto"` means 1.
     """
 
     def __init__(
@@ -282,7 +331,7 @@ class RiskRegressor(Regressor, _Supervised):
         kernel: Kernel | str = "rbf",
         loss: Loss | str = "epsilon_insensitive",
         *,
-        C: float = 1.0,
+        C: float | Literal["auto"] = "auto",
         nu: float | None = None,
         solver: Solver | str = "auto",
         backend: Backend | str = "auto",
@@ -300,7 +349,7 @@ class RiskRegressor(Regressor, _Supervised):
         kernel, table = self._read(X)
         plan = self._planned(kernel, table := table.with_numbers(y).weighted(sample_weight))
         check_targets(plan.loss, table.y)
-        return self._adopt(self._fit_whole(plan, table, self._earlier(table)))
+        return self._fitted(plan, table, self._fit_whole)
 
     @lazily
     def predict(self, X: Inputs) -> Array:

@@ -40,6 +40,8 @@ class RiskProblem:
         totals, rows of negative y have the first offset and the others the second.
     scale : float or None
         The size of the differences in f that matter, if the targets do not show it.
+    unit_free : bool
+        Whether a tolerance on f is relative to that size, even where it exceeds 1.
     """
 
     gram: Gram
@@ -52,6 +54,7 @@ class RiskProblem:
     base: Any = 0.0
     totals: tuple[float, ...] = (0.0,)
     scale: float | None = None
+    unit_free: bool = False
 
     def per_row(self, b: Any) -> Any:
         """Give each row its own entry of b, which has one for each of `totals`."""

@@ -15,12 +15,18 @@ from ..losses.conjugate import Conjugate
 from .base import RiskProblem, Solution
 
 # %% auto #0
-__all__ = ['has_box', 'dual_of', 'feasible', 'kkt_slopes', 'extremes', 'certify_dual']
+__all__ = ['has_box', 'is_parabola', 'dual_of', 'feasible', 'kkt_slopes', 'extremes', 'certify_dual']
 
 # %% ../../nbs/solvers/02_dual.ipynb #af0c80b3
 def has_box(loss: Loss) -> bool:
     """Say whether a loss is a box and a quadratic."""
     return loss.conjugate(np.ones(1)) is not None
+
+
+def is_parabola(loss: Loss) -> bool:
+    """Say whether a loss is one parabola, as the squared loss is."""
+    box = loss.conjugate(np.ones(1))
+    return not (box is None or np.isfinite(np.r_[box.low, box.high]).any() or np.any(box.epsilon))
 
 
 def dual_of(problem: RiskProblem) -> Conjugate:

@@ -18,7 +18,7 @@ from ..kernels.base import Kernel
 from ..losses.base import Loss
 from ..numerics.conjugate_gradients import conjugate_gradients
 from .base import RiskProblem, Solution, Solver, relative_gap
-from .dual import dual_of
+from .dual import dual_of, is_parabola
 
 # %% auto #0
 __all__ = ['PCG']
@@ -62,8 +62,7 @@ class PCG(Solver):
 
     def refuses(self, loss: Loss, kernel: Kernel, backend: Backend) -> str | None:
         """Accept a loss that is one parabola, on a low-rank back end."""
-        box = loss.conjugate(np.ones(1))
-        if box is None or np.isfinite(np.r_[box.low, box.high]).any() or np.any(box.epsilon):
+        if not is_parabola(loss):
             return "it needs a squared loss"
         if not backend.offers(StreamedFeatures, kernel):
             return NotOffered("it needs a back end that streams its features, such as low_rank")

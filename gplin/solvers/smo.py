@@ -26,7 +26,7 @@ from .dual import certify_dual, dual_of, extremes, feasible, has_box, kkt_slopes
 from .pairs import pair_steps
 
 # %% auto #0
-__all__ = ['SMO']
+__all__ = ['improve_block', 'SMO']
 
 # %% ../../nbs/solvers/04_smo.ipynb #96b2667b
 _SIZE = 768
@@ -47,10 +47,13 @@ def _violators(up: Array, down: Array, groups: list[slice], room: int) -> Any:
     return np.unique(np.concatenate(found))
 
 # %% ../../nbs/solvers/04_smo.ipynb #c90e8e4d
-def _round(
+def improve_block(
     K: Any, box: Conjugate, alpha: Array, r: Array, ends: Any, goal: float, limit: int
 ) -> tuple[Array, int, bool]:
-    """Improve a block's weights, given r net of the offset. Also say how that went."""
+    """Improve a block's weights, given r net of the offset. Also say how that went.
+
+    The box's curvature is added to the diagonal of K, in place.
+    """
     low, high, new = box.low, box.high, alpha.copy()
     if box.epsilon.any():
         side = np.where(box.epsilon > 0, np.where(alpha, np.sign(alpha), np.copysign(1, r)), 0)
@@ -152,7 +155,7 @@ class _Search:
         block = np.sort(self.working)
         ends, old = np.unique(np.searchsorted(block, self.ends)), self.alpha[block]
         K, box = self.cache.block(block), _some(self.box, block)
-        new, n_steps, done = _round(K, box, old, r[block], ends, goal, min(limit, 200_000))
+        new, n_steps, done = improve_block(K, box, old, r[block], ends, goal, min(limit, 200_000))
         if not done and n_steps < limit:
             new = _factorised(self.problem, self.rows[block], old, self.r[block], new)
             self.retries -= len(block) == len(self.rows)
@@ -193,7 +196,7 @@ class SMO(Solver):
     ----------
     tol : float
         The largest violation of the KKT conditions, as in LIBSVM. For targets whose spread is
-        below 1, it is relative to that spread.
+        below 1, and under `C="auto"`, it is relative to that spread.
     max_iter : int
         The most pair steps.
     """
@@ -221,7 +224,7 @@ class SMO(Solver):
         groups = [members for members, _ in problem.offsets()]
         alpha, g = _first_guess(problem, box)
         scale, norms, n_iter = problem.spread(), np.sqrt(gram.diag()), 0
-        tol = self.tol * min(scale, 1.0)
+        tol = self.tol * (scale if problem.unit_free else min(scale, 1.0))
         single = len(g) > 2 * _SIZE and problem.C * np.max(problem.weights * norms**2) < 1e4 * scale
         stuck = False  # once factorising does not help, only rounding error is left to chase
         for n_checks in range(60):
