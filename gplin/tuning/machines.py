@@ -27,6 +27,7 @@ from ..kernels.base import Kernel
 from ..kernels.precomputed import Precomputed
 from ..losses.base import Loss, takes_labels
 from ..solvers.base import Solver
+from ..solvers.dual import has_box
 from .base import Tuner
 from .folds import Sample, merged, ranks_of, stratified
 from .ridge import prior_cost
@@ -66,17 +67,28 @@ class _Point(NamedTuple):
     log_c: float
 
 
-def _walk(visit: Callable[[Array, float], _Point], best: _Point, steps: list[Array]) -> _Point:
-    """Move along each step, either way, until none of them helps."""
+def _gain(sample: Sample) -> float:
+    """Return the least fall in cost that is worth a move: about 0.3% of the error."""
+    return max(0.1, 0.003 * len(sample))
+
+
+def _walk(
+    visit: Callable[[Array, float], _Point], best: _Point, steps: list[Array], gain: float
+) -> _Point:
+    """Move along each step, either way, until none of them gains this much."""
     idle = 0
     for step in steps * 3:
-        start = best
+        start, last_fall = best, 0.0
         for sign in (-1, 1):
             for _ in range(12):
                 found = visit(best.theta + sign * step, best.log_c)
-                if not found.cost < best.cost - 0.1:
+                if not (fall := best.cost - found.cost) > gain:
+                    last_fall = -fall if np.isfinite(fall) else 0.0  # as if we had come from there
                     break
-                best = found
+                best, levelling = found, fall < last_fall / 4
+                if levelling:
+                    break
+                last_fall = fall if np.isfinite(fall) else 0.0
             if best is not start:
                 break
         idle = idle + 1 if best is start else 1
@@ -85,7 +97,7 @@ def _walk(visit: Callable[[Array, float], _Point], best: _Point, steps: list[Arr
     return best
 
 
-def _along_c(cost: Callable[[float], float], log_c: float) -> tuple[float, float]:
+def _along_c(cost: Callable[[float], float], log_c: float, gain: float) -> tuple[float, float]:
     """Walk from ln c by factors of 3. Return the lowest cost, and where it is."""
 
     @cache
@@ -96,7 +108,7 @@ def _along_c(cost: Callable[[float], float], log_c: float) -> tuple[float, float
 
     k = next((k for k in (0, -2, -4, -8) if at(k) < np.inf), 0)
     for sign in (-1, 1) if at(k) < np.inf else ():
-        while abs(k) < 16 and at(k + sign) < at(k) - 0.1:
+        while abs(k) < 16 and at(k + sign) < at(k) - gain:
             k += sign
     return at(k), log_c + k * np.log(3)
 
@@ -143,27 +155,34 @@ class MachineSearch:
             return _Point(found.cost, theta, found.log_c)
 
         steps = shapes.steps(theta)
-        return _walk(visit, _walk(visit, visit(theta, 0.0), steps), [step / 2 for step in steps])
+        best = _walk(visit, visit(theta, 0.0), steps, _gain(sample))
+        return _walk(visit, best, [step / 2 for step in steps], _gain(sample))
 
     def _by_folds(
-        self, shapes: Shapes, sample: Sample, start: _Point, widths: list[str], noise: float
+        self,
+        shapes: Shapes,
+        sample: Sample,
+        start: _Point,
+        widths: list[str],
+        noise: float,
+        single: bool,
     ) -> _Point:
         loss, folds = shapes.space.at(start.theta).loss, setting(self.tuner, "folds")
-        solver = self._rough_solver()
+        solver, gain = self._rough_solver(), _gain(sample)
         validation = Validation(sample, folds, solver, self.intercept, loss, bool(widths), noise)
 
         def visit(theta: Array, log_c: float) -> _Point:
             loss = shapes.space.at(theta).loss
             try:
-                validation.load(shapes.matrix(theta, sample)[0])
+                validation.load(shapes.matrix(theta, sample, single)[0])
             except NumericalError:
                 return _Point(np.inf, theta, log_c)
             unit = 1 / _curvature(loss, sample.y, sample.weights)
-            cost, log_c = _along_c(lambda at: validation.cost(loss, unit * np.exp(at)), log_c)
+            cost, log_c = _along_c(lambda at: validation.cost(loss, unit * np.exp(at)), log_c, gain)
             return _Point(cost + shapes.prior_cost(theta), theta, log_c)
 
         steps = shapes.steps(start.theta) + [np.log(3) * shapes.space.along(n) for n in widths]
-        return _walk(visit, visit(start.theta, start.log_c), steps)
+        return _walk(visit, visit(start.theta, start.log_c), steps, gain)
 
     def run(self, table: Table) -> tuple[RiskModel, Any]:
         """Return the best setting and, if it saw them all, `ranks_of` the rows with any weight."""
@@ -193,13 +212,14 @@ class MachineSearch:
             log_c += np.log(_curvature(loss, y, sample.weights) / at_noise)
 
         sample = sample.subset(*stratified(sample.classes, self.size))
+        single = len(sample) > 1500 and has_box(self.loss) and noise > 0.03 * Y.std()
         if setting(self.tuner, "folds"):
             guess = _Point(np.inf, theta, min(log_c, np.log(64)))
-            best = self._by_folds(shapes, sample, guess, widths, noise)
+            best = self._by_folds(shapes, sample, guess, widths, noise, single)
         else:
             best = self._by_leave_one_out(shapes, sample, theta)
         model, level = shapes.space.at(best.theta), 1.0
         with suppress(NumericalError):
-            level = shapes.matrix(best.theta, sample)[1]
+            level = shapes.matrix(best.theta, sample, single)[1]
         unit = level * sample.weights.mean() * _curvature(model.loss, sample.y, sample.weights)
         return model.replace(C=float(np.exp(best.log_c) / unit)), ranks

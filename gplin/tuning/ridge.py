@@ -21,8 +21,8 @@ def standardised(K: Array, weights: Array, centre: bool) -> float:
     """Centre and scale a kernel matrix in place. Return the number by which it was divided."""
     share, size = weights / weights.sum(), np.abs(K.diagonal()).max()
     if centre:
-        means = K @ share
-        means -= means @ share / 2
+        means = K @ share.astype(K.dtype)
+        means -= float(means @ share) / 2
         K -= means
         K -= means[:, None]
     level = float(K.diagonal() @ share)

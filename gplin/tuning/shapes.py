@@ -68,10 +68,11 @@ class Shapes:
         self.natural, self.few = self.space.theta(start), few
         self.probe = Probe(self.space, few.X, lambda model: model.kernel)
         self.suggested = {n: v for n, v in prefixed("kernel", suggested).items() if n in blank}
-        ranges = {name: self.probe.range(self.natural, name) for name in blank}
+        shaping = (name for name in blank if not self.probe.scaling(self.natural, [name]).any())
+        ranges = {name: self.probe.range(self.natural, name) for name in shaping}
         self.ranges = {name: ends for name, ends in ranges.items() if ends}
 
-    def matrix(self, theta: Array, sample: Sample) -> tuple[Array, float]:
+    def matrix(self, theta: Array, sample: Sample, single: bool = False) -> tuple[Array, float]:
         """Return the standardised matrix of some rows, and the number by which it was divided."""
         kernel, n = self.space.at(theta).kernel, len(sample)
         try:
@@ -79,11 +80,13 @@ class Shapes:
         except ValueError as error:
             raise NumericalError(str(error)) from error
         if self.backend.offers(ExactKernel):
-            kernel.prepare(sample.X, n).fill(sample.X, K := np.empty((n, n)), np.arange(n))
+            rows = kernel.prepare(sample.X, n, single)
+            rows.fill(sample.X, K := np.empty((n, n), rows.dtype), np.arange(n))
         else:
             gram = self.backend.local().resolve(kernel, sample.X).gram(kernel, sample.X)
             K = (features := np.asarray(gram.features())) @ features.T
-        return K, standardised(K, sample.weights, self.intercept)
+        level = standardised(K, sample.weights, self.intercept)
+        return K.astype(np.float32, copy=False) if single else K, level
 
     def prior_cost(self, theta: Array) -> float:
         """Return minus the ln of a weak prior, which also ties together the entries of a field."""

@@ -26,10 +26,9 @@ from .folds import Sample, held_out
 __all__ = ['rough_fit', 'Validation']
 
 # %% ../../nbs/tuning/13_validation.ipynb #c416d0c2
-def _warm_start(K: Any, box: Conjugate, alpha: Array) -> tuple[Array, Array]:
-    """Return the best multiple of some weights that lies in the box, and K times it."""
+def _warm_start(box: Conjugate, alpha: Array, g: Array) -> tuple[Array, Array]:
+    """Return the best multiple of some weights that lies in the box, and that of g = K alpha."""
     limits, used = np.where(alpha > 0, box.high, box.low), alpha != 0
-    g = K @ alpha.astype(K.dtype)
     gain = alpha @ box.target - box.epsilon @ np.abs(alpha)
     most = (limits[used] / alpha[used]).min(initial=1e3)
     multiple = np.clip(gain / (alpha @ (g + box.curvature * alpha) or 1.0), 0, most)
@@ -38,24 +37,34 @@ def _warm_start(K: Any, box: Conjugate, alpha: Array) -> tuple[Array, Array]:
 
 
 def rough_fit(
-    K: Any, box: Conjugate, start: Array, intercept: bool, tol: float
-) -> tuple[Array, Array]:
-    """Return weights whose KKT violation is at most tol, and f + b at every row."""
-    (alpha, g), diagonal = _warm_start(K, box, start), K.diagonal().copy()
-    groups, ends = [slice(None)] * intercept, np.array([0, len(K)][: 1 + intercept])
-    steps = 100_000
-    for _ in range(50):
+    K: Any, box: Conjugate, alpha: Array, g: Array, intercept: bool, tol: float
+) -> tuple[Array, Array, float]:
+    """From weights alpha and g = K alpha, return those whose KKT violation is about tol, and b."""
+    (alpha, g), diagonal, budget = _warm_start(box, alpha, g), K.diagonal().copy(), 100_000
+    for n_rounds in range(50):
         r = box.target - g - box.curvature * alpha
-        [(highest, lowest)] = extremes(*kkt_slopes(box, alpha, r), groups)
+        up, down = kkt_slopes(box, alpha, r)
+        [(highest, lowest)] = extremes(up, down, [slice(None)] * intercept)
         b = float(np.nan_to_num((highest + lowest) / 2, posinf=0, neginf=0)) * intercept
         if highest - lowest <= 1.5 * tol:
-            return alpha, g + b
-        goal = max(tol, (highest - lowest) / 10 * box.epsilon.any())
-        alpha, taken, done = improve_block(K, box, alpha, r - b, ends, goal, steps)
-        np.fill_diagonal(K, diagonal)
-        if not done:
+            return alpha, g, b
+        if budget <= 0:
             break
-        g, steps = K @ alpha.astype(K.dtype), steps - taken
+        rows, block, limit = np.arange(len(K)), K, min(budget, 10 * len(K) + 5000)
+        if len(K) > 500 and not n_rounds:
+            limit = len(K) // 2
+        elif len(K) > 500:  # a long solve is worth a copy of the rows that are still in play
+            rows = np.flatnonzero(
+                (up > min(lowest, b - 2 * tol)) | (down < max(highest, b + 2 * tol))
+            )
+            block = K[rows].take(rows, axis=1)
+        own, ends = Conjugate(*(field[rows] for field in box)), np.array([0, len(rows)])
+        goal = max(tol, (highest - lowest) / 10 * box.epsilon.any())
+        alpha[rows], taken, _ = improve_block(
+            block, own, alpha[rows], r[rows] - b, ends[: 1 + intercept], goal, limit
+        )
+        np.fill_diagonal(K, diagonal)
+        g, budget = K @ alpha.astype(K.dtype), budget - taken
     raise NumericalError("This setting is too hard to solve.")
 
 # %% ../../nbs/tuning/13_validation.ipynb #b39deb8c
@@ -68,8 +77,15 @@ class _Problem:
     trained: Array
     held: Array
     starts: dict[int, Array] = field(default_factory=dict)
+    K: Any = None
+    products: dict[int, Array] = field(default_factory=dict)
 
-    def by_pairs(self, K: Any, loss: Loss, C: float, intercept: bool, noise: float) -> list[Array]:
+    def load(self, K: Any) -> None:
+        """Take its rows of a new kernel matrix."""
+        self.K = K if len(self.rows) == len(K) else K[self.rows].take(self.rows, axis=1)
+        self.products = {}
+
+    def by_pairs(self, loss: Loss, C: float, intercept: bool, noise: float) -> list[Array]:
         """Return f + b at every row, for each fold."""
         own, values = loss.conjugate(self.y), []
         assert own is not None
@@ -80,18 +96,23 @@ class _Problem:
             used, c = weights > 0, C * np.where(weights > 0, weights, 1.0)
             low, high = (np.where(used, c * bound / noise, 0.0) for bound in (own.low, own.high))
             box = Conjugate(target, low, high, own.curvature / c, epsilon)
-            self.starts[fold], f = rough_fit(K, box, self.starts.get(fold, zeros), intercept, 0.1)
-            values.append(centre + noise * f)
+            alpha = self.starts.get(fold, zeros)
+            g = (
+                self.products[fold]
+                if fold in self.products
+                else self.K @ alpha.astype(self.K.dtype)
+            )
+            alpha, g, b = rough_fit(self.K, box, alpha, g, intercept, tol=0.2)
+            self.starts[fold], self.products[fold] = alpha, g
+            values.append(centre + noise * (b + g.astype(np.float64)))
         return values
 
-    def by_solver(
-        self, K: Array, loss: Loss, C: float, intercept: bool, solver: Solver
-    ) -> list[Array]:
+    def by_solver(self, loss: Loss, C: float, intercept: bool, solver: Solver) -> list[Array]:
         """Return the same for any loss."""
         values = []
         for fold, weights in enumerate(self.trained):
             used = np.flatnonzero(weights)
-            columns, start = K.take(used, axis=1), self.starts.get(fold)
+            columns, start = self.K.take(used, axis=1), self.starts.get(fold)
             gram = Dense().gram(Precomputed(), KernelRows(columns[used], np.arange(len(used))))
             problem = RiskProblem(gram, loss, self.y[used], C, weights[used], intercept, start)
             if not (found := solver.solve(problem)).converged:
@@ -123,7 +144,7 @@ def _brier(margins: Array, weights: Array) -> Array:
 def _closest_pairs(K: Array, sample: Sample) -> list[tuple[int, int]]:
     members = (sample.classes == np.arange(sample.classes.max() + 1)[:, None]) * sample.weights
     members /= members.sum(axis=1, keepdims=True)
-    means = members @ K @ members.T
+    means = members.astype(K.dtype) @ K @ members.T
     first, second = np.triu_indices(len(means), 1)
     distances = means[first, first] + means[second, second] - 2 * means[first, second]
     closest = np.argsort(distances.round(9), kind="stable")[:10]
@@ -153,7 +174,6 @@ class Validation:
     def __post_init__(self) -> None:
         """Start with no matrix."""
         self._problems: list[_Problem] = []
-        self._matrices: list[Any] = []
         self._even, self._spread = _is_even(self.first_loss, self.sample.y), 0.0
 
     def _set_up(self, K: Array) -> None:
@@ -171,11 +191,8 @@ class Validation:
         """Take a standardised kernel matrix of the sample."""
         if not self._problems:
             self._set_up(K)
-        K = K.astype(np.float32) if len(K) > 500 and has_box(self.first_loss) else K
-        self._matrices = [
-            K if len(own.rows) == len(K) else K[np.ix_(own.rows, own.rows)].copy()
-            for own in self._problems
-        ]
+        for own in self._problems:
+            own.load(K)
 
     def _errors(self, loss: Loss, y: Array, f: Array, weights: Array) -> Array:
         if self._even and loss.target == "binary":
@@ -187,11 +204,11 @@ class Validation:
     def cost(self, loss: Loss, C: float) -> float:
         """Fit every fold. Raise NumericalError if one of them cannot be solved."""
         predictions = []
-        for K, own in zip(self._matrices, self._problems, strict=True):
+        for own in self._problems:
             if has_box(loss):
-                values = own.by_pairs(K, loss, C, self.intercept, self.noise)
+                values = own.by_pairs(loss, C, self.intercept, self.noise)
             else:
-                values = own.by_solver(K, loss, C, self.intercept, self.solver)
+                values = own.by_solver(loss, C, self.intercept, self.solver)
             for f, held in zip(values, own.held, strict=True):
                 predictions.append((own.y[held > 0], f[held > 0], held[held > 0]))
         if not predictions:
