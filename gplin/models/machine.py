@@ -103,7 +103,8 @@ def solve_merged(solver: Solver, problem: RiskProblem, ranks: Any) -> Solution:
     _, first, ranks = np.unique(ranks, return_index=True, return_inverse=True)
     totals = np.bincount(ranks, problem.weights)
     start = None if problem.start is None else np.bincount(ranks, problem.start)
-    found = solver.solve(replace(problem.subset(first), weights=totals, start=start))
+    gram, y = problem.gram.subset(first), problem.y[first]
+    found = solver.solve(replace(problem, gram=gram, y=y, weights=totals, start=start))
     alpha = (found.alpha[ranks].T * (problem.weights / totals[ranks])).T
     return replace(found, alpha=alpha, latent=None)
 

@@ -130,12 +130,8 @@ def _machine_search(loss: Any, table: Table) -> tuple[dict[str, Any], dict[str, 
     )
     if is_parabola(loss):
         tuner, why, most = assembled("tuners", "leave_one_out"), "exact for a squared loss", 1000
-    elif has_box(loss):
-        most = 2000
-    elif loss.smooth:
-        most = 1000
-    else:  # each fit is slow when nothing is known of the loss but its values
-        tuner, most = tuner.replace(folds=3), 400
+    else:
+        most = 2000 if has_box(loss) else 1000
     rows = min(n := int(np.count_nonzero(table.weights)), most)
     enough = "all" if rows == n else "enough, where all would be slow"
     return {"tuner": tuner, "search_rows": rows}, {"tuner": why, "search_rows": enough}

@@ -95,8 +95,18 @@ def solution_at(problem: RiskProblem, space: Space, point: Iterate) -> Solution:
     return Solution(np.where(idle, 0.0, u), np.atleast_1d(b), objective, gap, latent=g)
 
 # %% ../../nbs/solvers/06_newton.ipynb #c7713781
+def _best_multiple(problem: RiskProblem, space: Space, alpha: Array, offset: Any) -> Array:
+    """Return the coordinates of the best of a few multiples of a guess, zero among them."""
+    g = space.values(u := space.coordinates(alpha))
+    with np.errstate(over="ignore"):
+        risks = {
+            t: t**2 * space.squared_norm(u, g) / 2 + problem.losses(t * g + offset).sum()
+            for t in (0.0, *0.7 ** np.arange(14))
+        }
+    return min(risks, key=risks.__getitem__) * u
+
+
 def _single_start(problem: RiskProblem, space: Space) -> tuple[Expand, Array, Any]:
-    """Start from the best of a few multiples of the problem's guess, zero among them."""
     require_convex(problem)
     c = problem.C * problem.weights
 
@@ -106,14 +116,7 @@ def _single_start(problem: RiskProblem, space: Space) -> tuple[Expand, Array, An
 
     if problem.start is None or not problem.start.any():
         return expand, np.zeros(space.size), 0.0
-    u = space.coordinates(problem.start)
-    g = space.values(u)
-    with np.errstate(over="ignore"):
-        risks = {
-            t: t**2 * space.squared_norm(u, g) / 2 + problem.losses(t * g + problem.base).sum()
-            for t in (0.0, *0.7 ** np.arange(14))
-        }
-    return expand, min(risks, key=risks.__getitem__) * u, 0.0
+    return expand, _best_multiple(problem, space, problem.start, problem.base), 0.0
 
 
 def _joint_start(problem: RiskProblem, space: Space) -> tuple[Expand, Array, Any]:
@@ -124,7 +127,9 @@ def _joint_start(problem: RiskProblem, space: Space) -> tuple[Expand, Array, Any
         b += loss.latent_scale(y)[0]
     if expand(np.tile(b, (len(y), 1))).value == np.inf:
         raise IncompatibleParts(f"{loss!r} is infinite at zero, so it needs fit_intercept=True.")
-    return expand, np.zeros((space.size, len(b))), b
+    if problem.start is None:
+        return expand, np.zeros((space.size, len(b))), b
+    return expand, _best_multiple(problem, space, problem.start, b), b
 
 # %% ../../nbs/solvers/06_newton.ipynb #6204c7bb
 class Newton(Solver):

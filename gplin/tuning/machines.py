@@ -14,17 +14,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..backends.base import Backend
-from ..backends.dense import Dense
 from ..core.arrays import Array, Inputs
-from ..core.errors import IncompatibleParts, NumericalError
-from ..core.methods import choose
+from ..core.errors import NumericalError
 from ..core.part import setting
 from ..data.chunks import gathered
 from ..data.rows import take
 from ..data.strays import usual_range, usual_rows
 from ..data.table import Table
 from ..kernels.base import Kernel
-from ..kernels.precomputed import Precomputed
 from ..losses.base import Loss, takes_labels
 from ..solvers.base import Solver
 from ..solvers.dual import has_box
@@ -143,12 +140,6 @@ class MachineSearch:
         sample = merged(X, y, weights, ranks, inputs, labels).subset(np.unique(ranks[usual]))
         return sample, ranks if len(rows) == len(used) else None
 
-    def _rough_solver(self) -> Solver:
-        solver: Solver = self.solver
-        with suppress(IncompatibleParts):  # a loss may need the solver that came with it
-            solver = choose("solvers", "auto", self.loss, Precomputed(), Dense())
-        return solver.replace(tol=max(solver.tol, 1e-3))
-
     def _by_leave_one_out(self, shapes: Shapes, sample: Sample, theta: Array) -> _Point:
         def visit(theta: Array, _: float) -> _Point:
             found = shapes.ridge(theta, sample, sample.y[:, None])
@@ -168,7 +159,7 @@ class MachineSearch:
         single: bool,
     ) -> _Point:
         loss, folds = shapes.space.at(start.theta).loss, setting(self.tuner, "folds")
-        solver, gain = self._rough_solver(), _gain(sample)
+        solver, gain = self.solver, _gain(sample)
         validation = Validation(sample, folds, solver, self.intercept, loss, bool(widths), noise)
 
         def visit(theta: Array, log_c: float) -> _Point:
@@ -222,4 +213,5 @@ class MachineSearch:
         with suppress(NumericalError):
             level = shapes.matrix(best.theta, sample, single)[1]
         unit = level * sample.weights.mean() * _curvature(model.loss, sample.y, sample.weights)
-        return model.replace(C=float(np.exp(best.log_c) / unit)), ranks
+        chosen = {name: model.get_params()[name] for name in [*shapes.ranges, *widths]}
+        return start.replace(C=float(np.exp(best.log_c) / unit), **chosen), ranks

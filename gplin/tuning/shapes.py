@@ -100,19 +100,22 @@ class Shapes:
         sizes = 0.4 / np.maximum(slopes / (np.abs(self.probe.matrix(theta)).max() or 1), 1)
         return [size * self.space.along(n) for size, n in zip(sizes, self.ranges, strict=True)]
 
-    def _lines(self) -> Iterator[Callable[[Array], Array]]:
-        """Yield functions that each give the points to try along one line through theta."""
+    def _lines(self) -> Iterator[tuple[Callable[[Array], Array], float]]:
+        """Yield functions that each give the points to try along one line through theta.
+
+        With each comes the least gain that counts. Suggestions come with the likeliest first.
+        """
         for name in sorted(self.ranges, key=lambda name: name not in self.suggested):
             at, (low, high) = self.space.places[name], self.ranges[name]
             step = max(np.log(2), (high - low) / 20)
             values = [self.natural[at] + shift for shift in np.arange(low + step, high, step)]
             if name in self.suggested:
                 values = [np.log(own) + 0 * self.natural[at] for own in self.suggested[name]]
-            yield partial(_with_values, at, values)
+            yield partial(_with_values, at, values), 3.0 if name in self.suggested else 1e-3
         for at in (self.space.places[name] for name in self.ranges if name not in self.suggested):
             for entry in range(at.start, at.stop) if 1 < at.stop - at.start <= 32 else ():
                 moves = np.outer(np.log([0.5, 2, 6]), np.arange(len(self.natural)) == entry)
-                yield partial(np.add, moves)
+                yield partial(np.add, moves), 1e-3
 
     def ridge(self, theta: Array, sample: Sample, Y: Array) -> Ridge:
         """Score a kernel by the leave-one-out error of ridge regression."""
@@ -126,9 +129,9 @@ class Shapes:
         """Scan each field over its whole range, on the few rows. Return the best point."""
         theta, best, lines = self.natural, self.ridge(self.natural, self.few, Y), [*self._lines()]
         for _ in range(2 if len(lines) > 1 else 1):
-            for line in lines:
+            for line, gain in lines:
                 for point in line(theta):
-                    if (found := self.ridge(point, self.few, Y)).cost < best.cost - 1e-3:
+                    if (found := self.ridge(point, self.few, Y)).cost < best.cost - gain:
                         theta, best = point, found
         return theta, best
 

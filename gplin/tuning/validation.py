@@ -6,7 +6,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from scipy.special import expit
@@ -14,11 +14,13 @@ from scipy.special import expit
 from ..backends.dense import Dense
 from ..core.arrays import Array
 from ..core.errors import NumericalError
+from ..core.part import inner
 from ..kernels.precomputed import KernelRows, Precomputed
 from ..losses.base import Loss
 from ..losses.conjugate import Conjugate
 from ..solvers.base import RiskProblem, Solver
 from ..solvers.dual import extremes, has_box, kkt_slopes
+from ..solvers.newton import Newton
 from ..solvers.smo import improve_block
 from .folds import Sample, held_out
 
@@ -36,6 +38,31 @@ def _warm_start(box: Conjugate, alpha: Array, g: Array) -> tuple[Array, Array]:
     return np.where(np.abs(alpha) > (1 - 1e-12) * np.abs(limits), limits, alpha), multiple * g
 
 
+def _newton_steps(K: Any, box: Conjugate, alpha: Array, r: Array, intercept: bool) -> None:
+    """Move the free weights together in place, and stop each that meets a bound, or zero."""
+    side = np.sign(alpha) * (box.epsilon > 0)
+    low, high = np.where(side > 0, 0.0, box.low), np.where(side < 0, 0.0, box.high)
+    free = np.flatnonzero((low < alpha) & (alpha < high) & (alpha != 0))
+    if not 1 < len(free) <= 300:
+        return
+    A = K[free].take(free, axis=1) + np.diag(box.curvature[free] + 1e3 * np.finfo(K.dtype).eps)
+    slope, m = (r - side * box.epsilon)[free], len(free)
+    if intercept:
+        A, slope = np.pad(A, (0, 1), constant_values=1), np.append(slope, 0)
+        A[m, m] = 0
+    for _ in range(min(m - 1, 3000 // m)):
+        step, own = np.linalg.solve(A, slope)[:m], alpha[free]
+        limits = np.where(step > 0, high[free], low[free])
+        room = np.divide(limits - own, step, out=np.full(m, np.inf), where=step != 0)
+        share = min(room[first := room.argmin()], 1.0)
+        alpha[free] = (own + share * step).clip(low[free], high[free])
+        if share == 1:
+            return
+        alpha[free[first]], slope = limits[first], (1 - share) * slope
+        A[first], A[:, first], slope[first] = 0, 0, 0
+        A[first, first] = 1
+
+
 def rough_fit(
     K: Any, box: Conjugate, alpha: Array, g: Array, intercept: bool, tol: float
 ) -> tuple[Array, Array, float]:
@@ -50,22 +77,52 @@ def rough_fit(
             return alpha, g, b
         if budget <= 0:
             break
-        rows, block, limit = np.arange(len(K)), K, min(budget, 10 * len(K) + 5000)
+        rows, block, limit = np.arange(len(K)), K, min(budget, 2 * len(K))
         if len(K) > 500 and not n_rounds:
             limit = len(K) // 2
         elif len(K) > 500:  # a long solve is worth a copy of the rows that are still in play
             rows = np.flatnonzero(
                 (up > min(lowest, b - 2 * tol)) | (down < max(highest, b + 2 * tol))
             )
-            block = K[rows].take(rows, axis=1)
+            block, limit = K[rows].take(rows, axis=1), min(budget, 10 * len(K))
         own, ends = Conjugate(*(field[rows] for field in box)), np.array([0, len(rows)])
         goal = max(tol, (highest - lowest) / 10 * box.epsilon.any())
-        alpha[rows], taken, _ = improve_block(
+        alpha[rows], taken, done = improve_block(
             block, own, alpha[rows], r[rows] - b, ends[: 1 + intercept], goal, limit
         )
         np.fill_diagonal(K, diagonal)
         g, budget = K @ alpha.astype(K.dtype), budget - taken
+        if not done and K.dtype == np.float64:
+            _newton_steps(K, box, alpha, box.target - g - box.curvature * alpha, intercept)
+            g = K @ alpha
     raise NumericalError("This setting is too hard to solve.")
+
+# %% ../../nbs/tuning/13_validation.ipynb #3a28002a
+class _Averaged(Loss):
+    """The mean of a loss from f - width to f + width."""
+
+    smooth: ClassVar[bool] = True
+
+    loss: Loss = inner("losses", "absolute")
+    width: float = 1.0
+
+    def value(self, y: Array, f: Array) -> Array:
+        step = self.width / 3**0.5  # Gauss's rule with two points
+        return np.asarray(self.loss.value(y, f - step) + self.loss.value(y, f + step)) / 2
+
+    def derivatives(self, y: Array, f: Array, order: int = 2) -> tuple[Array, ...]:
+        shifts = self.width * np.array([[-1.001], [-1], [1], [1.001]])
+        a, b, c, d = self.loss.value(np.tile(y, 4), (f + shifts).ravel()).reshape(4, -1)
+        return (c - b) / (2 * self.width), (d - c - b + a) / (0.002 * self.width**2)
+
+    def __repr__(self) -> str:
+        return repr(self.loss)
+
+
+def _made_smooth(loss: Loss, noise: float) -> Loss:
+    ready = loss.smooth and type(loss).derivatives is not Loss.derivatives
+    as_it_is = ready or loss.n_latent != 1 or not loss.convex
+    return loss if as_it_is else _Averaged(loss=loss, width=0.3 * noise)
 
 # %% ../../nbs/tuning/13_validation.ipynb #b39deb8c
 @dataclass
@@ -89,7 +146,7 @@ class _Problem:
         """Return f + b at every row, for each fold."""
         own, values = loss.conjugate(self.y), []
         assert own is not None
-        zeros = np.zeros(len(self.y))
+        zeros, tol = np.zeros(len(self.y)), 0.2 if len(self.y) > 500 else 1e-3
         centre = intercept * np.median(own.target)
         target, epsilon = (own.target - centre) / noise + zeros, own.epsilon / noise + zeros
         for fold, weights in enumerate(self.trained):
@@ -102,7 +159,7 @@ class _Problem:
                 if fold in self.products
                 else self.K @ alpha.astype(self.K.dtype)
             )
-            alpha, g, b = rough_fit(self.K, box, alpha, g, intercept, tol=0.2)
+            alpha, g, b = rough_fit(self.K, box, alpha, g, intercept, tol)
             self.starts[fold], self.products[fold] = alpha, g
             values.append(centre + noise * (b + g.astype(np.float64)))
         return values
@@ -117,8 +174,7 @@ class _Problem:
             problem = RiskProblem(gram, loss, self.y[used], C, weights[used], intercept, start)
             if not (found := solver.solve(problem)).converged:
                 raise NumericalError("This setting is too hard to solve.")
-            if found.alpha.ndim == 1:
-                self.starts[fold] = found.alpha
+            self.starts[fold] = found.alpha
             values.append(columns @ found.alpha + found.intercept)
         return values
 
@@ -203,12 +259,14 @@ class Validation:
 
     def cost(self, loss: Loss, C: float) -> float:
         """Fit every fold. Raise NumericalError if one of them cannot be solved."""
-        predictions = []
+        predictions, smooth = [], _made_smooth(loss, self.noise)
+        # A loss that Newton's method cannot take must have come with a solver of its own.
+        solver = Newton(tol=1e-3) if loss.convex and smooth.smooth else self.solver
         for own in self._problems:
             if has_box(loss):
                 values = own.by_pairs(loss, C, self.intercept, self.noise)
             else:
-                values = own.by_solver(loss, C, self.intercept, self.solver)
+                values = own.by_solver(smooth, C, self.intercept, solver)
             for f, held in zip(values, own.held, strict=True):
                 predictions.append((own.y[held > 0], f[held > 0], held[held > 0]))
         if not predictions:
