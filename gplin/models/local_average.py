@@ -13,8 +13,8 @@ from ..backends.expansion import Expansion
 from ..core.arrays import Array, Inputs
 from ..core.errors import IncompatibleParts, warn
 from ..core.hyperparameters import hyperparameters
-from ..data.strays import usual_rows
 from ..data.rows import take
+from ..data.strays import usual_rows
 from ..kernels.base import Kernel
 from ..kernels.blocks import finite_block
 from .base import Model
