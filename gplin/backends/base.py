@@ -133,6 +133,10 @@ class Gram(KernelMatrix):
         """Return K as a new array."""
         return self.dot(np.eye(len(self)))
 
+    def occasional_dot(self, v: Array) -> Array:
+        """Return K v for a method that needs too few products to be worth storing a large K."""
+        return self.dot(v)
+
     def values(self, alpha: Array) -> Array:
         """Return K alpha without storing K, which is quick if most of alpha is zero."""
         return np.asarray(self.expansion(alpha)(self.X))

@@ -7,11 +7,10 @@ from __future__ import annotations
 
 from typing import Any
 
-import psutil
-
 from .base import Backend
 from ..core.arrays import Array, Inputs
 from ..core.errors import warn
+from ..core.memory import memory_budget
 from ..core.methods import choose
 from ..data.chunks import Chunks, gathered
 from ..data.rows import take
@@ -23,7 +22,7 @@ __all__ = ['exact_limit', 'choose_backend', 'resolved_kernel']
 # %% ../../nbs/backends/19_choice.ipynb #7a5fd749
 def exact_limit() -> int:
     """Return the most rows whose kernel matrix "auto" will factorise."""
-    return min(12_000, int((0.8 * psutil.virtual_memory().total / 24) ** 0.5))
+    return min(12_000, int((1e9 * memory_budget() / 24) ** 0.5))
 
 
 def choose_backend(

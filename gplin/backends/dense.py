@@ -8,13 +8,13 @@ from __future__ import annotations
 from typing import ClassVar
 
 import numpy as np
-import psutil
 from scipy.linalg import blas
 
 from .base import Backend, Factor, Gram
 from .cholesky import Cholesky, strips
 from ..core.arrays import Array, Inputs
 from ..core.errors import NumericalError
+from ..core.memory import memory_budget
 from ..core.part import is_number, require
 from ..data.rows import take
 from ..kernels.base import Kernel
@@ -57,6 +57,10 @@ class _DenseGram(Gram):
         multiply = blas.dsymv if v.ndim == 1 else blas.dsymm
         return np.asarray(multiply(1.0, self._upper.T, v, lower=True))
 
+    def occasional_dot(self, v: Array) -> Array:
+        small = 8 * len(self) ** 2 <= self.cache_mb * 2**20
+        return self.dot(v) if small or self._upper is not None else self.values(v)
+
     def factor(self, W: Array, rough: bool = False) -> Factor:
         self.reserve()
         return Cholesky(self, self._strip, W, rough)
@@ -89,9 +93,10 @@ class Dense(Backend):
     Parameters
     ----------
     memory_gb : float or None
-        The most that its n x n arrays may take. None is 80% of the machine's memory.
+        The most that its n x n arrays may take. None is 80% of the process's limit.
     cache_mb : float
-        The size of the cache of kernel rows, which is LIBSVM's `cache_size`.
+        The size of the cache of kernel rows, which is LIBSVM's `cache_size`. Kernel PCA stores
+        a matrix that fits in it, and computes a larger one again for each product.
     """
 
     priority: ClassVar[int] = 10
@@ -112,7 +117,7 @@ class Dense(Backend):
 
     def budget(self) -> float:
         """Return the gigabytes that it may use."""
-        return 0.8e-9 * psutil.virtual_memory().total if self.memory_gb is None else self.memory_gb
+        return memory_budget() if self.memory_gb is None else self.memory_gb
 
     def reserve(self, n: int, copies: float = 1.0) -> None:
         """Refuse factors that would not fit in memory."""
@@ -121,5 +126,5 @@ class Dense(Backend):
                 f"Factorising the kernel matrix of {n:,} rows needs {needed:.4g} GB, and the dense "
                 f"back end may use {memory:.3g} GB. Use backend='low_rank', fit on at most "
                 f"{int(n * np.sqrt(memory / needed)):,} rows, or raise Dense(memory_gb=...) if the "
-                "machine has more."
+                "process may have more."
             )

@@ -16,6 +16,7 @@ from .basis import Basis
 from ..core.arrays import Array, Inputs, matmul
 from ..core.errors import NumericalError
 from ..core.hyperparameters import Gradient, summed
+from ..core.memory import require_room
 from ..data.chunks import sample_of, seeded_rows
 from ..kernels.base import contracted_gradient
 
@@ -47,6 +48,11 @@ class Features:
 
     def __array__(self, dtype: Any = None, copy: Any = None) -> Array:
         """Bring the whole matrix into memory."""
+        require_room(
+            2 * self.shape[0] * self.shape[1],
+            f"Holding {self.shape[1]:,} features of {self.shape[0]:,} rows",
+            "Lower the rank, or leave the solver or the method to 'auto'.",
+        )
         return np.asarray(self.run(shards.whole)[1], dtype)
 
     def hessian(self, W: Array) -> Array:

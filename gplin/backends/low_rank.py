@@ -25,6 +25,7 @@ from .woodbury import Woodbury
 from ..core.arrays import Array, Inputs, row_blocks
 from ..core.errors import NumericalError
 from ..core.hyperparameters import Gradient
+from ..core.memory import memory_budget, require_room
 from ..core.part import is_number, require
 from ..data.chunks import Chunks, sample_of, seeded_rows
 from ..data.rows import take
@@ -117,6 +118,8 @@ class _LowRankGram(FeatureGram):
 
     def joint_factor(self, gram: Any, W: Any) -> JointWoodbury:
         """Factorise several functions whose sites are coupled."""
+        L, m = len(gram.grams), len(self.basis)
+        require_room(4 * (L * m) ** 2, f"A rank of {m:,} for {L} functions", "Lower the rank.")
         return JointWoodbury(gram, W)
 
     def covariance(self) -> Any:
@@ -159,7 +162,8 @@ class LowRank(Backend):
         Use exactly these, whatever the `rank`. For a structured model they are single parts, such
         as the positions of one sequence. A fitted model's `backend_` holds the ones that it chose.
     memory_gb : float
-        The n x m features are kept if they fit in this much, and otherwise computed in blocks.
+        The n x m features are kept if they fit in this much, and in a quarter of the process's
+        limit. Otherwise they are computed in blocks.
     random_state : int
         The seed of the pivots.
     """
@@ -189,7 +193,21 @@ class LowRank(Backend):
         return _LowRankGram(kernel, X, self)
 
     def _features(self, basis: Basis, X: Inputs) -> Features:
-        return Features(basis, X, keep=8e-9 * len(X) * len(basis) <= self.memory_gb)
+        room = min(self.memory_gb, memory_budget() / 3)
+        return Features(basis, X, keep=8e-9 * len(X) * len(basis) <= room)
+
+    def reserve(self, n: int, copies: float = 1.0) -> None:
+        """Refuse a rank whose own matrices, or the search for its pivots, would not fit."""
+        given = self.inducing is not None
+        m = len(self.inducing) if given else min(int(self._most()), n)
+        require_room(
+            max((3 + 3 * copies) * m**2, 0 if given else m * min(4 * m, n)),
+            f"A rank of {m:,}",
+            "Give fewer inducing inputs." if given else "Lower the rank: a few hundred often do.",
+        )
+
+    def _most(self) -> int:
+        return self.rank or (500 if self.tol is None else 2000)
 
     def offers(self, ability: Any, kernel: Kernel | None = None) -> bool:
         """Also offer features a block at a time, and a factor for many classes."""
@@ -222,10 +240,11 @@ class LowRank(Backend):
 
     def resolve(self, kernel: Kernel, X: Inputs, spare: bool = False) -> Self:
         """Return this back end with its inducing inputs chosen, and its `rank` their number."""
+        self.reserve(len(X))
         if self.inducing is not None:
             centres = _read_inducing(kernel, self.inducing, X)
             return self.replace(rank=len(centres), inducing=copy.deepcopy(centres))
-        most = self.rank or (500 if self.tol is None else 2000)
+        most = self._most()
         sample = sample_of(X, max(4 * most, 4000), self.random_state)
         n, rng = len(sample), np.random.default_rng(self.random_state)
         if self.tol is None and most >= n:

@@ -12,6 +12,7 @@ import numpy as np
 
 from ..core.arrays import Array, Inputs, blocks
 from ..core.compiled import compiled, in_parallel
+from ..core.memory import memory_budget
 from ..data.rows import take
 from ..kernels.base import Kernel
 
@@ -40,7 +41,8 @@ class Rows:
     def __init__(self, kernel: Kernel, X: Inputs, single: bool, cache_mb: float) -> None:
         self._X, self._blocks = X, kernel.prepare(X, len(X), single)
         n, self.dtype = len(X), np.dtype(self._blocks.dtype)
-        capacity = int(np.clip(cache_mb * 2**20 / (n * self.dtype.itemsize), 1, n))
+        room = min(cache_mb * 2**20, 0.5e9 * memory_budget())
+        capacity = int(np.clip(room / (n * self.dtype.itemsize), 1, n))
         self._store = np.empty((capacity, n), self.dtype)
         self._slots, self._owners = np.full(n + 1, -1), np.full(capacity, n)  # n is nobody
         self._last_used, self._clock = np.zeros(capacity, np.int64), 0

@@ -6,19 +6,20 @@
 from __future__ import annotations
 
 import warnings
+from functools import partial
 from itertools import islice, product
 from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
-from joblib import Parallel, delayed
 from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
 
 from .table import Assembler, listed
-from .trials import Trial, pooled, progress_bar, read_task, splits
+from .trials import Trial, in_workers, pooled, read_task, splits
 from ..core.arrays import Array, Inputs
 from ..core.errors import IncompatibleParts, NumericalError
+from ..core.progress import progress as followed
 
 # %% auto #0
 __all__ = ['evidence_map']
@@ -107,16 +108,17 @@ def evidence_map(
     )
 
     points, rows = list(product(candidates, ln_l, ln_sf)), []
-    visits = Parallel(n_jobs, return_as="generator")(
-        delayed(_visit)(trial, candidate.model, length + (lengths - lengths.mean()), signal)
+    jobs = (
+        partial(_visit, trial, candidate.model, length + (lengths - lengths.mean()), signal)
         for candidate, length, signal in points
         for trial in trials
     )
-    with progress_bar(len(points) * len(trials), progress) as bar:
+    visits = in_workers(jobs, n_jobs)
+    with followed("evidence_map", len(points) * len(trials), progress) as work:
         for candidate, length, signal in points:
             place = {"method": candidate.labels["method"], "ln_l": length, "ln_sf": signal}
             rows.append(place | pooled(list(islice(visits, len(trials)))))
-            bar.update(len(trials))
+            work.count += len(trials)
     next(visits, None)  # lets joblib see that the work is done
     scores = "log_evidence", "jensen_bound", "errors" if classify else "rmse", "bits", "converged"
     return pd.DataFrame(rows, columns=["method", "ln_l", "ln_sf", *scores])

@@ -5,23 +5,24 @@
 # %% ../../nbs/comparison/02_table.ipynb #78e70673
 from __future__ import annotations
 
-from collections.abc import Iterator
+from functools import partial
 from itertools import islice
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
-from joblib import Parallel, delayed, effective_n_jobs
+from joblib import effective_n_jobs
 from sklearn.compose import TransformedTargetRegressor
 from sklearn.preprocessing import StandardScaler
-from tqdm import tqdm
 
 from .reference import Reference
-from .trials import Trial, pooled, progress_bar, read_task, splits
+from .trials import Trial, in_workers, pooled, read_task, splits
 from ..core.arrays import Array, Inputs
 from ..core.errors import IncompatibleParts
 from ..core.methods import choose, refusal
 from ..core.part import assembled
+from ..core.progress import Progress
+from ..core.progress import progress as followed
 from ..core.registry import as_part, name_of
 from ..losses.base import check_targets
 from ..models.gp_classifier import GPClassifier
@@ -105,22 +106,19 @@ class _Group(NamedTuple):
     candidates: list[Candidate]
     refereed: bool = False  # then the first is the reference
 
-    def all_scores(self, trial: Trial, bar: Any) -> list[dict[str, float]]:
-        return list(self.scores(trial, bar or tqdm(total=1, disable=True)))
-
-    def scores(self, trial: Trial, bar: Any) -> Iterator[dict[str, float]]:
-        reference = None
+    def scores(self, trial: Trial, work: Progress) -> list[dict[str, float]]:
+        reference, found = None, []
         for labels, model in self.candidates:
-            bar.set_description(" ".join(labels.values()), refresh=False)
-            bar.set_postfix_str("", refresh=False)
+            work.title, work.status = " ".join(labels.values()), ""
             fitted, scores = trial.run(reference.matched(model) if reference else model)
             if reference:
                 scores |= reference.errors(fitted)
             elif self.refereed:
                 reference = Reference(fitted, trial.X_test)
                 scores |= reference.uncertainty()
-            bar.update()
-            yield scores
+            work.count += 1
+            found.append(scores)
+        return found
 
     def rows(self, by_trial: list[list[dict[str, float]]]) -> list[dict[str, Any]]:
         rows = [
@@ -173,7 +171,7 @@ def compare(
     standardize : bool
         Standardise the features on the training rows. Risk regressors also see a standardised
         y, so that C = 1 suits any units; their errors are reported in the original ones.
-    random_state : int, RandomState or None
+    random_state : int, RandomState, Generator or None
         The seed of the folds, and of a sampler.
     n_jobs : int, optional
         How many folds to fit at once, through joblib, which may be set to use a Dask cluster.
@@ -207,16 +205,18 @@ def compare(
         raise ValueError("There is nothing to compare. Name a kernel, and a likelihood or a loss.")
 
     divisions, rows = splits(y, classify, test, folds, random_state), []
-    with progress_bar(count * len(divisions), progress) as bar:
+    with followed("compare", count * len(divisions), progress) as work:
         alone = effective_n_jobs(n_jobs) == 1  # then the bar can follow each fit
-        found = Parallel(n_jobs, return_as="generator")(
-            delayed(group.all_scores)(Trial.of(X, y, split, classify, standardize), alone and bar)
+        shared = work if alone else Progress("")
+        jobs = (
+            partial(group.scores, Trial.of(X, y, split, classify, standardize), shared)
             for group in groups
             for split in divisions
         )
+        found = in_workers(jobs, n_jobs)
         for group in groups:
             rows += group.rows(list(islice(found, len(divisions))))
-            bar.update(0 if alone else len(group.candidates) * len(divisions))
+            work.count = len(rows) * len(divisions)
         next(found, None)  # lets joblib see that the work is done
     table = pd.DataFrame(rows)
     if groups[0].refereed:

@@ -5,31 +5,33 @@
 # %% ../../nbs/comparison/00_trials.ipynb #a9c788cc
 from __future__ import annotations
 
-import logging
-import sys
+import os
+import platform
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
+import warnings
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
+from joblib import Parallel, delayed
 from scipy.stats import norm
+from sklearn import config_context, get_config
 from sklearn.base import clone
 from sklearn.model_selection import KFold, StratifiedKFold
 from sklearn.preprocessing import StandardScaler
-from tqdm import tqdm
 
 from ..core.arrays import Array, Inputs
 from ..core.part import is_number
+from ..core.random import check_random_state
 from ..data.columns import column_names, in_memory
 from ..data.rows import as_rows, take
 from ..data.targets import read_labels, read_numbers
 from ..models.gp import GaussianProcess
 
 # %% auto #0
-__all__ = ['read_task', 'splits', 'standardized', 'Trial', 'pooled', 'progress_bar']
+__all__ = ['read_task', 'splits', 'standardized', 'Trial', 'pooled', 'in_workers']
 
 # %% ../../nbs/comparison/00_trials.ipynb #07f5c30d
 def read_task(X: Inputs, y: Any, task: str) -> tuple[Inputs, Array, bool]:
@@ -79,7 +81,7 @@ def splits(
             f"{folds} folds need {folds} rows{each}, and there are {fewest}. Use fewer folds."
         )
     splitter = (StratifiedKFold if classify else KFold)(
-        folds, shuffle=True, random_state=random_state
+        folds, shuffle=True, random_state=check_random_state(random_state)
     )
     return list(splitter.split(y, y))
 
@@ -88,7 +90,7 @@ def standardized(X: Inputs, train: Any) -> Inputs:
     """Standardise an array, or the numeric columns of a DataFrame, by the training rows."""
     if not column_names(X):
         rows = as_rows(X)
-        return StandardScaler().fit(rows[train]).transform(rows)
+        return StandardScaler().set_output(transform="default").fit(rows[train]).transform(rows)
     numeric, X = X.select_dtypes(["number", "bool"]), X.copy()
     if numeric.size:
         X[numeric.columns] = standardized(numeric.to_numpy(np.float64), train)
@@ -155,31 +157,28 @@ def pooled(trials: list[dict[str, float]]) -> dict[str, Any]:
     return scores
 
 # %% ../../nbs/comparison/00_trials.ipynb #43de3b6f
-@contextmanager
-def progress_bar(total: int, show: bool) -> Iterator[Any]:
-    """Give a bar that counts fits."""
+_Result = TypeVar("_Result")
 
-    class Steps(logging.Handler):
-        def emit(self, record: logging.LogRecord) -> None:
-            bar.set_postfix_str(record.getMessage(), refresh=False)
-            bar.update(0)
 
-    logger, steps = logging.getLogger("gplin"), Steps()
-    level = logger.level
-    pause = 0.5 if sys.stderr.isatty() else 5  # a log file keeps every redrawn line
-    with tqdm(
-        total=total,
-        unit="fit",
-        delay=2,
-        mininterval=pause,
-        miniters=0,
-        leave=False,
-        disable=not show,
-    ) as bar:
-        logger.addHandler(steps)
-        logger.setLevel(logging.DEBUG if show else level)
-        try:
-            yield bar
-        finally:
-            logger.removeHandler(steps)
-            logger.setLevel(level)
+def _heard(job: Callable[[], _Result], parent: str, config: Any) -> tuple[_Result, list[Any]]:
+    """Do a job under the caller's settings. In another process, bring its warnings back too."""
+    with config_context(**config):
+        if parent == _process():
+            return job(), []
+        with warnings.catch_warnings(record=True, action="always") as heard:
+            result = job()
+    return result, [(str(w.message), w.category, w.filename, w.lineno) for w in heard]
+
+
+def _process() -> str:
+    return f"{platform.node()}:{os.getpid()}"
+
+
+def in_workers(jobs: Iterable[Callable[[], _Result]], n_jobs: int | None) -> Iterator[_Result]:
+    """Yield each job's result in turn. Its warnings pass through the caller's own filters."""
+    parent, config, seen = _process(), get_config(), dict[Any, Any]()
+    tasks = (delayed(_heard)(job, parent, config) for job in jobs)
+    for result, heard in Parallel(n_jobs, return_as="generator")(tasks):
+        for message, category, filename, line in heard:
+            warnings.warn_explicit(message, category, filename, line, registry=seen)
+        yield result

@@ -6,12 +6,14 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
 from functools import cache, cached_property, update_wrapper
 from itertools import pairwise
 from typing import Any, TypeVar, cast
 
+from joblib import cpu_count
 from threadpoolctl import ThreadpoolController
 
 # %% auto #0
@@ -19,6 +21,22 @@ __all__ = ['compiled', 'in_parallel']
 
 # %% ../../nbs/core/06_compiled.ipynb #b93cf0c4
 _Function = TypeVar("_Function", bound=Callable[..., Any])
+
+
+def _disk_cache(function: Callable[..., Any]) -> Any:
+    """Return numba's cache for a function, except that a fault in it counts as a miss."""
+    from numba.core import caching
+
+    class Forgiving(caching.FunctionCache):
+        @contextmanager
+        def _guard_against_spurious_io_errors(self) -> Iterator[None]:
+            try:
+                yield
+            except Exception:  # a damaged pickle can raise anything
+                with suppress(OSError):
+                    self.flush()  # type: ignore[no-untyped-call]
+
+    return Forgiving(function)  # type: ignore[no-untyped-call]
 
 
 class _Compiled:
@@ -31,10 +49,10 @@ class _Compiled:
         import numba
 
         options: Any = {"nogil": True, "fastmath": True, "error_model": "numpy"}
-        try:
-            return numba.njit(cache=True, **options)(self.function)
-        except RuntimeError:  # there is no writable folder for the cache
-            return numba.njit(**options)(self.function)
+        dispatcher = numba.njit(**options)(self.function)
+        with suppress(RuntimeError, OSError):  # there is no writable folder for the cache
+            dispatcher._cache = _disk_cache(self.function)
+        return dispatcher
 
     @property
     def _numba_type_(self) -> Any:
@@ -51,8 +69,24 @@ def compiled(function: _Function) -> _Function:
 
 # %% ../../nbs/core/06_compiled.ipynb #051fcd19
 @cache
-def _blas_libraries() -> list[Any]:
-    return list(ThreadpoolController().select(user_api="blas").lib_controllers)
+def _libraries(api: str) -> list[Any]:
+    return list(ThreadpoolController().select(user_api=api).lib_controllers)
+
+
+def _allowed_threads() -> int:
+    """Return BLAS's number of threads, or else what the same controls would have made it."""
+    if blas := _libraries("blas"):
+        return min(library.num_threads or 1 for library in blas)
+    names = "VECLIB_MAXIMUM_THREADS", "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"
+    settings = (os.environ.get(name, "").partition(",")[0].strip() for name in names)
+    limits = [int(setting) for setting in settings if setting.isdecimal()]
+    limits += [library.num_threads for library in _libraries("openmp")]
+    return min([_cores(), *filter(None, limits)])
+
+
+@cache
+def _cores() -> int:
+    return int(cpu_count())
 
 
 @cache
@@ -65,7 +99,7 @@ def in_parallel(work: Callable[[int, int], object], n: int, cost: float) -> None
     """Call work(start, stop) on pieces of range(n), each element costing about `cost` ns."""
     threads = min(n, int(n * cost / 4e5))  # waking a thread takes about 1e5 ns
     if threads > 1:
-        threads = min([threads, *(library.num_threads or 1 for library in _blas_libraries())])
+        threads = min(threads, _allowed_threads())
     if threads <= 1:
         work(0, n)
         return

@@ -8,12 +8,20 @@ from __future__ import annotations
 from typing import Any
 
 import numpy as np
-from sklearn.utils import check_random_state
+from sklearn import utils
 
 # %% auto #0
-__all__ = ['generator']
+__all__ = ['check_random_state', 'generator']
 
 # %% ../../nbs/core/07_random.ipynb #e17cc889
+def check_random_state(random_state: Any) -> np.random.RandomState:
+    """Return a `RandomState`, as scikit-learn does. One for a generator draws on its stream."""
+    if isinstance(random_state, np.random.Generator):
+        return np.random.RandomState(random_state.bit_generator)
+    stream: np.random.RandomState = utils.check_random_state(random_state)
+    return stream
+
+
 def generator(random_state: Any) -> np.random.Generator:
     """Return a NumPy generator for any kind of seed."""
     if isinstance(random_state, np.random.Generator):

@@ -14,6 +14,7 @@ from scipy.linalg import qr, svd
 from ..backends.base import Gram
 from ..core.arrays import Array, matmul
 from ..core.errors import NumericalError
+from ..core.memory import require_room
 
 # %% auto #0
 __all__ = ['Operator', 'centred', 'Smoother', 'smoother', 'Directions', 'leading_directions']
@@ -52,7 +53,7 @@ class Smoother:
         """Multiply the columns of U by G."""
         if self._ridge:
             return centred(U) - self._ridge * self.weights(U)
-        return centred(self.gram.dot(centred(U)))
+        return centred(self.gram.occasional_dot(centred(U)))
 
 # %% ../../nbs/embeddings/00_directions.ipynb #b5ccebe6
 class _FeatureSmoother(Smoother):
@@ -114,6 +115,11 @@ def leading_directions(
     """
     n = len(G.gram)
     width = n if 6 * count > n else count + 6
+    require_room(
+        n * (2 * int(count) + 6 * min(15 * int(width), n)),
+        f"Finding {count:,} components of {n:,} rows",
+        "Lower n_components.",
+    )
     R = centred(S(centred(np.random.default_rng(0).standard_normal((n, width)))))
     U = GU = SGU = plain = np.zeros((n, 0))
     rho, best, allowed = np.zeros(0), np.zeros((0, 0)), np.zeros(0)

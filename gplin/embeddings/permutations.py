@@ -13,6 +13,7 @@ import numpy as np
 from scipy.spatial.distance import pdist
 
 from ..core.arrays import Array, Inputs, blocks
+from ..core.memory import require_room
 from ..core.part import is_number
 from ..data.rows import take
 from ..data.sparse import shifted
@@ -66,6 +67,7 @@ def shuffles(n: int, count: int, size: int, rng: np.random.Generator) -> Iterato
     """Yield the rows as they came, and then `count` permutations, in batches of `size` rows."""
     if not is_number(count, 1, whole=True):
         raise ValueError(f"n_permutations must be a whole number from 1 up, not {count!r}.")
+    require_room(2 * int(count), f"Keeping {count:,} permutations' values", "Lower n_permutations.")
     for batch in blocks(count + 1, max(size, 1)):
         orders = np.tile(np.arange(n), (batch.stop - batch.start, 1))
         rest = orders[int(batch.start == 0) :]

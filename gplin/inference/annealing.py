@@ -5,7 +5,6 @@
 # %% ../../nbs/inference/15_annealing.ipynb #0f79aebd
 from __future__ import annotations
 
-import logging
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +12,7 @@ from scipy.special import logsumexp, softmax
 
 from ..core.arrays import Array
 from ..core.errors import NumericalError
+from ..core.progress import report
 from .hamiltonian import Chains, Path, Tuning, move
 
 # %% auto #0
@@ -73,7 +73,7 @@ def _batch(
         log_w += (beta[t] - beta[t - 1]) * chains.r
         tuning = Tuning(*np.exp([column[t] for column in tunings]))
         chains = move(path, chains, beta[t], tuning, rng, brief=True)[0]
-        logging.getLogger("gplin").debug("annealing, step %d of %d", t, steps)
+        report(f"annealing, step {t} of {steps}")
     return log_w, chains
 
 

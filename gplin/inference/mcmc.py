@@ -5,7 +5,6 @@
 # %% ../../nbs/inference/16_mcmc.ipynb #e25bb158
 from __future__ import annotations
 
-import logging
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -20,8 +19,10 @@ from ..backends.protocols import JointDraws
 from ..core.arrays import Array, Inputs, matmul, row_blocks
 from ..core.errors import NotOffered, NumericalError
 from ..core.hyperparameters import Gradient
+from ..core.memory import require_room
 from ..core.methods import refusal
 from ..core.part import is_number, require
+from ..core.progress import report
 from ..data.rows import take
 from .annealing import Annealed, anneal
 from .base import GPProblem, Inference, Posterior, gaussian_draws
@@ -204,7 +205,7 @@ def _sample(
             for _ in range(stride):
                 chains = move(path, chains, 1.0, tuning, rng)[0]
             samples[:, draw] = path.q.latent.ravel() + chains.d
-            logging.getLogger("gplin").debug("sample %d of %d", draw + 1, samples.shape[1])
+            report(f"sample {draw + 1} of {samples.shape[1]}")
         r_hats, sizes = mixing(samples)
         r_hat = float(r_hats[varies].max(initial=1.0))
         size = float(sizes[varies].min(initial=samples[..., 0].size))
@@ -272,6 +273,11 @@ class MCMC(Inference):
         n, rng = len(problem.y), np.random.default_rng(self.random_state)
         shape, unknowns = problem.gram.diag().shape, problem.gram.diag().size
         n_chains = self.n_chains or int(np.clip(4096 // unknowns, 16, 64))
+        require_room(
+            3 * int(n_chains) * int(self.n_samples) * unknowns,
+            f"Keeping {self.n_samples:,} samples of {n:,} rows from each of {n_chains:,} chains",
+            "Lower n_samples or n_chains, or use inference='ep'.",
+        )
         samples = np.empty((n_chains, self.n_samples, unknowns))
         path = (JointPath if problem.joint else Path)(q := _gaussian(problem, self.anneal_from))
         runs = max(n_chains, int(np.clip(8192 // unknowns, 64, 512)))

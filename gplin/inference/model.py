@@ -5,7 +5,6 @@
 # %% ../../nbs/inference/05_model.ipynb #43b5f3d6
 from __future__ import annotations
 
-import logging
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -18,6 +17,7 @@ from ..backends.noisy import NoisyGram
 from ..core.arrays import Array, Inputs
 from ..core.errors import NumericalError
 from ..core.part import Part, inner, real
+from ..core.progress import report
 from ..data.chunks import gathered, mapped
 from ..data.rows import take
 from .base import GPProblem, Inference, Posterior
@@ -114,7 +114,7 @@ class Evidence:
             raise NumericalError(
                 f"ln Z is not finite for {model.kernel!r} and {model.likelihood!r}."
             )
-        logging.getLogger("gplin").debug("ln Z = %.2f", posterior.log_evidence)
+        report(f"ln Z = {posterior.log_evidence:.2f}")
         return posterior
 
     def centred(self, model: GPModel, tuned: bool) -> GPModel:

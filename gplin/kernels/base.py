@@ -13,6 +13,7 @@ import numpy as np
 
 from ..core.arrays import Array, Inputs, blocks
 from ..core.hyperparameters import Gradient, completed, hyperparameters
+from ..core.memory import require_room
 from ..core.part import Part, assembled, drop_shortcuts
 from ..core.registry import lookup
 from ..data.columns import in_memory
@@ -129,7 +130,10 @@ class Kernel(Part):
         """Check the fields and the inputs, and return the kernel matrix."""
         kernel: Kernel = assembled("kernels", self)
         X = kernel.read(in_memory(X))
-        return kernel.matrix(X, X if Z is None else kernel.read(in_memory(Z)))
+        Z = X if Z is None else kernel.read(in_memory(Z))
+        work = f"A kernel matrix of {len(X):,} by {len(Z):,}"
+        require_room(2 * len(X) * len(Z), work, "Compute a block of its rows at a time.")
+        return kernel.matrix(X, Z)
 
     def __init_subclass__(cls) -> None:
         """Drop inherited shortcuts when a subclass changes the kernel that they stand for."""

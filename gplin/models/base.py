@@ -5,8 +5,10 @@
 # %% ../../nbs/models/01_base.ipynb #27d92b45
 from __future__ import annotations
 
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
+from functools import wraps
 from typing import Any, ClassVar, Self
 
 from sklearn import get_config
@@ -19,6 +21,7 @@ from ..backends.base import Backend
 from ..core.arrays import Inputs
 from ..core.errors import warn
 from ..core.part import assembled, assign
+from ..core.progress import progress
 from ..data.chunks import gathered
 from ..data.table import Table, read_table
 from ..kernels.base import Kernel
@@ -38,6 +41,15 @@ def as_one(spec: Any) -> Kernel:
     return kernel
 
 
+def _followed(method: Callable[..., Any]) -> Callable[..., Any]:
+    @wraps(method)
+    def fit(self: Any, *args: Any, **kwargs: Any) -> Any:
+        with progress(type(self).__name__):
+            return method(self, *args, **kwargs)
+
+    return fit
+
+
 class Model(BaseEstimator):  # type: ignore[misc]
     """The base of gplin's estimators."""
 
@@ -53,6 +65,12 @@ class Model(BaseEstimator):  # type: ignore[misc]
         "tuner": "tuners",
     }
     _fit: Fit
+
+    def __init_subclass__(cls, **kwargs: Any) -> None:
+        """Let every fit show its progress, if it takes long."""
+        for name in {"fit", "fit_transform"} & vars(cls).keys():
+            setattr(cls, name, _followed(vars(cls)[name]))
+        super().__init_subclass__(**kwargs)
 
     def set_params(self, **params: Any) -> Self:
         """Set parameters. `kernel__lengthscale` works whether the kernel is a name or a part."""

@@ -42,7 +42,7 @@ class View(NamedTuple):
     def function(self, alpha: Array) -> tuple[Expansion | FeatureExpansion, Array]:
         """Return the functions with these weights, and minus their means on the training rows."""
         gram, function = self.gram, self.gram.expansion(alpha)
-        offset = -gram.dot(np.full(len(gram), 1 / len(gram))) @ alpha
+        offset = -gram.occasional_dot(np.full(len(gram), 1 / len(gram))) @ alpha
         if self.origin is None:
             return function, offset
         function = FeatureExpansion(gram.kernel, function.on_features())
@@ -135,7 +135,7 @@ class KernelPCA(Extractor):
         view, fit = self._view(X)
         G, gram = Smoother(view.gram), view.gram
         found = leading_directions(G, centred, self.n_components)
-        total = gram.diag().sum() - gram.dot(np.ones(len(gram))).mean()
+        total = gram.diag().sum() - gram.occasional_dot(np.ones(len(gram))).mean()
         shares = found.significance / max(total, 1e-300)
         results = {"eigenvalues": found.significance, "explained_variance_ratio": shares}
         self._adopt(with_features(fit, view, G.weights(found.U), **results))

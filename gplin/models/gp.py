@@ -16,6 +16,7 @@ import pandas as pd
 from ..backends.base import Backend
 from ..core.arrays import Array, Inputs, blocks
 from ..core.hyperparameters import Gradient, hyperparameters
+from ..core.memory import require_room
 from ..core.part import assembled, inner_parts, is_number, require
 from ..core.random import generator
 from ..data.columns import in_memory
@@ -24,7 +25,7 @@ from ..inference.base import Inference, Posterior, gaussian_draws
 from ..kernels.base import Kernel
 from ..likelihoods.base import Likelihood
 from ..likelihoods.predictive import Predictive
-from .base import Model
+from .base import Model, as_one
 from .gp_fit import GPFit
 from .lazy import lazily
 from .target_columns import for_each_column
@@ -109,6 +110,20 @@ class GaussianProcess(Model):
             )
         return X
 
+    def _reserve(self, n: int, draws: int = 0) -> None:
+        """Refuse a covariance between n rows, or draws from it, that would not fit in memory."""
+        if self._results():
+            size = n * self._best.latent[0].size
+        else:
+            size = n * (len(self.kernel) if isinstance(self.kernel, list | tuple) else 1)
+        require_room(
+            (6 if draws else 4) * size**2,
+            f"The covariance between {n:,} rows",
+            "Take fewer rows at a time, or only each row's own spread, from predict_latent(X).",
+        )
+        work = f"Drawing {draws:,} functions at {n:,} rows"
+        require_room(4 * size * int(draws), work, "Lower n_samples, and draw several times.")
+
     @for_each_column
     def jensen_bound(self) -> float:
         """Return the lower bound on ln Z that the fitted posterior gives.
@@ -144,6 +159,8 @@ class GaussianProcess(Model):
         the shapes are (n, L), and (n, L, n, L) for the covariance.
         """
         X = self._joint_inputs(X) if return_cov else self._new_inputs(X)
+        if return_cov:
+            self._reserve(len(X))
         mean, var = self._fit.mixture.latent(X)
         if not return_cov:
             return mean, var
@@ -155,7 +172,8 @@ class GaussianProcess(Model):
     def sample_posterior(self, X: Inputs, n_samples: int = 1, random_state: Any = None) -> Array:
         """Draw latent functions from the posterior, with a row an input and the draws last."""
         X = self._joint_inputs(X)
-        return self._fit.mixture.draw(X, _count(n_samples), generator(random_state))
+        self._reserve(len(X), _count(n_samples))
+        return self._fit.mixture.draw(X, n_samples, generator(random_state))
 
     @for_each_column
     def sample_prior(self, X: Inputs, n_samples: int = 1, random_state: Any = None) -> Array:
@@ -166,11 +184,12 @@ class GaussianProcess(Model):
         """
         count, rng = _count(n_samples), generator(random_state)
         if self._results():
-            self._joint_inputs(X)
+            self._reserve(len(self._joint_inputs(X)), count)
             gram, means = self._best.problem.gram, self.mean_
             kernels = [own.kernel for own in (gram.grams if self._best.problem.joint else [gram])]
         else:
             given = self.kernel if isinstance(self.kernel, list | tuple) else [self.kernel]
+            self._reserve(len(as_one(given).read(in_memory(X))), count)
             kernels = [
                 k.resolve(k.read(in_memory(X))) for k in (assembled("kernels", k) for k in given)
             ]

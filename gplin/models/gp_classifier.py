@@ -57,7 +57,7 @@ class GPClassifier(Classifier, GaussianProcess):
         How many rows the search sees. "auto" is all, except that C > 2 classes get a sample of
         (2e9 / C)^(1/3): 873 rows for three classes, and 584 for ten. At low rank it is at most
         10,000. Copies of a row count once, except under "all".
-    random_state : int, RandomState or None
+    random_state : int, RandomState, Generator or None
         The seed for the restarts, and for a sampler that has none of its own.
 
     Attributes

@@ -11,13 +11,13 @@ from typing import Any, ClassVar, Protocol, runtime_checkable
 
 import numpy as np
 import pandas as pd
-from sklearn.utils import check_random_state
 
 from ..backends.noisy import NoisyGram
 from ..core.arrays import Array, Inputs
 from ..core.errors import IncompatibleParts, NumericalError
 from ..core.hyperparameters import hyperparameters
 from ..core.part import is_number, require
+from ..core.random import check_random_state
 from ..core.registry import name_of
 from ..data.chunks import gathered
 from ..data.rows import joined

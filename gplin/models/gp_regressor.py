@@ -18,6 +18,7 @@ from sklearn.metrics import r2_score
 from ..backends.base import Backend
 from ..core.arrays import Array, Inputs
 from ..core.errors import IncompatibleParts, warn
+from ..core.memory import require_room
 from ..core.part import is_number, setting
 from ..data.columns import column_names, in_memory
 from ..data.rows import take
@@ -191,6 +192,8 @@ class GPRegressor(RegressorMixin, GaussianProcess):  # type: ignore[misc]
                 f"return_cov needs additive noise, which {self.likelihood_!r} does not declare. "
                 "Use predict_latent(X, return_cov=True), or sample_posterior."
             )
+        if return_cov:
+            self._reserve(len(inputs))
         mean, var = self._observed(inputs, noise, exposure, lambda _, new: np.c_[new.moments()]).T
         if (return_std or return_cov) and np.isinf(var).any():
             raise ValueError(
@@ -278,6 +281,11 @@ class GPRegressor(RegressorMixin, GaussianProcess):  # type: ignore[misc]
             )
         sample = np.linspace(0, len(X) - 1, min(len(X), 500)).round().astype(int)
         targets = take(X, sample) if targets is None else self._new_inputs(targets)
+        require_room(
+            len(X) * (4 * len(targets) * self._best.latent[0].size ** 2 + int(k)),
+            f"Choosing {k:,} of {len(X):,} candidates for {len(targets):,} targets",
+            "Give fewer candidates, or fewer targets.",
+        )
         felt = self._observed(X, None, None, lambda _, new: _felt_noise(new))
         if noise is not None:
             felt += _known(self.likelihood_, len(X), noise, None)["noise"]

@@ -10,7 +10,6 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
-from sklearn.utils import check_random_state
 
 from ..backends.base import Backend
 from ..backends.choice import choose_backend
@@ -19,6 +18,7 @@ from ..core.errors import IncompatibleParts
 from ..core.hyperparameters import hyperparameters
 from ..core.methods import choose, refusal
 from ..core.part import assembled, is_number, require, require_count, setting
+from ..core.random import check_random_state
 from ..core.registry import available, name_of
 from ..data.chunks import gathered
 from ..data.columns import column_names, in_memory

@@ -12,8 +12,8 @@ from typing import Any, TypeVar, cast
 
 import numpy as np
 from sklearn.base import clone
-from sklearn.utils import check_random_state
 
+from ..core.random import check_random_state
 from ..data.columns import in_memory
 from ..data.table import Schema
 from .fit import Fit

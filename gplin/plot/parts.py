@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from sklearn.utils import check_random_state
 
 from ..core.part import assembled, is_number
+from ..core.random import check_random_state
 from ..losses.base import check_targets
 from .axes import axes, legend, plain
 
@@ -37,7 +37,7 @@ def prior_samples(
         The range of the feature.
     n_samples : int
         How many functions.
-    random_state : int, RandomState or None
+    random_state : int, RandomState, Generator or None
         The seed.
     ax : Axes, optional
         Where to draw.

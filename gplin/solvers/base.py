@@ -5,7 +5,6 @@
 # %% ../../nbs/solvers/00_base.ipynb #9507124c
 from __future__ import annotations
 
-import logging
 from abc import abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -18,6 +17,7 @@ from ..backends.base import Backend, Gram
 from ..core.arrays import Array
 from ..core.errors import IncompatibleParts, NumericalError
 from ..core.methods import Iterative
+from ..core.progress import report
 from ..kernels.base import Kernel
 from ..losses.base import Loss
 from ..numerics.golden_section import minimize_each
@@ -107,10 +107,10 @@ class Solution:
 
 
 def relative_gap(solution: Solution) -> float:
-    """Return, and log, the duality gap as a share of the objective, which must be finite."""
+    """Return, and report, the duality gap as a share of the objective, which must be finite."""
     finite = np.isfinite(solution.objective) and np.isfinite(solution.duality_gap)
     gap = solution.duality_gap / (abs(solution.objective) or 1.0) if finite else np.inf
-    logging.getLogger("gplin").debug("gap %.2g", gap)
+    report(f"gap {gap:.2g}")
     return gap
 
 

@@ -5,7 +5,6 @@
 # %% ../../nbs/solvers/04_smo.ipynb #09a0d895
 from __future__ import annotations
 
-import logging
 from contextlib import suppress
 from dataclasses import replace
 from itertools import count
@@ -17,6 +16,7 @@ from ..backends.base import Backend
 from ..backends.protocols import CachedRows
 from ..core.arrays import Array
 from ..core.errors import NotOffered, NumericalError
+from ..core.progress import report
 from ..kernels.base import Kernel
 from ..losses.base import Loss
 from ..losses.conjugate import Conjugate
@@ -118,7 +118,7 @@ class _Search:
             if violation <= tol or n_steps >= limit or not self.retries:
                 break
             if n_rounds % 8 == 0 and len(up) > 2 * _SIZE:
-                logging.getLogger("gplin").debug("violation %.2g", violation)
+                report(f"violation {violation:.2g}")
                 moving = (up >= self.spread(lowest) - tol) | (down <= self.spread(highest) + tol)
                 if 2 * np.count_nonzero(moving) < len(up):
                     self.keep(np.flatnonzero(moving))

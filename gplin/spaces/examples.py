@@ -138,7 +138,7 @@ def _plain(row: Mapping[str, Any]) -> Mapping[str, Any]:
 
 def vectorized(rows: Inputs, vocabulary: dict[str, int] | None) -> tuple[Inputs, dict[str, int]]:
     """Return dictionaries as sparse rows, and each feature's column, which None learns."""
-    reader = DictVectorizer(sort=False)
+    reader = DictVectorizer(sort=False).set_output(transform="default")
     try:
         if vocabulary is None:
             table = reader.fit_transform(map(_plain, rows))

@@ -34,6 +34,8 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
     ------
     ValueError
         If the model holds an unregistered part, a bare callable or another foreign object.
+    OSError
+        If the path is read-only, or is not an ordinary file.
     """
     if not isinstance(model, Model):
         raise ValueError(

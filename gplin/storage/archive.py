@@ -25,8 +25,20 @@ __all__ = ['FORMAT', 'write_archive', 'Refused', 'read_description', 'read_array
 FORMAT = 2
 
 
+def _require_replaceable(path: Path) -> None:
+    """Refuse what a rename would destroy, although it could not be written as a file."""
+    if not path.exists():
+        return
+    if not path.is_file():
+        error = IsADirectoryError if path.is_dir() else FileExistsError
+        raise error(f"{path} is a folder, a pipe or a device. Give the name of a file to save in.")
+    if not (os.access(path, os.W_OK) and path.stat().st_mode & 0o222):
+        raise PermissionError(f"{path} is read-only. Make it writable, or save under another name.")
+
+
 def write_archive(path: Path, model: Any, arrays: Mapping[str, Any]) -> None:
     """Write a model's description and its arrays, replacing any file at `path` in one step."""
+    _require_replaceable(path)
     path = path.resolve()  # a link keeps pointing at the model
     if not path.parent.is_dir():
         raise FileNotFoundError(f"There is no folder {path.parent} to save in. Make it first.")
