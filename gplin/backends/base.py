@@ -94,6 +94,10 @@ class Factor(Factorization):
         K = self.gram.matrix()
         return Covariance(K - matmul(K, self.solve(K)))
 
+    def weight_root(self) -> Array:
+        """Return T, where T' T is the covariance of the weights on a low-rank matrix's basis."""
+        raise NotImplementedError(f"{type(self).__name__} cannot predict without its rows.")
+
     def release(self) -> None:
         """Free whatever prediction does not need."""
 

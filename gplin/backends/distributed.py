@@ -25,7 +25,7 @@ from ..core.arrays import Inputs, blocks
 from ..core.errors import NotOffered
 from ..core.hyperparameters import summed
 from ..core.part import require
-from ..data.chunks import Chunks, Piece, is_closed, loaded
+from ..data.chunks import Chunks, Piece, fetched, is_closed, loaded
 from ..data.rows import take
 from ..kernels.base import Kernel
 
@@ -65,7 +65,7 @@ class _RemoteFeatures(Features):
         if not X.futures:
             sources = [client.compute(p.source) if X.lazy else p.source for p in X.pieces]
             pairs = zip(sources, X.pieces, strict=True)
-            X.futures += [self._submit(loaded, source, piece.rows, ()) for source, piece in pairs]
+            X.futures += [self._submit(fetched, source, p.rows, p.digest) for source, p in pairs]
         remote = self._submit(copy.copy, basis)
         self._shards = [self._submit(_new_shard, own, X.steps, remote, keep) for own in X.futures]
 

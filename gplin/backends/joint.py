@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 import numpy as np
+from scipy.linalg import block_diag
 
 from .base import Factor
 from .covariance import Covariance
@@ -102,7 +103,7 @@ class JointFactor(Factor):
 
     def predict_variance(self, X: Inputs) -> Array:
         """Return the covariance of the functions at each new input, with shape (m, L, L)."""
-        n, L = self.gram.diag().shape
+        n, L = len(self.gram), len(self.gram.grams)
         V = np.vstack([self._predicted(take(X, rows)) for rows in row_blocks(len(X), n * L // 4)])
         V[:, range(L), range(L)] = V.diagonal(0, 1, 2).clip(0)
         return V
@@ -170,6 +171,17 @@ class SeparateFactors(JointFactor):
     def _predicted(self, X: Inputs) -> Array:
         pairs = zip(self.factors, self.gram.read(X), strict=True)
         return self._diagonals([factor.predict_variance(x) for factor, x in pairs])
+
+    def predict_covariance(self, X: Inputs, Z: Inputs) -> Array:
+        """Return each function's own covariance, with zeros between the functions."""
+        C = np.zeros((len(X), len(self.factors), len(Z), len(self.factors)))
+        for at, (x, z) in enumerate(zip(*map(self.gram.read, (X, Z)), strict=True)):
+            C[:, at, :, at] = self.factors[at].predict_covariance(x, z)
+        return C
+
+    def weight_root(self) -> Array:
+        """Join the functions' own."""
+        return np.asarray(block_diag(*(factor.weight_root() for factor in self.factors)))
 
     def covariance(self) -> Any:
         """Return Sigma, for draws and products."""

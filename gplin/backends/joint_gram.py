@@ -7,7 +7,6 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
 from typing import Any, cast
 
 import numpy as np
@@ -20,12 +19,20 @@ from ..core.arrays import Array, Inputs
 from ..core.errors import NumericalError
 
 # %% auto #0
-__all__ = ['JointGram']
+__all__ = ['JointExpansion', 'JointGram']
 
 # %% ../../nbs/backends/10_joint_gram.ipynb #0259f90d
-def _joint_values(functions: list[Any], shape: tuple[int, ...], X: Inputs) -> Array:
-    each = [function(function.kernel.read(X) if functions[1:] else X) for function in functions]
-    return np.asarray(np.stack(each, axis=1).reshape(len(X), *shape))
+@dataclass(frozen=True)
+class JointExpansion:
+    """Several latent functions as one, whose value at an input has this shape."""
+
+    functions: list[Any]
+    shape: tuple[int, ...]
+
+    def __call__(self, X: Inputs) -> Array:
+        """Evaluate the functions at each input."""
+        each = [f(f.kernel.read(X) if self.functions[1:] else X) for f in self.functions]
+        return np.asarray(np.stack(each, axis=1).reshape(len(X), *self.shape))
 
 
 @dataclass(eq=False)
@@ -63,7 +70,7 @@ class JointGram(Gram):
             each = [self.grams[0].expansion(alpha.reshape(len(alpha), -1))]
         else:
             each = [gram.expansion(alpha[:, at]) for at, gram in enumerate(self.grams)]
-        return partial(_joint_values, each, alpha.shape[1:])
+        return JointExpansion(each, alpha.shape[1:])
 
     def residual_trace(self) -> float:
         """Return the largest share of a trace that is left out."""

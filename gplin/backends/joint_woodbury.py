@@ -13,6 +13,7 @@ from scipy.linalg import cho_solve, lapack
 from . import shards
 from .joint import JointFactor, Precisions
 from .noisy import NoisyGram
+from .rowless import RowlessFactor
 from .woodbury import low_rank_gradient, positive_factor
 from ..core.arrays import Array, Inputs
 from ..core.hyperparameters import Gradient
@@ -88,6 +89,14 @@ class JointWoodbury(JointFactor):
         return np.asarray(
             shards.paired_forms(Phi, self._inverse) + left[:, None] * np.eye(len(Phi))
         )
+
+    def weight_root(self) -> Array:
+        """Return the inverse of B's Cholesky factor."""
+        return np.asarray(lapack.dtrtri(self._C, lower=True)[0])
+
+    def predict_covariance(self, X: Inputs, Z: Inputs) -> Array:
+        """Return the covariance between two sets of new inputs, from the weights alone."""
+        return RowlessFactor(self.gram, self.weight_root()).predict_covariance(X, Z)
 
     def _gradients(self, a: Array, b: Array) -> list[Gradient]:
         """Return (a' dK b - d ln |I + K W|) / 2, for each distinct kernel."""

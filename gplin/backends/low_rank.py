@@ -27,7 +27,7 @@ from ..core.errors import NumericalError
 from ..core.hyperparameters import Gradient
 from ..core.memory import memory_budget, require_room
 from ..core.part import is_number, require
-from ..data.chunks import Chunks, sample_of, seeded_rows
+from ..data.chunks import Chunks, sample_of, seeded_rows, verified
 from ..data.rows import take
 from ..kernels.base import Kernel
 
@@ -54,12 +54,13 @@ class _LowRankGram(FeatureGram):
 
     @cached_property
     def basis(self) -> Basis:
-        inducing = self._backend.resolve(self.kernel, self.X).inducing
+        if (inducing := self._backend.inducing) is None:
+            inducing = self._backend.resolve(self.kernel, self.X).inducing
         return Basis(self.kernel, self.kernel.read(inducing), len(self))
 
     def features(self) -> Features:
         if self._features is None:
-            self._features = self._backend._features(self.basis, self.X)
+            self._features = self._backend._features(self.basis, verified(self.X))
         return self._features
 
     def from_features(self, weights: Array) -> Expansion:

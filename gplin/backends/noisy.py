@@ -48,6 +48,9 @@ class _NoisyFactor(Factor):
     def covariance(self) -> Any:
         return DiagonalPlus(self._inner.covariance(), self._noise, self._gamma)
 
+    def weight_root(self) -> Array:
+        return self._inner.weight_root()
+
     def extended(self, gram: Any, W: Array) -> Factor:
         return _NoisyFactor(gram, W, self._inner.extended(gram.inner, W / (1 + W * gram.noise)))
 

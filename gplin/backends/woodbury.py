@@ -123,6 +123,10 @@ class Woodbury(Factor):
         """Return Sigma, for draws and products."""
         return DiagonalPlus(_ThroughWeights(self), self._d, self._gamma)
 
+    def weight_root(self) -> Array:
+        """Return the inverse of B's Cholesky factor."""
+        return np.asarray(self._root)
+
     def release(self) -> None:
         """Drop the training rows' variances."""
         self._s = None

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple, TypeAlias, TypeVar
 import numpy as np
 
 from .arrays import Array
-from .part import Part, fields, held, inner_parts
+from .part import Part, fields, held
 
 # %% auto #0
 __all__ = ['Gradient', 'Hyperparameter', 'hyperparameters', 'prefixed', 'summed', 'completed']
@@ -48,8 +48,9 @@ def hyperparameters(part: Part) -> dict[str, Hyperparameter]:
         value, learned = getattr(part, field.name), field.metadata.get("learned")
         if field.name in held(part) or value is None:
             continue
-        for label, member in inner_parts(field.name, value).items():
-            found |= prefixed(label, hyperparameters(member))
+        for label, member in part._members(field.name).items():
+            if label not in held(part):
+                found |= prefixed(label, hyperparameters(member))
         if learned == "linear" or (learned == "log" and np.all(value)):
             prior = (part.priors or {}).get(field.name)
             found[field.name] = Hyperparameter(value, learned == "log", field.default, prior)

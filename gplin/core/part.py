@@ -20,7 +20,7 @@ from .registry import as_part, kind_of
 
 # %% auto #0
 __all__ = ['positive', 'real', 'inner', 'require', 'is_number', 'require_count', 'require_among', 'inner_parts', 'assign',
-           'fields', 'Distribution', 'Part', 'held', 'setting', 'shown', 'assembled', 'drop_shortcuts']
+           'assign_among', 'fields', 'Distribution', 'Part', 'held', 'setting', 'shown', 'assembled', 'drop_shortcuts']
 
 # %% ../../nbs/core/03_part.ipynb #09219bf3
 def positive(default: float | None, *, or_zero: bool = False, array: bool = False) -> Any:
@@ -44,8 +44,8 @@ def real(default: float | None, *, array: bool = False) -> Any:
     return dataclasses.field(default=default, metadata={"learned": "linear", "array": array})
 
 
-def inner(kind: str, default: str) -> Any:
-    """Declare a field that holds another part, or its registered name."""
+def inner(kind: str, default: str | tuple[str, ...]) -> Any:
+    """Declare a field that holds another part or its registered name, or a tuple of those."""
     return dataclasses.field(default=default, metadata={"kind": kind})
 
 # %% ../../nbs/core/03_part.ipynb #ffd01631
@@ -101,7 +101,7 @@ def _changed(name: str, part: Any, settings: dict[str, Any], kind: str | None) -
     """Return a copy of a part, or of a sequence of parts, with some settings changed."""
     if kind and isinstance(part, list | tuple):
         members = SimpleNamespace(**{str(at): item for at, item in enumerate(part)})
-        _assign(members, dict(vars(members)), settings, dict.fromkeys(vars(members), kind))
+        assign_among(members, dict(vars(members)), settings, dict.fromkeys(vars(members), kind))
         return type(part)(vars(members).values())
     if kind and part != "auto":
         part = as_part(kind, part)
@@ -112,12 +112,13 @@ def _changed(name: str, part: Any, settings: dict[str, Any], kind: str | None) -
 
 def assign(owner: Any, params: dict[str, Any], kinds: dict[str, str]) -> None:
     """Set plain and nested parameters: all of them, or none. `kinds` marks those holding parts."""
-    _assign(owner, owner.get_params(deep=False), params, kinds)
+    assign_among(owner, owner.get_params(deep=False), params, kinds)
 
 
-def _assign(
+def assign_among(
     owner: Any, current: dict[str, Any], params: dict[str, Any], kinds: dict[str, str]
 ) -> None:
+    """Do as `assign` does, for an owner whose settings are the `current` ones."""
     changes: dict[str, Any] = {}
     nested: dict[str, dict[str, Any]] = {}
     for key, value in params.items():
@@ -189,11 +190,15 @@ class Part(_Fields):
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         """Return the fields by name; with `deep`, those of inner parts too, as `outer__inner`."""
         params = {field.name: getattr(self, field.name) for field in fields(self)}
-        for name, value in list(params.items()) if deep else ():
-            for label, part in inner_parts(name, value).items():
+        for name in list(params) if deep else ():
+            for label, part in self._members(name).items():
                 params[label] = part
                 params |= {f"{label}__{key}": item for key, item in part.get_params().items()}
         return params
+
+    def _members(self, name: str) -> dict[str, Any]:
+        """Return the parts that one field holds, by their keys."""
+        return inner_parts(name, getattr(self, name))
 
     def set_params(self, **params: Any) -> Self:
         """Change fields in place, and return this part."""
@@ -207,6 +212,8 @@ class Part(_Fields):
     def validate(self) -> None:
         """Raise a ValueError if a field is out of range. Subclasses extend this."""
         names = [field.name for field in fields(self) if field.name not in ("fixed", "priors")]
+        if self.fixed:
+            names += [key for name in names for key in self._members(name) if key != name]
         known = isinstance(self.fixed, str | tuple | list | set) and held(self) <= set(names)
         require(self, "fixed", known, f"a tuple of names among {names}")
         learned = [field for field in fields(self) if "learned" in field.metadata]
@@ -280,8 +287,10 @@ def assembled(kind: str, spec: Any) -> Any:
     part = copy.copy(as_part(kind, spec))
     for field in fields(part):
         value = getattr(part, field.name)
-        if "kind" in field.metadata:
-            setattr(part, field.name, assembled(field.metadata["kind"], value))
+        if own := field.metadata.get("kind"):
+            several = isinstance(field.default, tuple) and isinstance(value, list | tuple)
+            value = tuple(assembled(own, v) for v in value) if several else assembled(own, value)
+            setattr(part, field.name, value)
         elif "learned" in field.metadata:
             setattr(part, field.name, copy.copy(value))  # the caller may go on to change an array
     part.validate()

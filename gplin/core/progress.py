@@ -13,7 +13,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass
-from typing import TextIO
+from typing import Any, TextIO
 
 from tqdm import tqdm
 
@@ -55,12 +55,11 @@ def _is_watched() -> bool:
 def _draw(work: Progress, stream: TextIO, done: threading.Event) -> None:
     if done.wait(_DELAY):
         return
+    options: Any = {"unit": "fit", "leave": False, "delay": _DELAY / 2}
     form = None if work.total else "{desc}: step {n} [{elapsed}{postfix}]"
     with (
         suppress(OSError, ValueError),  # a closed stream is no reason to stop the work
-        tqdm(
-            desc=work.title, total=work.total, unit="fit", file=stream, leave=False, bar_format=form
-        ) as bar,
+        tqdm(total=work.total, file=stream, bar_format=form, **options) as bar,
     ):
         pause = 0.5 if stream.isatty() else 5  # a log file keeps every redrawn line
         if bar.disable:

@@ -6,27 +6,40 @@
 from __future__ import annotations
 
 import copy
+import mmap
+import sys
 from collections.abc import Callable, Sequence
 from importlib import import_module
 from typing import Any, NamedTuple
 
+import joblib
 import numpy as np
+import pandas as pd
+from scipy import sparse
 
 from ..core.arrays import Inputs, blocks
+from ..core.memory import require_room
 from .rows import joined, take
 
 # %% auto #0
-__all__ = ['Piece', 'loaded', 'is_lazy', 'computed', 'is_closed', 'Chunks', 'mapped', 'gathered', 'seeded_rows', 'sample_of',
-           'outline', 'partitions', 'read_inputs']
+__all__ = ['MISSING', 'Piece', 'loaded', 'is_lazy', 'computed', 'is_closed', 'Chunks', 'mapped', 'fetched', 'verified',
+           'gathered', 'keep', 'is_borrowed', 'absent', 'seeded_rows', 'sample_of', 'outline', 'partitions',
+           'read_inputs']
 
 # %% ../../nbs/data/03_chunks.ipynb #2128a7b1
 class Piece(NamedTuple):
-    """Some rows of an array, or of a partition that Dask has yet to compute."""
+    """Some rows of an array, or of a partition that Dask has yet to compute.
+
+    A source that is someone else's has a `digest` of all that it first held, and is `in_use` while
+    a fit reads it. A saved model has None in its place.
+    """
 
     source: Any
     size: int
     rows: Any = None
-    fingerprint: Any = None  # a few of the source's rows as they first were
+    digest: str | None = None
+    n_bytes: int = 0
+    in_use: bool = True
 
 
 def loaded(source: Any, rows: Any, steps: Sequence[Callable[[Inputs], Inputs]]) -> Inputs:
@@ -82,8 +95,13 @@ class Chunks:
         return Chunks(pieces, self.steps, self.client)
 
     def __getstate__(self) -> dict[str, Any]:
-        """Leave the cluster behind."""
-        return vars(self) | {"client": None, "futures": []}
+        """Leave the cluster behind, and any sources that a fitted model only borrows."""
+        pieces = [piece if piece.in_use else piece._replace(source=None) for piece in self.pieces]
+        return vars(self) | {"pieces": pieces, "client": None, "futures": []}
+
+    def __deepcopy__(self, memo: Any) -> Chunks:
+        """Share the sources, which are never written to."""
+        return Chunks(list(self.pieces), self.steps, self.client)
 
 
 def mapped(X: Inputs, step: Callable[[Inputs], Inputs]) -> Inputs:
@@ -94,33 +112,109 @@ def mapped(X: Inputs, step: Callable[[Inputs], Inputs]) -> Inputs:
     twin.futures = X.futures
     return twin
 
-
-def _fingerprint(source: Any, read: Callable[[Inputs], Inputs]) -> Any:
-    """Return a source's first, middle and last rows, if they are read as numbers."""
-    n = source.shape[0]
-    rows = loaded(source, [0, n // 2, n - 1], [read])
-    return rows if isinstance(rows, np.ndarray) and rows.dtype.kind == "f" else None
+# %% ../../nbs/data/03_chunks.ipynb #ac2f0e90
+_AGAIN = "Predictions are not affected. For this, fit again."
+MISSING = f"This needs the training rows, which were too large to save with the model. {_AGAIN}"
 
 
-def _fetched(source: Any, rows: Any, fingerprint: Any, steps: Any) -> Inputs:
-    if fingerprint is not None and not np.allclose(
-        _fingerprint(source, steps[0]), fingerprint, 1e-5, 0
-    ):
-        raise ValueError("The rows of X have changed since the fit read them. Fit again.")
+def _digest(source: Any) -> str:
+    """Return a hash of every value, however they lie in memory."""
+    if isinstance(source, pd.DataFrame):
+        arrays = [source.columns, *(column for _, column in source.items())]
+    else:
+        arrays = sparse.find(source) if sparse.issparse(source) else [source]
+    return str(joblib.hash([np.ascontiguousarray(array) for array in arrays]))
+
+
+def _is_cut_short(source: Any) -> bool:
+    """Say whether a mapped file has shrunk, so that reading it could end the process."""
+    if not isinstance(source, np.memmap) or (file := vars(source)["_mmap"]) is None:
+        return False
+    return bool(
+        file.size() < len(file) + source.offset - source.offset % mmap.ALLOCATIONGRANULARITY
+    )
+
+
+def _require_same(source: Any, digest: str | None) -> None:
+    if source is None:
+        raise ValueError(MISSING)
+    if digest is not None and (_is_cut_short(source) or _digest(source) != digest):
+        raise ValueError(
+            f"The rows of X have changed since the fit read them. {_AGAIN} If Dask does not "
+            "compute them the same way twice, pass X.persist()."
+        )
+
+
+def fetched(source: Any, rows: Any, digest: str | None, steps: Any = ()) -> Inputs:
+    """Return what `loaded` does, unless the source no longer has this digest."""
+    _require_same(source, digest)
     return loaded(source, rows, steps)
 
 
+def _on_each(X: Chunks, work: Callable[..., Any], arguments: list[tuple[Any, ...]]) -> list[Any]:
+    """Return work(source, *own) for each piece, wherever the pieces are."""
+    pairs = zip(X.pieces, arguments, strict=True)
+    if not X.lazy:
+        return [work(piece.source, *own) for piece, own in pairs]
+    dask = import_module("dask")
+    tasks = [dask.delayed(work)(piece.source, *own) for piece, own in pairs]
+    try:
+        return list(dask.compute(*tasks, scheduler=None if is_closed(X.client) else X.client))
+    except Exception as error:  # a source that has gone can fail in any way
+        if X.pieces[0].in_use or _AGAIN in str(error):
+            raise
+        raise ValueError(f"The rows of X can no longer be read ({error!r}). {_AGAIN}") from error
+
+
+def verified(X: Inputs) -> Inputs:
+    """Return X for use, having checked that any borrowed rows are as the fit read them."""
+    if not is_borrowed(X):
+        return X
+    _on_each(X, _require_same, [(piece.digest,) for piece in X.pieces])
+    twin = Chunks([piece._replace(in_use=True) for piece in X.pieces], X.steps, X.client)
+    twin.futures = X.futures
+    return twin
+
+
 def gathered(X: Inputs) -> Inputs:
-    """Return X in memory."""
+    """Return X in memory, sharing nothing with a source that is someone else's."""
     if not isinstance(X, Chunks):
         return X
-    if not X.lazy:
-        return joined(*(_fetched(p.source, p.rows, p.fingerprint, X.steps) for p in X.pieces))
-    dask, closed = import_module("dask"), is_closed(X.client)
-    tasks = [dask.delayed(_fetched)(p.source, p.rows, p.fingerprint, X.steps) for p in X.pieces]
-    return joined(*dask.compute(*tasks, scheduler=None if closed else X.client))
+    size = sum(p.n_bytes for p in X.pieces if p.rows is None) / 8
+    require_room(2 * size, f"Holding all {len(X):,} rows of X", "Use a low-rank back end.")
+    checks = [(p.rows, p.digest if X.lazy or not p.in_use else None, X.steps) for p in X.pieces]
+    rows = joined(*_on_each(X, fetched, checks))
+    return copy.deepcopy(rows) if X.lazy else rows
+
+# %% ../../nbs/data/03_chunks.ipynb #e101a096
+_LARGEST_COPY = 2**26
 
 
+def keep(X: Inputs, always: bool = False) -> None:
+    """End a fit's use of X, by copying its sources or else marking them as borrowed."""
+    if not isinstance(X, Chunks) or X.pieces[0].digest is None:
+        return
+    size = sum(piece.n_bytes for piece in X.pieces)
+    if always or size <= _LARGEST_COPY:
+        require_room(size / 4, "A sampler's copy of X", "Use another inference method.")
+        sources = _on_each(X, fetched, [(p.rows, p.digest) for p in X.pieces])
+        X.pieces[:] = [Piece(copy.deepcopy(source), source.shape[0]) for source in sources]
+    else:
+        X.pieces[:] = [piece._replace(in_use=False) for piece in X.pieces]
+        if not X.lazy:
+            verified(X)
+
+
+def is_borrowed(X: Inputs) -> bool:
+    """Say whether X is rows that a fitted model has no copy of."""
+    return isinstance(X, Chunks) and not X.pieces[0].in_use
+
+
+def absent(n: int) -> Chunks:
+    """Return a stand-in for n rows that were not saved."""
+    return Chunks([Piece(None, n, in_use=False)])
+
+# %% ../../nbs/data/03_chunks.ipynb #4fc88518
 def seeded_rows(n: int, size: int, seed: Any = 0) -> Any:
     """Return the sorted positions of a sample of rows, which depend on n and the seed alone."""
     return np.sort(np.random.default_rng(seed).choice(n, min(size, n), replace=False))
@@ -130,7 +224,7 @@ def sample_of(X: Inputs, size: int, seed: Any = 0) -> Inputs:
     """Return at most this many rows of X, in memory."""
     return gathered(X if len(X) <= size else take(X, seeded_rows(len(X), size, seed)))
 
-# %% ../../nbs/data/03_chunks.ipynb #ac2f0e90
+# %% ../../nbs/data/03_chunks.ipynb #7d46d06a
 def _is_lazy_array(X: Any) -> bool:
     return isinstance(X, import_module("dask.array").Array)
 
@@ -152,14 +246,17 @@ def partitions(X: Any) -> list[tuple[Any, float]]:
     return list(zip(X.to_delayed().ravel(), X.chunks[0], strict=True))
 
 
-def _inspected(source: Any, read: Callable[[Inputs], Inputs], place: str) -> tuple[int, Any]:
-    """Return a source's number of rows, and its fingerprint."""
+def _inspected(source: Any, read: Callable[[Inputs], Inputs], place: str) -> Piece:
+    """Return all that a piece must know of its source."""
     if not source.shape[0]:
-        return 0, None
+        return Piece(None, 0)
     try:
-        return len(loaded(source, None, [read])), _fingerprint(source, read)
+        size = len(loaded(source, None, [read]))
     except ValueError as error:
         raise ValueError(f"In {place}: {error}") from None
+    values = source.data if sparse.issparse(source) else source
+    n_bytes = values.nbytes if isinstance(values, np.ndarray) else sys.getsizeof(values)
+    return Piece(None, size, None, _digest(source), n_bytes)
 
 
 def read_inputs(X: Inputs, read: Callable[[Inputs], Inputs], client: Any = None) -> Inputs:
@@ -176,6 +273,4 @@ def read_inputs(X: Inputs, read: Callable[[Inputs], Inputs], client: Any = None)
     else:
         return copy.deepcopy(read(X))
     each = zip(sources, found, strict=True)
-    return Chunks(
-        [Piece(own, n, None, fingerprint) for own, (n, fingerprint) in each if n], [read], client
-    )
+    return Chunks([piece._replace(source=own) for own, piece in each if piece.size], [read], client)

@@ -5,8 +5,6 @@
 # %% ../../nbs/data/01_sparse.ipynb #41008906
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
 from scipy import sparse
 from sklearn.utils import check_array
@@ -15,7 +13,8 @@ from ..core.arrays import Array, Inputs, matmul
 from .rows import as_rows
 
 # %% auto #0
-__all__ = ['SparseRows', 'as_table', 'dot_products', 'squared_norms', 'squares', 'safe_centre', 'crowded_centre', 'shifted']
+__all__ = ['SparseRows', 'as_table', 'stored_columns', 'dot_products', 'squared_norms', 'squares', 'safe_centre',
+           'crowded_centre', 'shifted']
 
 # %% ../../nbs/data/01_sparse.ipynb #5e03aeca
 class SparseRows(sparse.csr_array):  # type: ignore[misc]
@@ -44,17 +43,31 @@ def as_table(X: Inputs) -> Inputs:
     return X
 
 # %% ../../nbs/data/01_sparse.ipynb #f3d05f4d
+def stored_columns(X: Inputs, Z: Inputs) -> tuple[Inputs, Inputs]:
+    """Drop the columns that are empty in both sets of sparse rows, if those are nearly all."""
+    if not (sparse.issparse(X) and sparse.issparse(Z)):
+        return X, Z
+    if not X.shape[1] == Z.shape[1] > 16 * (X.nnz + Z.nnz):
+        return X, Z
+    X, Z = X.tocsr(), Z.tocsr()
+    kept, places = np.unique(np.r_[X.indices, Z.indices, 0], return_inverse=True)
+    A = SparseRows((X.data, places[: X.nnz], X.indptr), (X.shape[0], len(kept)))
+    B = SparseRows((Z.data, places[X.nnz : -1], Z.indptr), (Z.shape[0], len(kept)))
+    return A, B
+
+
 def dot_products(X: Inputs, Z: Inputs, scale: float = 1.0) -> Array:
     """Return scale * X Z' as a dense array."""
     if not (sparse.issparse(X) or sparse.issparse(Z)):
         return matmul(np.asarray(X), np.asarray(Z).T, scale)
+    X, Z = stored_columns(X, Z)
     product = (Z @ (scale * X).T).T  # only X, usually the smaller, has to be transposed
     return np.ascontiguousarray(product.toarray() if sparse.issparse(product) else product)
 
 
 def squared_norms(X: Inputs) -> Array:
     """Return the squared length of each row."""
-    return np.asarray(squares(X) @ np.ones(X.shape[1]) if sparse.issparse(X) else np.vecdot(X, X))
+    return np.asarray(squares(X).sum(axis=1) if sparse.issparse(X) else np.vecdot(X, X))
 
 
 def squares(X: Inputs) -> Inputs:
@@ -77,9 +90,10 @@ def shifted(X: Inputs, centre: Array) -> Inputs:
     """Return X - centre, sparse if X is."""
     if not sparse.issparse(X):
         return X - centre
-    if not centre.any():
+    if not len(columns := np.flatnonzero(centre != 0)):
         return X
-    ones: Any = sparse.csr_array(np.ones((X.shape[0], 1)))
-    moved = SparseRows(X - ones @ sparse.csr_array(centre[None]))
+    n = X.shape[0]
+    rows = np.tile(centre[columns], n), np.tile(columns, n), len(columns) * np.arange(n + 1)
+    moved = SparseRows(X - SparseRows(rows, X.shape))
     moved.sort_indices()  # the difference comes in any order, and the solvers rely on theirs
     return moved

@@ -38,8 +38,7 @@ def require_seen(kernel: Kernel, X: Inputs) -> Kernel:
 # %% ../../nbs/embeddings/01_permutations.ipynb #01629e3e
 def _with_medians(kernel: Any, X: Inputs, rng: np.random.Generator) -> Any:
     if isinstance(kernel, Sum | Product):
-        sides = {"left": kernel.left, "right": kernel.right}
-        return kernel.replace(**{at: _with_medians(k, k.read(X), rng) for at, k in sides.items()})
+        return kernel.replace(terms=tuple(_with_medians(k, k.read(X), rng) for k in kernel.terms))
     if isinstance(kernel, Wrapper | Columns):
         seen = kernel._chosen(X) if isinstance(kernel, Columns) else X
         return kernel.replace(kernel=_with_medians(kernel.kernel, seen, rng))

@@ -5,11 +5,15 @@
 # %% ../../nbs/kernels/04_algebra.ipynb #1d1f6dff
 from __future__ import annotations
 
+import copy
+from dataclasses import InitVar
+from functools import reduce
+from operator import add, mul
 from typing import Any, Self
 
 from ..core.arrays import Array, Inputs
-from ..core.hyperparameters import Gradient, prefixed
-from ..core.part import inner
+from ..core.hyperparameters import Gradient, prefixed, summed
+from ..core.part import assign_among, fields, inner, inner_parts, require, shown
 from ..data.objects import as_objects, is_flat
 from .base import Kernel, amplitude, contracted_gradient
 from .dot_product import Proportional
@@ -18,43 +22,111 @@ from .dot_product import Proportional
 __all__ = ['inner_gradient', 'Sum', 'Product', 'Wrapper', 'Scaled']
 
 # %% ../../nbs/kernels/04_algebra.ipynb #489f8b85
-class _Pair(Kernel):
-    left: Kernel = inner("kernels", "rbf")
-    right: Kernel = inner("kernels", "linear")
+class _Side:
+    """The last term, or all those before it."""
+
+    def __init__(self, last: bool) -> None:
+        self.last = last
+
+    def __get__(self, kernel: Any, owner: type) -> Any:
+        if kernel is None:
+            return None  # the constructor's default
+        if self.last or len(kernel.terms) == 2:
+            return kernel.terms[-1 if self.last else 0]
+        return kernel.replace(terms=kernel.terms[:-1], fixed=())
+
+    def __set__(self, kernel: Any, value: Any) -> None:
+        *others, last = kernel.terms
+        if self.last:
+            kernel.terms = (*others, value)
+        else:
+            kernel.terms = (*(kernel._opened(value) if others[1:] else [value]), last)
+
+
+class _Combination(Kernel):
+    terms: tuple[Kernel, ...] = inner("kernels", ("rbf", "linear"))
+    left: InitVar[Any] = _Side(last=False)
+    right: InitVar[Any] = _Side(last=True)
+
+    def __post_init__(self, left: Any, right: Any) -> None:
+        """Take any `left` and `right` as the terms, and open those that are of this kind."""
+        self._require_terms()
+        if left is not None or right is not None:
+            sides = {"left": left, "right": right}.items()
+            self.terms = tuple(getattr(self, at) if k is None else k for at, k in sides)
+        if not self.fixed:  # which would name the terms as they were given
+            self.terms = tuple(each for term in self.terms for each in self._opened(term))
+
+    def _opened(self, term: Any) -> tuple[Kernel, ...]:
+        """Return a term's own terms, if it is of this kind and has no other setting."""
+        plain = type(term) is type(self) and len(fields(self)) == 3 and not term.fixed
+        return tuple(term.terms) if plain else (term,)
+
+    def _require_terms(self) -> None:
+        listed = isinstance(self.terms, list | tuple) and len(self.terms) > 1
+        require(self, "terms", listed, "a tuple of two kernels or more")
+
+    def _members(self, name: str) -> dict[str, Any]:
+        if name != "terms" or len(self.terms) != 2:
+            return super()._members(name)
+        return inner_parts("left", self.terms[0]) | inner_parts("right", self.terms[1])
+
+    def _keyed(self) -> list[tuple[str, Kernel]]:
+        return list(self._members("terms").items())
+
+    def validate(self) -> None:
+        """Also check that there are terms to combine."""
+        self._require_terms()
+        super().validate()
+
+    def set_params(self, **params: Any) -> Self:
+        """Change fields in place, by the terms' positions or through `left` and `right`."""
+        kinds, twin = {"left": "kernels", "right": "kernels"}, copy.copy(self)
+        sides = {key: params.pop(key) for key in list(params) if key.partition("__")[0] in kinds}
+        Kernel.set_params(twin, **params)
+        if sides:
+            assign_among(twin, {name: getattr(twin, name) for name in kinds}, sides, kinds)
+        vars(self).update(vars(twin))
+        return self
+
+    def __repr__(self) -> str:
+        """Show two terms as `left` and `right`, and more as `terms`."""
+        settings = self.get_params(deep=False)
+        if len(self.terms) == 2:
+            settings = dict(zip(("left", "right"), settings.pop("terms"), strict=True)) | settings
+        given = (
+            f"{k}={shown(v)}" for k, v in settings.items() if v or k not in ("fixed", "priors")
+        )
+        return f"{type(self).__name__}({', '.join(given)})"
 
     def read(self, X: Inputs) -> Inputs:
-        """Check the inputs for both sides. Only a DataFrame has more to offer than its values."""
-        left, right = self.left.read(X), self.right.read(X)
-        if type(left) is not type(right):
+        """Check the inputs for every term. Only a DataFrame has more to offer than its values."""
+        first = self.terms[0].read(X)
+        if {type(term.read(X)) for term in self.terms[1:]} != {type(first)}:
             return X
-        # Each side converts strings, sets or graphs in its own way, so keep the originals.
-        return as_objects(X) if is_flat(left) and left.dtype == object else left
+        # Each term converts strings, sets or graphs in its own way, so keep the originals.
+        return as_objects(X) if is_flat(first) and first.dtype == object else first
 
     @property
     def pairwise(self) -> bool:
-        """Whether either side is precomputed."""
-        return self.left.pairwise or self.right.pairwise
+        """Whether any term is precomputed."""
+        return any(term.pairwise for term in self.terms)
 
     @property
     def accepts_sparse(self) -> bool:
-        """Whether both sides do."""
-        return self.left.accepts_sparse and self.right.accepts_sparse
+        """Whether every term does."""
+        return all(term.accepts_sparse for term in self.terms)
 
     def starts(self, X: Inputs, y: Array) -> dict[str, list[Any]]:
-        """Ask both sides."""
-        left, right = (side.starts(side.read(X), y) for side in (self.left, self.right))
-        return prefixed("left", left) | prefixed("right", right)
+        """Ask every term."""
+        found: dict[str, list[Any]] = {}
+        for key, term in self._keyed():
+            found |= prefixed(key, term.starts(term.read(X), y))
+        return found
 
-    def _resolved(
-        self, X: Inputs, weights: Array | None, left: float | None, right: float | None
-    ) -> Self:
-        return self.replace(
-            left=self.left.resolve(self.left.read(X), weights, left),
-            right=self.right.resolve(self.right.read(X), weights, right),
-        )
-
-    def _gradients(self, X: Inputs, Z: Inputs, left: Array, right: Array) -> Gradient:
-        return inner_gradient(self, "left", X, Z, left) | inner_gradient(self, "right", X, Z, right)
+    def _resolved(self, X: Inputs, weights: Array | None, variances: list[float | None]) -> Self:
+        pairs = zip(self.terms, variances, strict=True)
+        return self.replace(terms=tuple(k.resolve(k.read(X), weights, v) for k, v in pairs))
 
 
 def _matrix(kernel: Kernel, X: Inputs, Z: Inputs) -> Array:
@@ -67,60 +139,77 @@ def _diag(kernel: Kernel, X: Inputs) -> Array:
 
 def inner_gradient(owner: Kernel, name: str, X: Inputs, Z: Inputs, G: Array) -> Gradient:
     """Return the contracted gradient of the kernel in one field, keyed as its owner sees it."""
-    kernel = vars(owner)[name]
+    return _keyed_gradient(name, vars(owner)[name], X, Z, G)
+
+
+def _keyed_gradient(name: str, kernel: Kernel, X: Inputs, Z: Inputs, G: Array) -> Gradient:
     return prefixed(name, contracted_gradient(kernel, kernel.read(X), kernel.read(Z), G))
 
 # %% ../../nbs/kernels/04_algebra.ipynb #ea037336
-class Sum(_Pair):
-    """The sum of two kernels, written `left + right`."""
+class Sum(_Combination):
+    """The sum of several kernels, written `a + b + c`.
+
+    Parameters
+    ----------
+    terms : tuple of parts or registered names
+        Two may be given as `left` and `right` instead.
+    """
 
     def matrix(self, X: Inputs, Z: Inputs) -> Array:
-        """Add the two matrices."""
-        return _matrix(self.left, X, Z) + _matrix(self.right, X, Z)
+        """Add the matrices."""
+        return reduce(add, (_matrix(term, X, Z) for term in self.terms))
 
     def diag(self, X: Inputs) -> Array:
-        """Add the two diagonals."""
-        return _diag(self.left, X) + _diag(self.right, X)
+        """Add the diagonals."""
+        return reduce(add, (_diag(term, X) for term in self.terms))
 
     def vjp(self, X: Inputs, Z: Inputs, G: Array) -> Gradient:
-        """Contract both sides with G."""
-        return self._gradients(X, Z, G, G)
+        """Contract every term with G."""
+        return summed(_keyed_gradient(*term, X, Z, G) for term in self._keyed())
 
     def resolve(
         self, X: Inputs, weights: Array | None = None, variance: float | None = None
     ) -> Self:
-        """Resolve both sides, which share the variance equally."""
-        half = None if variance is None else variance / 2
-        return self._resolved(X, weights, half, half)
+        """Resolve the terms, which share the variance equally."""
+        share = None if variance is None else variance / len(self.terms)
+        return self._resolved(X, weights, [share] * len(self.terms))
 
     def centred(self, X: Inputs, weights: Array | None = None, beyond: float = 0.0) -> Self:
-        """Centre both sides."""
-        left, right = (
-            side.centred(side.read(X), weights, beyond) for side in (self.left, self.right)
-        )
-        return self.replace(left=left, right=right)
+        """Centre every term."""
+        return self.replace(terms=tuple(k.centred(k.read(X), weights, beyond) for k in self.terms))
 
 
-class Product(_Pair):
-    """The elementwise product of two kernels, written `left * right`."""
+class Product(_Combination):
+    """The elementwise product of several kernels, written `a * b * c`, with the fields of `Sum`."""
 
     def matrix(self, X: Inputs, Z: Inputs) -> Array:
-        """Multiply the two matrices, entry by entry."""
-        return _matrix(self.left, X, Z) * _matrix(self.right, X, Z)
+        """Multiply the matrices, entry by entry."""
+        return reduce(mul, (_matrix(term, X, Z) for term in self.terms))
 
     def diag(self, X: Inputs) -> Array:
-        """Multiply the two diagonals."""
-        return _diag(self.left, X) * _diag(self.right, X)
+        """Multiply the diagonals."""
+        return reduce(mul, (_diag(term, X) for term in self.terms))
 
     def vjp(self, X: Inputs, Z: Inputs, G: Array) -> Gradient:
-        """Contract each side with G times the other."""
-        return self._gradients(X, Z, G * _matrix(self.right, X, Z), G * _matrix(self.left, X, Z))
+        """Contract each term with G times all the others."""
+
+        def times(G: Array, terms: list[tuple[str, Kernel]]) -> Array:
+            return reduce(mul, (_matrix(term, X, Z) for _, term in terms), G)
+
+        def contracted(terms: list[tuple[str, Kernel]], G: Array) -> Gradient:
+            if len(terms) == 1:
+                return _keyed_gradient(*terms[0], X, Z, G)
+            first, second = terms[: len(terms) // 2], terms[len(terms) // 2 :]
+            return contracted(first, times(G, second)) | contracted(second, times(G, first))
+
+        return contracted(self._keyed(), G)
 
     def resolve(
         self, X: Inputs, weights: Array | None = None, variance: float | None = None
     ) -> Self:
-        """Resolve both sides. The left one carries the variance."""
-        return self._resolved(X, weights, variance, None if variance is None else 1.0)
+        """Resolve the terms. The first one carries the variance."""
+        unit = None if variance is None else 1.0
+        return self._resolved(X, weights, [variance, *[unit] * (len(self.terms) - 1)])
 
 # %% ../../nbs/kernels/04_algebra.ipynb #cc73cdd2
 class Wrapper(Proportional):

@@ -81,7 +81,8 @@ class DotProduct(Proportional):
     def validate(self) -> None:
         """Also check the origin."""
         super().validate()
-        listed = self.origin is None or all(map(is_number, np.ravel(self.origin)))
+        values = np.asarray(0.0 if self.origin is None else self.origin)
+        listed = values.ndim < 2 and values.dtype.kind in "biuf" and np.isfinite(values).all()
         require(self, "origin", listed, "None, a number, or one for each feature")
 
     def centred(self, X: Inputs, weights: Array | None = None, beyond: float = 0.0) -> Self:
@@ -89,6 +90,8 @@ class DotProduct(Proportional):
         if self.origin is not None:
             return self
         centre = crowded_centre(X, weights)
+        if not centre.any():
+            return self if beyond else self.replace(origin=0.0)
         share = np.ones(len(X)) if weights is None else weights
         variances = share @ squares(shifted(X, centre)) / share.sum()
         distant = not beyond or np.any(
@@ -97,11 +100,11 @@ class DotProduct(Proportional):
         return self.replace(origin=centre) if distant else self
 
     def _moved(self, X: Inputs) -> Inputs:
-        if self.origin is None:
+        if self.origin is None or (np.isscalar(self.origin) and not self.origin):
             return X
         d = np.shape(X)[1]
         require(self, "origin", np.size(self.origin) in (1, d), f"one number or {d}, one a feature")
-        return shifted(X, np.zeros(d) + self.origin)
+        return shifted(X, np.broadcast_to(np.asarray(self.origin, np.float64), d))
 
 
 class Linear(DotProduct):

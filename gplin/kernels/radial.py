@@ -24,6 +24,7 @@ from gplin.data.sparse import (
     shifted,
     squared_norms,
     squares,
+    stored_columns,
 )
 from .base import Kernel, amplitude, with_variance
 
@@ -158,9 +159,11 @@ class Radial(Kernel):
             lengthscale.shape in [(), (d,)],
             f"one number or {d}, one a feature",
         )
+        if not lengthscale.ndim:
+            X, Z = stored_columns(X, Z)
         sample = Z[:: max(len(Z) // 16, 1)]
         if sparse.issparse(Z):
-            centre, unit = safe_centre(sample), np.broadcast_to(1 / lengthscale, d)
+            centre, unit = safe_centre(sample), np.broadcast_to(1 / lengthscale, Z.shape[1])
             A, B = (
                 SparseRows((M.data * unit[M.indices], M.indices, M.indptr), M.shape)
                 for M in (shifted(X, centre), shifted(Z, centre))

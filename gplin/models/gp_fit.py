@@ -19,7 +19,7 @@ from ..core.hyperparameters import hyperparameters
 from ..core.part import is_number, require
 from ..core.random import check_random_state
 from ..core.registry import name_of
-from ..data.chunks import gathered
+from ..data.chunks import gathered, keep
 from ..data.rows import joined
 from ..data.table import Table
 from ..inference.base import GPProblem, Posterior
@@ -78,6 +78,7 @@ def _reported(fit: GPFit) -> GPFit:
     results |= best.results()
     for posterior in fit.mixture.posteriors:
         posterior.release()
+    keep(best.problem.gram.X, always=method.evidence_kind == "estimate")  # samples predict by rows
     return replace(fit, results=results | fit.results | results, notes=notes)
 
 # %% ../../nbs/models/18_gp_fit.ipynb #7f70bdfa

@@ -8,7 +8,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any, Literal, NamedTuple, Self
+from typing import Any, ClassVar, Literal, NamedTuple, Self
 
 import numpy as np
 from scipy.special import ndtr
@@ -87,7 +87,12 @@ class GPRegressor(RegressorMixin, GaussianProcess):  # type: ignore[misc]
 
     Several target columns get a model each, in `estimators_`, named by `target_names_`. Every
     result then has a last axis for the column, and `log_evidence_` is their sum.
+
+    With scikit-learn's metadata routing on, `noise` and `exposure` are requested by default.
     """
+
+    __metadata_request__fit: ClassVar[dict[str, bool]] = {"noise": True, "exposure": True}
+    __metadata_request__predict = __metadata_request__score = __metadata_request__fit
 
     def __init__(
         self,
@@ -207,10 +212,25 @@ class GPRegressor(RegressorMixin, GaussianProcess):  # type: ignore[misc]
             return mean, cov
         return (mean, np.sqrt(var)) if return_std else mean
 
-    def score(self, X: Inputs, y: Any, sample_weight: Any = None, *, exposure: Any = None) -> float:
-        """Return R^2 of the predicted means, at these exposures if the targets are counts."""
-        y = self._fit.schema.targets(y)
-        found, weights = map(in_memory, (self.predict(X, exposure=exposure), sample_weight))
+    def score(
+        self,
+        X: Inputs,
+        y: Any,
+        sample_weight: Any = None,
+        *,
+        noise: Any = None,
+        exposure: Any = None,
+    ) -> float:
+        """Return R^2 of the predicted means. A model that was fitted with exposures needs them."""
+        first = self._fit.results.get("estimators", [self])[0]
+        if exposure is None and first._best.problem.level is not None:
+            raise ValueError(
+                "This model was fitted with exposures, so its score needs those of these rows. "
+                "Pass exposure=..., or exposure=1. Cross-validation passes them on only after "
+                "sklearn.set_config(enable_metadata_routing=True)."
+            )
+        y, found = self._fit.schema.targets(y), self.predict(X, noise=noise, exposure=exposure)
+        found, weights = map(in_memory, (found, sample_weight))
         return float(r2_score(y, found, sample_weight=weights))
 
     @lazily

@@ -13,7 +13,7 @@ import pandas as pd
 
 from ..core.arrays import Array
 from ..core.hyperparameters import hyperparameters
-from ..core.part import Part, inner_parts, is_number, setting
+from ..core.part import Part, is_number, setting
 from ..core.registry import name_of
 from ..data.table import Schema
 
@@ -27,8 +27,8 @@ def _labels(part: Part, columns: list[Any], path: str = "") -> Iterator[tuple[st
     chosen = setting(part, "columns")
     if chosen is not None:
         columns = [columns[c] if columns and is_number(c, whole=True) else c for c in chosen]
-    for name, value in part.get_params(deep=False).items():
-        for label, member in inner_parts(name, value).items():
+    for name in part.get_params(deep=False):
+        for label, member in part._members(name).items():
             yield from _labels(member, columns, f"{path}{label}__")
 
 

@@ -311,11 +311,17 @@ class StructuredPredictor(Model):
         known = Batch(space, batch.shapes, truths)
         return np.asarray(-self.loss_.tangents(known, scores).values)
 
-    def score(self, X: Inputs, y: Any) -> float:
+    def score(self, X: Inputs, y: Any, sample_weight: Any = None) -> float:
         """Return the space's own measure: the share of right parts, NDCG, F or the ROC area."""
         found, space = self.predict(X), self.space_
         outputs = self._outputs(y, count(X))
-        return float(space.score(outputs, [found] if space.layout == "sample" else found))
+        if sample_weight is None:
+            return float(space.score(outputs, [found] if space.layout == "sample" else found))
+        if space.layout == "sample":
+            raise ValueError(f"{space!r} takes no sample_weight. Repeat or drop the rows instead.")
+        sizes = list(map(space.score_size, read_examples(space, _listed(X))[1]))
+        each = [space.score([true], [own]) for true, own in zip(outputs, found, strict=True)]
+        return float(np.average(each, weights=read_weights(sample_weight, len(each)) * sizes))
 
     @property
     def coef_(self) -> Array:

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from ..core.part import fields, held, inner_parts, shown
-from ..core.registry import kind_of, name_of
+from ..core.registry import name_of
 
 # %% auto #0
 __all__ = ['summary', 'summary_html']
@@ -34,8 +34,9 @@ def _part_rows(label: str, part: Any) -> Iterator[tuple[str, str]]:
     yield label, name_of(part)
     for field in fields(part):
         name, value = f"{label}.{field.name}", vars(part)[field.name]
-        if kind_of(value):
-            yield from _part_rows(name, value)
+        if members := part._members(field.name):
+            for key, member in members.items():
+                yield from _part_rows(f"{label}.{key}", member)
         elif "learned" in field.metadata:
             yield name, _shown(value) + " (fixed)" * (field.name in held(part))
         elif field.name != "fixed" and field.repr and repr(value) != repr(field.default):

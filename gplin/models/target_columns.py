@@ -13,6 +13,7 @@ from typing import Any, TypeVar, cast
 import numpy as np
 from sklearn.base import clone
 
+from ..core.memory import require_room
 from ..core.random import check_random_state
 from ..data.columns import in_memory
 from ..data.table import Schema
@@ -88,6 +89,10 @@ def for_each_column(method: _Method) -> _Method:
         if isinstance(arguments.get("random_state"), int | np.integer):
             arguments["random_state"] = check_random_state(arguments["random_state"])
         pairs = zip(self.estimators_, split(len(self.estimators_), **arguments), strict=True)
-        return _stacked([method(model, **own) for model, own in pairs])
+        answers = (method(model, **own) for model, own in pairs)
+        first, count = next(answers), len(self.estimators_)
+        size = sum(map(np.size, first if isinstance(first, tuple) else [first]))
+        require_room(2 * count * size, f"An answer for {count} columns", "Ask each of estimators_.")
+        return _stacked([first, *answers])
 
     return cast(_Method, dispatch)

@@ -163,6 +163,10 @@ class OutputSpace(Part):
         pairs = zip(outputs, predictions, strict=True)
         return float(np.mean([a == b for y, p in pairs for a, b in zip(y, p, strict=True)]))
 
+    def score_size(self, shape: tuple[int, ...]) -> int:
+        """Return how much an example of this shape counts in `score`: by default, its parts."""
+        return shape[0]
+
     def example_data(self, rng: np.random.Generator) -> tuple[Any, Any]:
         """Return a small X and y for `gplin.check`. The default decodes random tables."""
         space = self.resolve([range(3)])

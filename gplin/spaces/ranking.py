@@ -108,6 +108,10 @@ class Ranking(SingleScore):
         """Return the scores, which stand for their order."""
         return scores[:, 0]
 
+    def score_size(self, shape: tuple[int, ...]) -> int:
+        """Count every query alike."""
+        return 1
+
     def score(self, outputs: Sequence[Any], predictions: Sequence[Any]) -> float:
         """Return the mean of the measure. A query with no relevant document counts as 0."""
         each = [

@@ -14,12 +14,13 @@ from typing import Any
 
 from ..backends.base import Factor, Gram
 from ..backends.expansion import Expansion, FeatureExpansion
-from ..backends.joint import JointFactor, Precisions
-from ..backends.joint_gram import JointGram
+from ..backends.joint import Precisions
+from ..backends.joint_gram import JointExpansion, JointGram
 from ..backends.noisy import NoisyGram
+from ..backends.rowless import RowlessFactor
 from ..core.errors import PluginError
 from ..core.registry import is_registered, kind_of, lookup, registration
-from ..data.chunks import gathered
+from ..data.chunks import absent, gathered, is_borrowed
 from ..data.columns import Column
 from ..data.table import Schema
 from ..inference.base import GPProblem, Posterior
@@ -46,6 +47,7 @@ _RECORDS: dict[str, type] = {
     "gp_model": GPModel,
     "gp_problem": GPProblem,
     "graph": Graph,
+    "joint_expansion": JointExpansion,
     "joint_gram": JointGram,
     "kernel_rows": KernelRows,
     "mixture": Mixture,
@@ -53,6 +55,7 @@ _RECORDS: dict[str, type] = {
     "plan": Plan,
     "precisions": Precisions,
     "posterior": Posterior,
+    "rowless_factor": RowlessFactor,
     "schema": Schema,
 }
 
@@ -102,7 +105,7 @@ class ModelWriter(Writer):
         """Return the JSON for a value. `place` says where it is, should it be refused."""
         if isinstance(value, Model):
             return self._estimator(value, place)
-        if isinstance(value, Gram | Factor | JointFactor) and not dataclasses.is_dataclass(value):
+        if isinstance(value, Gram | Factor) and not dataclasses.is_dataclass(value):
             return self._linear_algebra(value, place)
         if kind_of(value) and not isinstance(value, type):
             return self._part(value, place)
@@ -110,7 +113,10 @@ class ModelWriter(Writer):
             if isinstance(value, base):
                 variant = None if type(value) is base else _variant(type(value))
                 fields = self._each(_fields(value, place), place)
-                return {"type": "record", "family": family, "variant": variant, "fields": fields}
+                node = {"type": "record", "family": family, "variant": variant, "fields": fields}
+                if isinstance(value, Posterior) and is_borrowed(value.problem.gram.X):
+                    node["function"] = self.write(value._function, place)
+                return node
         return super().write(value, place)
 
     def _each(self, fields: dict[str, Any], place: str) -> dict[str, Any]:
@@ -141,12 +147,17 @@ class ModelWriter(Writer):
 
     def _linear_algebra(self, value: Any, place: str) -> Any:
         """Write a gram or a factor in full the first time, and by its number after that."""
+        if isinstance(value, Factor) and is_borrowed(value.gram.X):
+            return self.write(RowlessFactor(value.gram, value.weight_root()), place)
         if id(value) in self._shared:
             return {"type": "same", "id": self._shared[id(value)]}
         number = self._shared[id(value)] = len(self._shared)
         if isinstance(value, Gram):
-            backend, X = self._backend.local(), gathered(value.X)
-            kind, fields = "gram", {"backend": backend, "kernel": value.kernel, "X": X}
+            rows = {"n_rows": len(value)} if is_borrowed(value.X) else {"X": gathered(value.X)}
+            kind, fields = (
+                "gram",
+                {"backend": self._backend.local(), "kernel": value.kernel, **rows},
+            )
         else:
             kind, fields = "factor", {"gram": value.gram, "precisions": value.precisions}
         return {"type": kind, "id": number, "fields": self._each(fields, place)}
@@ -185,7 +196,8 @@ class ModelReader(Reader):
                 return self._record(node)
             case {"type": "gram", "id": number}:
                 fields = self._each(node["fields"])
-                gram = fields["backend"].gram(fields["kernel"], fields["X"])
+                X = fields["X"] if "X" in fields else absent(fields["n_rows"])
+                gram = fields["backend"].gram(fields["kernel"], X)
                 self._shared[number] = gram.as_prior()  # only a GP keeps its matrix
                 return self._shared[number]
             case {"type": "factor", "id": number}:
@@ -236,4 +248,7 @@ class ModelReader(Reader):
                 f"it needs the {node['family']} {node['variant']!r}, which none of its parts "
                 "defines. Install the release of that package with which it was saved."
             )
-        return cls(**_upgraded(cls, self._each(node["fields"])))
+        record = cls(**_upgraded(cls, self._each(node["fields"])))
+        if "function" in node:  # a posterior's mean, which it has no rows to work out again
+            vars(record)["_function"] = self.read(node["function"])
+        return record

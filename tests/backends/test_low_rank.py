@@ -222,15 +222,6 @@ def test_inducing_inputs_are_copied_and_their_names_checked(estimator):
         estimator(backend=LowRank(inducing=table[["b", "a"]][:10])).fit(table, NOISY)
 
 
-def test_a_file_that_changed_after_the_fit_is_not_saved_as_the_model(tmp_path):
-    np.save(tmp_path / "X.npy", X)
-    rows = np.load(tmp_path / "X.npy", mmap_mode="r+")
-    model = gplin.GPRegressor(backend=LowRank(rank=10), optimize=False).fit(rows, Y)
-    rows[:] = X[::-1]
-    with pytest.raises(ValueError, match="have changed"):
-        gplin.save(model, tmp_path / "model")
-
-
 def test_a_linear_model_has_the_rank_asked_for_wherever_its_rows_lie():
     rows, y = curve(60, 6)
     model = gplin.RiskRegressor("linear", "squared", backend=LowRank(rank=2)).fit(rows + 1000, y)

@@ -78,7 +78,7 @@ def test_counts_are_scored_at_their_exposure():
     exposure = rng.uniform(10, 100, 80)
     y = rng.poisson(exposure * np.exp(TRUTH))
     model = gplin.GPRegressor(likelihood="poisson").fit(X, y, exposure=exposure)
-    assert model.score(X, y, exposure=exposure) > 0.95 > 0 > model.score(X, y)
+    assert model.score(X, y, exposure=exposure) > 0.95 > 0 > model.score(X, y, exposure=1)
 
 
 def test_a_poisson_risk_model_predicts_the_rate():

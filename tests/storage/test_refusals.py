@@ -135,7 +135,7 @@ def test_what_save_refuses_leaves_the_old_file(path, no_local_parts):
     with pytest.raises(ValueError, match=r"Bump is not registered.*@gplin\.register"):
         gplin.save(model, path)
     gplin.register("bump")(Bump)
-    with pytest.raises(ValueError, match=r"kernel\.left\.link: it is a bare callable.*register"):
+    with pytest.raises(ValueError, match=r"kernel\.terms\.link: it is a bare callable.*register"):
         gplin.save(model, path)
     with pytest.raises(ValueError, match="joblib for a pipeline"):
         gplin.save(make_pipeline(model), path)
