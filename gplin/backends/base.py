@@ -100,6 +100,10 @@ class Factor(Factorization):
         K = self.gram.matrix()
         return Covariance(K - matmul(K, self.solve(K)))
 
+    def weight_root(self) -> Array:
+        """Return T, where T' T is the covariance of the weights on a low-rank matrix's basis."""
+        raise NotImplementedError(f"{type(self).__name__} cannot predict without its rows.")
+
     def release(self) -> None:
         """Free whatever prediction does not need."""
 
@@ -144,6 +148,10 @@ class Gram(KernelMatrix):
     def matrix(self) -> Array:
         """Return K as a new array."""
         return self.dot(np.eye(len(self)))
+
+    def occasional_dot(self, v: Array) -> Array:
+        """Return K v for a method that needs too few products to be worth storing a large K."""
+        return self.dot(v)
 
     def values(self, alpha: Array) -> Array:
         """Return K alpha without storing K, which is quick if most of alpha is zero."""

@@ -13,6 +13,7 @@ import numpy as np
 from scipy.spatial.distance import pdist
 
 from ..core.arrays import Array, Inputs, blocks
+from ..core.memory import require_room
 from ..core.part import is_number
 from ..data.rows import take
 from ..data.sparse import shifted
@@ -37,8 +38,7 @@ def require_seen(kernel: Kernel, X: Any) -> Kernel:
 # %% ../../nbs/embeddings/01_permutations.ipynb #01629e3e
 def _with_medians(kernel: Any, X: Inputs, rng: np.random.Generator) -> Any:
     if isinstance(kernel, Sum | Product):
-        sides = {"left": kernel.left, "right": kernel.right}
-        return kernel.replace(**{at: _with_medians(k, k.read(X), rng) for at, k in sides.items()})
+        return kernel.replace(terms=tuple(_with_medians(k, k.read(X), rng) for k in kernel.terms))
     if isinstance(kernel, Wrapper | Columns):
         seen = kernel._chosen(X) if isinstance(kernel, Columns) else X
         return kernel.replace(kernel=_with_medians(kernel.kernel, seen, rng))
@@ -66,6 +66,7 @@ def shuffles(n: int, count: int, size: int, rng: np.random.Generator) -> Iterato
     """Yield the rows as they came, and then `count` permutations, in batches of `size` rows."""
     if not is_number(count, 1, whole=True):
         raise ValueError(f"n_permutations must be a whole number from 1 up, not {count!r}.")
+    require_room(2 * int(count), f"Keeping {count:,} permutations' values", "Lower n_permutations.")
     for batch in blocks(count + 1, max(size, 1)):
         orders = np.tile(np.arange(n), (batch.stop - batch.start, 1))
         rest = orders[int(batch.start == 0) :]

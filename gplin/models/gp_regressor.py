@@ -8,7 +8,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any, Literal, NamedTuple, Self
+from typing import Any, ClassVar, Literal, NamedTuple, Self
 
 import numpy as np
 from scipy.special import ndtr
@@ -18,6 +18,7 @@ from sklearn.metrics import r2_score
 from ..backends.base import Backend
 from ..core.arrays import Array, Inputs
 from ..core.errors import IncompatibleParts, warn
+from ..core.memory import require_room
 from ..core.part import is_number, setting
 from ..data.columns import column_names, in_memory
 from ..data.rows import take
@@ -86,7 +87,12 @@ class GPRegressor(RegressorMixin, GaussianProcess):  # type: ignore[misc]
 
     Several target columns get a model each, in `estimators_`, named by `target_names_`. Every
     result then has a last axis for the column, and `log_evidence_` is their sum.
+
+    With scikit-learn's metadata routing on, `noise` and `exposure` are requested by default.
     """
+
+    __metadata_request__fit: ClassVar[dict[str, bool]] = {"noise": True, "exposure": True}
+    __metadata_request__predict = __metadata_request__score = __metadata_request__fit
 
     def __init__(
         self,
@@ -191,6 +197,8 @@ class GPRegressor(RegressorMixin, GaussianProcess):  # type: ignore[misc]
                 f"return_cov needs additive noise, which {self.likelihood_!r} does not declare. "
                 "Use predict_latent(X, return_cov=True), or sample_posterior."
             )
+        if return_cov:
+            self._reserve(len(inputs))
         mean, var = self._observed(inputs, noise, exposure, lambda _, new: np.c_[new.moments()]).T
         if (return_std or return_cov) and np.isinf(var).any():
             raise ValueError(
@@ -204,10 +212,25 @@ class GPRegressor(RegressorMixin, GaussianProcess):  # type: ignore[misc]
             return mean, cov
         return (mean, np.sqrt(var)) if return_std else mean
 
-    def score(self, X: Inputs, y: Any, sample_weight: Any = None, *, exposure: Any = None) -> float:
-        """Return R^2 of the predicted means, at these exposures if the targets are counts."""
-        y = self._fit.schema.targets(y)
-        found, weights = map(in_memory, (self.predict(X, exposure=exposure), sample_weight))
+    def score(
+        self,
+        X: Inputs,
+        y: Any,
+        sample_weight: Any = None,
+        *,
+        noise: Any = None,
+        exposure: Any = None,
+    ) -> float:
+        """Return R^2 of the predicted means. A model that was fitted with exposures needs them."""
+        first = self._fit.results.get("estimators", [self])[0]
+        if exposure is None and first._best.problem.level is not None:
+            raise ValueError(
+                "This model was fitted with exposures, so its score needs those of these rows. "
+                "Pass exposure=..., or exposure=1. Cross-validation passes them on only after "
+                "sklearn.set_config(enable_metadata_routing=True)."
+            )
+        y, found = self._fit.schema.targets(y), self.predict(X, noise=noise, exposure=exposure)
+        found, weights = map(in_memory, (found, sample_weight))
         return float(r2_score(y, found, sample_weight=weights))
 
     @lazily
@@ -278,6 +301,11 @@ class GPRegressor(RegressorMixin, GaussianProcess):  # type: ignore[misc]
             )
         sample = np.linspace(0, len(X) - 1, min(len(X), 500)).round().astype(int)
         targets = take(X, sample) if targets is None else self._new_inputs(targets)
+        require_room(
+            len(X) * (4 * len(targets) * self._best.latent[0].size ** 2 + int(k)),
+            f"Choosing {k:,} of {len(X):,} candidates for {len(targets):,} targets",
+            "Give fewer candidates, or fewer targets.",
+        )
         felt = self._observed(X, None, None, lambda _, new: _felt_noise(new))
         if noise is not None:
             felt += _known(self.likelihood_, len(X), noise, None)["noise"]
