@@ -5,6 +5,8 @@
 # %% ../../nbs/data/01_sparse.ipynb #41008906
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 from scipy import sparse
 from sklearn.utils import check_array
