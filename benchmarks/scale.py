@@ -82,7 +82,9 @@ def ridge() -> None:
     (X, y), (new, truth) = surface(100_000), surface(10_000, seed=1)
     peer = make_pipeline(Nystroem(gamma=1 / 20, n_components=1000, random_state=0), Ridge())
     backend = LowRank(inducing=peer.fit(X, y)[0].components_)
-    ours = gplin.RiskRegressor(RBF(lengthscale=10**0.5), "squared", backend=backend).fit(X, y)
+    ours = gplin.RiskRegressor(RBF(lengthscale=10**0.5), "squared", backend=backend, C=1.0).fit(
+        X, y
+    )
     fits = {"ours": partial(ours.fit, X, y), "peer": partial(peer.fit, X, y)}
     errors = (f"{root_mean_squared_error(truth, model.predict(new)):.5f}" for model in (ours, peer))
     sizes = (f"{peak_bytes(fit) / 1e6:.0f}" for fit in fits.values())
@@ -95,7 +97,7 @@ def classifiers() -> None:
     heading("Sparse classifiers of rank 256", *columns)
     for name in ("magic", "a9a"):
         X, y, new, truth = split(name)
-        model = gplin.GPClassifier(backend=LowRank(rank=256))
+        model = gplin.GPClassifier("rbf", backend=LowRank(rank=256))
         ours = race({"": partial(model.fit, X, y)}, 2)[""]
         loss = log_loss(truth, model.predict_proba(new))
         for rate in (0.01, 0.05):
@@ -138,7 +140,7 @@ def lecture() -> None:
     X = rng.uniform(0, 6, (sizes[-1], 1))
     y = np.sin(2 * X[:, 0]) + (0.2 + 0.1 * X[:, 0]) * rng.normal(size=len(X))
     for name, backend in {"Hessian-vector": "dense", "Reduced rank": LowRank(rank=50)}.items():
-        model = gplin.RiskRegressor(RBF(lengthscale=0.5), "heteroscedastic_natural")
+        model = gplin.RiskRegressor(RBF(lengthscale=0.5), "heteroscedastic_natural", C=1.0)
         model.set_params(backend=backend, solver=gplin.solvers.Newton(method="cg"))
         fits = (partial(model.fit, X[:n], y[:n]) for n in sizes)
         times = [race({"": fit}, 1 + 2 * (len(fit.args[1]) < 5000))[""].seconds for fit in fits]

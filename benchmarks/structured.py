@@ -122,7 +122,7 @@ def unbalanced() -> None:
     X, y = scale(table.drop(columns=["y", "split"])), (table.y < 0).to_numpy()
     train = (table.split == "train").to_numpy()
     models = {name: StructuredPredictor(name) for name in ("f_beta", "roc_area")}
-    for name, model in ({"hinge": gplin.RiskClassifier("linear")} | models).items():
+    for name, model in ({"hinge": gplin.RiskClassifier("linear", C=1.0)} | models).items():
         f = model.fit(X[train], y[train]).decision_function(X[~train])
         f1 = "" if name == "roc_area" else f"{f1_score(y[~train], f > 0):.3f}"
         row(name, f1, f"{roc_auc_score(y[~train], f):.3f}")

@@ -3712,6 +3712,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                               'gplin/tuning/maximum.py'),
                                       'gplin.tuning.maximum.Climb._blocked': ( 'tuning/maximum.html#climb._blocked',
                                                                                'gplin/tuning/maximum.py'),
+                                      'gplin.tuning.maximum.Climb._is_misled': ( 'tuning/maximum.html#climb._is_misled',
+                                                                                 'gplin/tuning/maximum.py'),
                                       'gplin.tuning.maximum.Climb._steepness': ( 'tuning/maximum.html#climb._steepness',
                                                                                  'gplin/tuning/maximum.py'),
                                       'gplin.tuning.maximum.Climb._visit': ('tuning/maximum.html#climb._visit', 'gplin/tuning/maximum.py'),

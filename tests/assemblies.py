@@ -24,6 +24,8 @@ ROWS = np.random.default_rng(0).normal(size=(24, 2))
 class InlineClient:
     """Stands in for a Dask cluster of two workers: it runs each task at once."""
 
+    status = "running"
+
     def submit(self, function, *arguments, pure):
         return pickle.loads(pickle.dumps(function))(*arguments)
 
@@ -89,13 +91,17 @@ def inputs_for(kernel):
 
 def gp(likelihood, X=ROWS, **settings):
     cls = gplin.GPClassifier if takes_labels(likelihood) else gplin.GPRegressor
-    model = cls(likelihood=likelihood, optimize=False, random_state=0, **settings)
+    model = cls(
+        likelihood=likelihood, optimize=False, random_state=0, **{"kernel": "rbf"} | settings
+    )
     return Case(model, X, targets(likelihood.target, X))
 
 
 def machine(loss, X=ROWS, **settings):
     cls = gplin.RiskClassifier if takes_labels(loss) else gplin.RiskRegressor
-    return Case(cls(loss=loss, **settings), X, targets(loss.target, X))
+    return Case(
+        cls(loss=loss, **({"kernel": "rbf", "C": 1.0} | settings)), X, targets(loss.target, X)
+    )
 
 
 def structured(space, **settings):
@@ -107,7 +113,7 @@ def estimator(name, kernel="rbf", X=ROWS):
     model = estimators()[name](kernel=kernel)
     model = model.set_params(space="multiclass") if hasattr(model, "space") else model
     return Case(model, X, targets("class" if is_classifier(model) else "real", X)).using(
-        optimize=False
+        optimize=False, C=1.0
     )
 
 

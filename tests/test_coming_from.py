@@ -28,7 +28,7 @@ from gplin.losses import EpsilonInsensitive
 
 X, Y = curve(40, noise=0.3)
 SIGNS = two_classes(40)[1]
-THREE = np.digitize(Y, [-0.4, 0.4])
+THREE = np.digitize(X[:, 0] + Y, np.quantile(X[:, 0] + Y, [0.3, 0.7]))
 AS_GIVEN = {"mean": 0.0, "optimize": False}
 Peer = gaussian_process.GaussianProcessRegressor
 
@@ -78,7 +78,7 @@ def test_gp_kernels(theirs, ours):
 
 
 def test_kernels_that_differ_or_are_missing():
-    with pytest.raises(ValueError, match="0.5, 1.5 or 2.5"):
+    with pytest.raises(ValueError, match=r"0.5, 1.5 or 2.5"):
         Matern(nu=1.0, lengthscale=1.0)(X)
     assert np.linalg.eigvalsh(pairwise.sigmoid_kernel(X))[0] < -0.01
     close(gplin.kernels.Laplacian(lengthscale=1.0)(X), np.exp(-cdist(X, X)))

@@ -19,7 +19,12 @@ def test_cross_validated_errors_are_those_of_a_pipeline():
     assert table[["model", "loss"]].to_numpy().tolist() == [["gp", "probit"], ["risk", "hinge"]]
     folds = StratifiedKFold(5, shuffle=True, random_state=0)
     for errors, model in zip(
-        table.errors, (gplin.GPClassifier(inference="laplace"), gplin.RiskClassifier()), strict=True
+        table.errors,
+        (
+            gplin.GPClassifier("rbf", inference="laplace", tuner="maximum"),
+            gplin.RiskClassifier("rbf", C=1.0),
+        ),
+        strict=True,
     ):
         assert errors == np.sum(
             cross_val_predict(make_pipeline(StandardScaler(), model), X, y, cv=folds) != y
@@ -31,7 +36,9 @@ def test_regression_scores():
     X, y = curve(80)
     y, test = 1000 * y, np.arange(80) >= 50
     table = gplin.compare(X, y, test=test)
-    model = make_pipeline(StandardScaler(), gplin.GPRegressor()).fit(X[:50], y[:50])
+    model = make_pipeline(StandardScaler(), gplin.GPRegressor("rbf", tuner="maximum")).fit(
+        X[:50], y[:50]
+    )
     mean, sd = model.predict(X[50:], return_std=True)
     gain = norm.logpdf(y[50:], mean, sd) - norm.logpdf(y[50:], y[:50].mean(), y[:50].std())
     assert table.rmse[0] == pytest.approx(np.sqrt(np.mean((mean - y[50:]) ** 2)))
@@ -78,7 +85,7 @@ def test_errors_against_a_reference_are_at_its_hyperparameters():
     options = {"inference": ["laplace", "kl"], "losses": "hinge", "standardize": False}
     table = gplin.compare(X, y, reference="kl", test=test, **options).set_index("method")
     assert list(table.index) == ["kl", "laplace", "smo"]
-    kl = gplin.GPClassifier(inference="kl").fit(X[:40], y[:40])
+    kl = gplin.GPClassifier("rbf", inference="kl", tuner="maximum").fit(X[:40], y[:40])
     other = gplin.GPClassifier(kl.kernel_, inference="laplace", mean=kl.mean_, optimize=False)
     other.fit(X[:40], y[:40])
     (mean, var), (true_mean, true_var) = (m.predict_latent(X[40:]) for m in (other, kl))
@@ -98,7 +105,7 @@ def test_the_samplers_uncertainty_is_its_spread_between_seeds():
     options = {"kernels": kernel, "inference": [], "losses": [], "test": test, "standardize": False}
     claimed = gplin.compare(X, y, reference="mcmc", **options).probability_error[0]
     runs = [
-        gplin.GPClassifier(kernel, inference="mcmc", random_state=seed)
+        gplin.GPClassifier(kernel, inference="mcmc", random_state=seed, tuner="maximum")
         .fit(X[:12], y[:12])
         .predict_proba(X[12:])[:, 1]
         for seed in range(6)

@@ -45,14 +45,14 @@ def stage(folder: Path) -> Project:
     shutil.copytree(ROOT / "tools" / "theme", folder, dirs_exist_ok=True)
     project = Project(folder)
     names = {path.parent.name for path in NOTEBOOKS.glob("[!.]*/*.ipynb")}
-    first = (*MANUAL, "models", *KINDS)
+    first = (*MANUAL, "models", *KINDS, "tuning")
     ordered = dict.fromkeys(name for name in (*first, *sorted(names)) if name in names)
     sections = {name: _section(project, NOTEBOOKS / name) for name in ordered}
     manual = [sections.pop(name) for name in MANUAL if name in sections]
     listed = _reference(project)
-    start = {"text": "Quick start", "href": "index.ipynb"}
-    contributing = project.add(ROOT / "CONTRIBUTING.md").as_posix()
-    front = [start, *manual, {"section": "Reference", "contents": listed}, contributing]
+    start = {"text": "Quick start", "href": project.add(NOTEBOOKS / "index.ipynb").as_posix()}
+    about = [project.add(ROOT / name).as_posix() for name in ("CHANGELOG.md", "CONTRIBUTING.md")]
+    front = [start, *manual, {"section": "Reference", "contents": listed}, *about]
     # Quarto renders a sidebar again for each of its pages, so one for all would double the build.
     menu = [
         {"text": own["section"], "href": own.get("href", own["contents"][0])}

@@ -5,7 +5,7 @@
 # %% ../../nbs/backends/21_rowless.ipynb #b16ec633
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NoReturn
 
 import numpy as np
@@ -28,6 +28,8 @@ class RowlessFactor(Factor):
 
     gram: Any
     root: Array
+    precisions: Any = field(init=False, repr=False)
+    log_det: float = field(init=False, repr=False)
 
     @property
     def _joint(self) -> bool:
@@ -38,7 +40,8 @@ class RowlessFactor(Factor):
         grams = self.gram.grams if self._joint else [self.gram]
         inputs, found = self.gram.read(X) if self._joint else [X], []
         for gram, x, T in zip(grams, inputs, np.hsplit(self.root, len(grams)), strict=True):
-            basis = (gram.inner if isinstance(gram, NoisyGram) else gram).basis
+            plain: Any = gram.inner if isinstance(gram, NoisyGram) else gram
+            basis = plain.basis
             found.append((basis, x, Phi := basis.features(x), matmul(Phi, T.T)))
         return found
 

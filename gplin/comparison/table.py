@@ -98,7 +98,8 @@ class Assembler:
         how = name_of(choose("solvers", "auto", part, self.kernel, self.backend))
         model = (RiskClassifier if self.classify else RiskRegressor)(self.kernel, part, C=1.0)
         if standardize and part.target == "real":
-            model = TransformedTargetRegressor(model, transformer=StandardScaler())
+            scaler = StandardScaler().set_output(transform="default")
+            model = TransformedTargetRegressor(model, transformer=scaler)
         return Candidate(self._labels("risk", loss, how), model)
 
 # %% ../../nbs/comparison/02_table.ipynb #8630b7f7

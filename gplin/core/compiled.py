@@ -27,16 +27,16 @@ def _disk_cache(function: Callable[..., Any]) -> Any:
     """Return numba's cache for a function, except that a fault in it counts as a miss."""
     from numba.core import caching
 
-    class Forgiving(caching.FunctionCache):
+    class Forgiving(caching.FunctionCache):  # type: ignore[misc]
         @contextmanager
         def _guard_against_spurious_io_errors(self) -> Iterator[None]:
             try:
                 yield
             except Exception:  # a damaged pickle can raise anything
                 with suppress(OSError):
-                    self.flush()  # type: ignore[no-untyped-call]
+                    self.flush()
 
-    return Forgiving(function)  # type: ignore[no-untyped-call]
+    return Forgiving(function)
 
 
 class _Compiled:

@@ -22,12 +22,16 @@ class NotOffered(str):
     """The reason for refusing a pairing that could exist, and has not been written."""
 
 # %% ../../nbs/core/00_errors.ipynb #989494d0
-import traceback
+import sys
 import warnings
 
 # %% ../../nbs/core/00_errors.ipynb #5f74e5bd
+_INSIDE = "gplin.", "sklearn.utils."
+
+
 def warn(message: str, category: type[Warning] = UserWarning) -> None:
     """Warn, on behalf of the innermost caller outside gplin."""
-    modules = (frame.f_globals.get("__name__", "") for frame, _ in traceback.walk_stack(None))
-    inside = (name.startswith(("gplin.", "sklearn.utils.")) for name in modules)
-    warnings.warn(message, category, next((at for at, i in enumerate(inside) if not i), 0) + 2)
+    frame, level = sys._getframe(), 1
+    while frame.f_back and frame.f_globals.get("__name__", "").startswith(_INSIDE):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, category, level)

@@ -64,7 +64,7 @@ def _draw(work: Progress, stream: TextIO, done: threading.Event) -> None:
         pause = 0.5 if stream.isatty() else 5  # a log file keeps every redrawn line
         if bar.disable:
             return
-        bar.start_t -= _DELAY  # type: ignore[attr-defined]
+        bar.start_t -= _DELAY
         while not done.is_set():
             bar.n, bar.desc = work.count, work.title
             bar.set_postfix_str(work.status)

@@ -10,7 +10,7 @@ import mmap
 import sys
 from collections.abc import Callable, Sequence
 from importlib import import_module
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeGuard
 
 import joblib
 import numpy as np
@@ -205,7 +205,7 @@ def keep(X: Inputs, always: bool = False) -> None:
             verified(X)
 
 
-def is_borrowed(X: Inputs) -> bool:
+def is_borrowed(X: Inputs) -> TypeGuard[Chunks]:
     """Say whether X is rows that a fitted model has no copy of."""
     return isinstance(X, Chunks) and not X.pieces[0].in_use
 

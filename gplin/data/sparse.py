@@ -82,7 +82,7 @@ def safe_centre(X: Any) -> Array:
     return crowded_centre(X) if sparse.issparse(X) else np.asarray(np.mean(X, axis=0))
 
 
-def crowded_centre(X: Inputs, weights: Array | None = None) -> Array:
+def crowded_centre(X: Any, weights: Array | None = None) -> Array:
     """Return the mean of each column, or zero where it is mostly zero, however X is stored."""
     share = np.full(X.shape[0], 1 / X.shape[0]) if weights is None else weights / weights.sum()
     return np.where(share @ (X != 0) > 0.5 + 1e-9, share @ X, 0.0)

@@ -97,7 +97,7 @@ class DotProduct(Proportional):
         )
         return self.replace(origin=centre) if distant else self
 
-    def _moved(self, X: Inputs) -> Inputs:
+    def _moved(self, X: Any) -> Any:
         if self.origin is None or (np.isscalar(self.origin) and not self.origin):
             return X
         d = np.shape(X)[1]

@@ -49,7 +49,7 @@ class Periodic(Kernel):
         resolved: Self = with_variance(self.replace(period=period), X, weights, variance)
         return resolved
 
-    def starts(self, X: Array, y: Array) -> dict[str, list[Any]]:
+    def starts(self, X: Any, y: Array) -> dict[str, list[Any]]:
         """Suggest the periods that the targets show along each feature."""
         each = [strong_periods(x, y) for x in X.T[:8]]
         if not np.ndim(given := np.asarray(self.period)):

@@ -99,7 +99,8 @@ class GaussianProcess(Model):
         if not (models := self._fit.results.get("estimators")):
             return self._fit.hyperparameters()
         names = self._fit.schema.target_names or range(len(models))
-        return pd.concat([own.hyperparameters_ for own in models], keys=names, names=["target"])
+        tables: list[pd.DataFrame] = [own.hyperparameters_ for own in models]
+        return pd.concat(tables, keys=names, names=["target"])
 
     def _joint_inputs(self, X: Inputs) -> Inputs:
         X = self._new_inputs(X)

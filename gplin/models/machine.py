@@ -101,8 +101,8 @@ def from_given_origin(fit: MachineFit, given: Kernel, X: Inputs) -> MachineFit:
 def solve_merged(solver: Solver, problem: RiskProblem, ranks: Any) -> Solution:
     """Solve for one row of each rank, and share its coefficient among its copies."""
     _, first, ranks = np.unique(ranks, return_index=True, return_inverse=True)
-    totals = np.bincount(ranks, problem.weights)
-    start = None if problem.start is None else np.bincount(ranks, problem.start)
+    totals: Any = np.bincount(ranks, problem.weights)
+    start: Any = None if problem.start is None else np.bincount(ranks, problem.start)
     gram, y = problem.gram.subset(first), problem.y[first]
     found = solver.solve(replace(problem, gram=gram, y=y, weights=totals, start=start))
     alpha = (found.alpha[ranks].T * (problem.weights / totals[ranks])).T

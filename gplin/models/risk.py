@@ -179,7 +179,8 @@ class RiskClassifier(Classifier, _Supervised):
     decision_function_shape : {"ovr", "ovo"}
         For many classes: a score for each class, or the value of each pair's machine.
     break_ties : bool
-        Settle a tied vote by confidence. Otherwise the first class wins, as in LIBSVM.
+        Settle a tied vote by confidence, as `C="auto"` always does. Otherwise the first class
+        wins, as in LIBSVM.
 
     Attributes
     ----------
@@ -277,7 +278,8 @@ class RiskClassifier(Classifier, _Supervised):
         if len(self.classes_) == 2:
             return (values[:, 0] > 0).astype(int)
         scores = self._scores(values)
-        return (scores if self.break_ties else scores.round()).argmax(axis=1)
+        tuned = self._fit.plan.tuner is not None
+        return (scores if self.break_ties or tuned else scores.round()).argmax(axis=1)
 
     @lazily
     def decision_function(self, X: Inputs) -> Array:

@@ -72,7 +72,7 @@ class Search:
         heights = np.array([self.height(x) + self.given_prior(x)[0] for x in points])
         first, *others = np.argsort(-heights.round(6), kind="stable")
         yield points[first]
-        gain = max(self._highest - heights[first], 0)
+        gain = max(self._highest - heights[first], 0) if heights[first] > -np.inf else 0.0
         hopes = heights + gain + 3 + min(gain / 2, 5)
         hopes[len(self.survey.starts) :] += 1e300 if len(self.evidence.y) <= 500 else 20
         yield from (points[k] for k in others if not hopes[k] < self._highest)

@@ -26,7 +26,7 @@ def ranks_of(kernel: Kernel, X: Inputs, y: Array, weights: Array) -> tuple[Any, 
     """
     _, first, inputs = np.unique(same_inputs(kernel, X), return_index=True, return_inverse=True)
     targets = np.unique(y, return_inverse=True)[1]
-    marks = np.bincount(inputs, weights * (2 + np.cos(targets)))
+    marks = np.bincount(inputs, weights * (2 + np.cos(targets))).astype(float)
     inputs = same_inputs(kernel, take(X, first), marks)[inputs]
     return np.unique(targets * len(y) + inputs, return_inverse=True)[1], inputs
 
@@ -83,7 +83,7 @@ def _observations(y: Array, weights: Array, inputs: Any) -> Any:
 def merged(X: Inputs, y: Array, weights: Array, ranks: Any, inputs: Any, labels: bool) -> Sample:
     """Return a row for each rank, with the weight of all its copies."""
     first = np.unique(ranks, return_index=True)[1]
-    y, inputs, weights = y[first], inputs[first], np.bincount(ranks, weights)
+    y, inputs, weights = y[first], inputs[first], np.bincount(ranks, weights).astype(float)
     classes = (y * labels).astype(int)
     return Sample(take(X, first), y, weights, inputs, classes, _observations(y, weights, inputs))
 

@@ -15,6 +15,7 @@ from ..core.errors import NumericalError
 from ..core.part import require_count
 from ..inference.base import Posterior
 from ..likelihoods.predictive import Predictive
+from ..losses.base import takes_labels
 from .base import Search, Tuner, Tuning
 from .maximum import Climb
 
@@ -39,9 +40,13 @@ class _HeldOut(Tuner):
 
     def tune(self, search: Search) -> Tuning:
         """Climb the held-out density from each start."""
-        return Climb(search, partial(self._with_slope, search), search.given_prior).run(
-            search.starts()
-        )
+        # Separable labels gain from a stronger signal without end, unless a prior stops them.
+        labels = takes_labels(search.model(np.zeros(len(search.names))).likelihood)
+        prior = search.full_prior if labels else search.given_prior
+        climb = Climb(search, partial(self._with_slope, search), prior)
+        if search.evidence.inference.evidence_kind != "exact":
+            climb.tolerance = 0.02  # differences of an iteration's results are no better
+        return climb.run(search.starts())
 
 # %% ../../nbs/tuning/08_held_out.ipynb #16da17fe
 def left_out(posterior: Posterior) -> Predictive:

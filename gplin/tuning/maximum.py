@@ -26,7 +26,7 @@ class Climb:
         self, search: Search, *terms: Callable[[Array], tuple[float, Array] | None]
     ) -> None:
         self.search, self.terms, zero = search, terms, np.zeros(len(search.names))
-        self.x, self.height, self.slope = zero, -np.inf, zero
+        self.x, self.height, self.slope, self.tolerance = zero, -np.inf, zero, search.tolerance
 
     def objective(self, x: Array) -> tuple[float, Array] | None:
         """Return the sum of the terms and of their slopes, or None if one has no finite value."""
@@ -46,7 +46,7 @@ class Climb:
 
     def _ascend(self, x: Array, peak: Array | None = None) -> None:
         """Go uphill from x, and stop if that leads close to a known peak."""
-        low, high, tolerance = self.search.low, self.search.high, self.search.tolerance
+        low, high, tolerance = self.search.low, self.search.high, self.tolerance
         if len(x) > 100:
 
             def depth(x: Array) -> tuple[float, Array]:
@@ -69,6 +69,14 @@ class Climb:
     def _steepness(self) -> Array:
         return np.abs(np.where(self._blocked(), 0, self.slope))
 
+    def _is_misled(self) -> bool:
+        """Say whether the ground rises where the slope says that it falls, as if that is wrong."""
+        at, x, before = self._steepness().argmax(), self.x.copy(), self.height
+        x[at] -= 0.01 * np.sign(self.slope[at])
+        promised = 0.01 * abs(self.slope[at])
+        found = self.objective(x.clip(self.search.low, self.search.high))
+        return found is not None and 0.5 * promised < found[0] - before < 1.5 * promised
+
     def run(self, starts: Iterable[Array]) -> Tuning:
         """Go uphill from each start, and return the highest point."""
         for start in starts:
@@ -79,8 +87,10 @@ class Climb:
             )
         for _ in range(3):
             before, place = self.height, self.x
-            if self._steepness().max() > max(20 * self.search.tolerance, 0.02):
+            if self._steepness().max() > max(20 * self.tolerance, 0.02):
                 self._ascend(self.x)
+                if self.x is place and self._is_misled():
+                    break
             if self.height - before < 0.01 or np.abs(self.x - place).max() < 0.1:
                 return Tuning(self.x[None], np.ones(1))
         note = (

@@ -62,7 +62,8 @@ def full_prior(survey: Survey, theta: Array) -> tuple[float, Array]:
         if field.prior is not None:  # a density for the value, and theta may be its ln
             height, slope[at] = height + field.log * theta[at].sum(), slope[at] + field.log
             continue
-        apart, scale = theta[at] - survey.natural[at], 2.0 if name == survey.noise else 1.5
+        apart = theta[at] - survey.natural[at]
+        scale: float | Array = 2.0 if name == survey.noise else 1.5
         if field.log and (d := len(apart)) > 1:
             common = apart.mean(keepdims=True)
             apart, slack = apart - common, max(0.25, 4 / d) ** 2

@@ -250,7 +250,7 @@ def survey(evidence: Evidence, start: GPModel) -> Survey:
     stiffness = dict(
         zip(scan.names, slopes / (np.abs(scan.probe.matrix(best)).max() or 1), strict=True)
     )
-    units = {name: 1 / max(1, value) for name, value in stiffness.items()}
+    units: dict[str, Any] = {name: 1 / max(1, value) for name, value in stiffness.items()}
     units |= {"mean": np.sqrt(first), "other_means": np.sqrt(others)}
     unit = space.stack(units.get(name, 1.0) for name in space.fields)
     noise = scan.noise_field and scan.noise_field[0]

@@ -188,7 +188,8 @@ def _is_even(loss: Loss, y: Array) -> bool:
         return np.allclose(loss.value(ones, steps), loss.value(-ones, -steps), 1e-6, 0)
     steps, middle = steps * y.std(), ones * y.max()
     with np.errstate(all="ignore"):
-        return np.allclose(*(loss.value(middle, middle + d) for d in (steps, -steps)), 1e-6, 0)
+        above, below = loss.value(middle, middle + steps), loss.value(middle, middle - steps)
+        return np.allclose(above, below, 1e-6, 0)
 
 
 def _brier(margins: Array, weights: Array) -> Array:

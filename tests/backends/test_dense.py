@@ -56,13 +56,16 @@ def test_a_gradient_by_fifty_lengthscales_takes_three_arrays():
 
 
 def test_prediction_memory_does_not_grow_with_the_rows():
-    model, new = gplin.GPRegressor(optimize=False).fit(*curve(300)), curve(100_000)[0]
+    model, new = gplin.GPRegressor("rbf", optimize=False).fit(*curve(300)), curve(100_000)[0]
     model.predict(new)  # the first large prediction loads the compiler
     assert peak_bytes(lambda: model.predict(new, return_std=True)) < 30e6
 
 
 def test_work_that_cannot_fit_is_refused_before_it_starts():
     X, y = curve(300_000)
-    for model in (gplin.GPRegressor(backend="dense"), gplin.GPClassifier(backend="dense")):
+    for model in (
+        gplin.GPRegressor("rbf", backend="dense"),
+        gplin.GPClassifier("rbf", backend="dense"),
+    ):
         with pytest.raises(ValueError, match=r"needs 2160 GB.*at most"):
             model.fit(X, y > 0)

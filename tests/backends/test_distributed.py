@@ -24,15 +24,18 @@ from tools.fixtures import outputs
 
 X, Y = curve(600, noise=0.3)
 MODELS = {
-    "regression": (gplin.GPRegressor(), Y),
-    "ep": (gplin.GPClassifier(optimize=False), Y > 0),
-    "svm": (gplin.RiskClassifier(), Y > 0),
-    "ridge": (gplin.RiskRegressor(loss="squared"), Y),
+    "regression": (gplin.GPRegressor("rbf"), Y),
+    "ep": (gplin.GPClassifier("rbf", optimize=False), Y > 0),
+    "svm": (gplin.RiskClassifier("rbf", C=1.0), Y > 0),
+    "ridge": (gplin.RiskRegressor("rbf", loss="squared", C=1.0), Y),
 }
 MORE = {
-    "classes": (gplin.GPClassifier(optimize=False), np.digitize(Y, [-0.4, 0.4])),
-    "pairs": (gplin.RiskClassifier(loss="logistic"), np.digitize(Y, [-0.4, 0.4])),
-    "two kernels": (gplin.GPRegressor(likelihood="heteroscedastic_natural", optimize=False), Y),
+    "classes": (gplin.GPClassifier("rbf", optimize=False), np.digitize(Y, [-0.4, 0.4])),
+    "pairs": (gplin.RiskClassifier("rbf", loss="logistic", C=1.0), np.digitize(Y, [-0.4, 0.4])),
+    "two kernels": (
+        gplin.GPRegressor("rbf", likelihood="heteroscedastic_natural", optimize=False),
+        Y,
+    ),
     "pca": (gplin.KernelPCA(), None),
 }
 
@@ -98,7 +101,9 @@ def test_a_dask_data_frame_with_lazy_targets_and_lazy_predictions(client):
     table = pd.DataFrame(X, columns=["a", "b"]).assign(label=np.where(Y > 0, "up", "down"))
     table["wanted"] = table.index // 150 != 1  # which empties a partition
     frame, table = (t[t.wanted] for t in (dd.from_pandas(table, npartitions=4), table))
-    model = on(client, gplin.GPClassifier(optimize=False)).fit(frame[["a", "b"]], frame.label)
+    model = on(client, gplin.GPClassifier("rbf", optimize=False)).fit(
+        frame[["a", "b"]], frame.label
+    )
     lazy = model.predict(frame[["a", "b"]])
     assert isinstance(lazy, da.Array)
     assert list(lazy.compute()) == list(model.predict(table[["a", "b"]]))
@@ -107,7 +112,10 @@ def test_a_dask_data_frame_with_lazy_targets_and_lazy_predictions(client):
 
 
 def test_prediction_computes_nothing_until_asked():
-    model, seen = gplin.GPRegressor(optimize=False).fit(da.from_array(X, 250), da.from_array(Y)), []
+    model, seen = (
+        gplin.GPRegressor("rbf", optimize=False).fit(da.from_array(X, 250), da.from_array(Y)),
+        [],
+    )
     watched = da.from_array(X, (250, 2)).map_blocks(lambda b: seen.append(1) or b, meta=X[:0])
     mean, std = model.predict(watched, return_std=True)
     assert not seen
@@ -147,7 +155,7 @@ def test_without_a_client_a_plain_script_gets_a_cluster_on_loopback_only():
 
 @pytest.mark.slow
 def test_sparse_rows_go_to_a_cluster(client):
-    model = on(client, gplin.RiskRegressor(loss="squared", tol=1e-12))
+    model = on(client, gplin.RiskRegressor("rbf", loss="squared", tol=1e-12, C=1.0))
     expected, rows = model.fit(X, Y).predict(X), sparse.csr_matrix(X)
     for given in (rows, da.from_array(X, 250).map_blocks(sparse.csr_matrix)):
         np.testing.assert_allclose(model.fit(given, Y).predict(given), expected, atol=1e-6)

@@ -92,7 +92,9 @@ def test_regression_uses_the_corrected_matrix_and_reports_its_shortfall():
 
 def test_the_sampler_agrees_with_ep():
     ep, mcmc = (
-        gplin.GPClassifier(inference=name, backend=LowRank(rank=8), optimize=False, random_state=0)
+        gplin.GPClassifier(
+            "rbf", inference=name, backend=LowRank(rank=8), optimize=False, random_state=0
+        )
         for name in ("ep", "mcmc")
     )
     assert mcmc.fit(X, SIGNS).log_evidence_ == pytest.approx(
@@ -103,20 +105,26 @@ def test_the_sampler_agrees_with_ep():
 
 CHAINS = list(X.reshape(10, 5, 2)), list(THREE.reshape(10, 5))
 OTHERS = [
-    (gplin.RiskClassifier(tol=1e-11), X, SIGNS),
-    (gplin.RiskClassifier(tol=1e-11), X, THREE),
-    (gplin.RiskClassifier(tol=1e-11, solver="smo"), X, SIGNS),
-    (gplin.RiskClassifier(tol=1e-13, nu=0.5), X, SIGNS),
-    (gplin.RiskClassifier("linear", tol=1e-12), X + 1e4, THREE),
-    (gplin.RiskClassifier(loss="logistic", tol=1e-16), X, SIGNS),
-    (gplin.RiskClassifier(loss="softmax", tol=1e-16), X, THREE),
-    (gplin.RiskRegressor(tol=1e-13), X, Y),
-    (gplin.RiskRegressor(tol=1e-13, nu=0.5), X, Y),
-    (gplin.RiskRegressor(loss="squared", C=10, tol=1e-16), X, Y),
-    (gplin.RiskRegressor(loss="huber", solver=gplin.solvers.Newton(method="cg"), tol=1e-16), X, Y),
-    (gplin.RiskRegressor(loss="squared", tol=1e-16), sparse.csr_array(X.clip(0)), Y),
-    (gplin.NoveltyDetector(tol=1e-13, nu=0.3), X, None),
-    (gplin.NoveltyDetector(tol=1e-13, nu=0.3, method="ball"), X, None),
+    (gplin.RiskClassifier("rbf", tol=1e-11, C=1.0), X, SIGNS),
+    (gplin.RiskClassifier("rbf", tol=1e-11, C=1.0), X, THREE),
+    (gplin.RiskClassifier("rbf", tol=1e-11, solver="smo", C=1.0), X, SIGNS),
+    (gplin.RiskClassifier("rbf", tol=1e-13, nu=0.5), X, SIGNS),
+    (gplin.RiskClassifier("linear", tol=1e-12, C=1.0), X + 1e4, THREE),
+    (gplin.RiskClassifier("rbf", loss="logistic", tol=1e-16, C=1.0), X, SIGNS),
+    (gplin.RiskClassifier("rbf", loss="softmax", tol=1e-16, C=1.0), X, THREE),
+    (gplin.RiskRegressor("rbf", tol=1e-13, C=1.0), X, Y),
+    (gplin.RiskRegressor("rbf", tol=1e-13, nu=0.5), X, Y),
+    (gplin.RiskRegressor("rbf", loss="squared", C=10, tol=1e-16), X, Y),
+    (
+        gplin.RiskRegressor(
+            "rbf", loss="huber", solver=gplin.solvers.Newton(method="cg"), tol=1e-16, C=1.0
+        ),
+        X,
+        Y,
+    ),
+    (gplin.RiskRegressor("rbf", loss="squared", tol=1e-16, C=1.0), sparse.csr_array(X.clip(0)), Y),
+    (gplin.NoveltyDetector("rbf", tol=1e-13, nu=0.3), X, None),
+    (gplin.NoveltyDetector("rbf", tol=1e-13, nu=0.3, method="ball"), X, None),
     (gplin.KernelPCA(n_components=3), X, None),
     (gplin.KernelFeatures(significance="separation"), X, THREE),
     (gplin.KernelCCA(), X, np.c_[Y, SIGNS]),
@@ -146,7 +154,7 @@ def test_the_tests_at_full_rank_are_the_dense_ones(test):
 @pytest.mark.parametrize("method", ["hyperplane", "ball"])
 def test_nu_keeps_its_promise_and_far_rows_are_novel(method):
     rows = np.random.default_rng(0).normal(size=(400, 2))
-    model = gplin.NoveltyDetector(nu=0.05, method=method, backend=LowRank(rank=12)).fit(rows)
+    model = gplin.NoveltyDetector("rbf", nu=0.05, method=method, backend=LowRank(rank=12)).fit(rows)
     assert 10 <= np.sum(model.predict(rows) < 0) <= 20
     assert model.predict([[40.0, 0]]) == -1
 
@@ -164,7 +172,11 @@ def test_strings_beside_numbers():
 @pytest.mark.slow
 @pytest.mark.parametrize(
     "model",
-    [gplin.GPRegressor(optimize=False), gplin.RiskRegressor(loss="squared"), gplin.KernelPCA()],
+    [
+        gplin.GPRegressor("rbf", optimize=False),
+        gplin.RiskRegressor("rbf", loss="squared", C=1.0),
+        gplin.KernelPCA(),
+    ],
     ids=repr,
 )
 def test_a_memory_mapped_array_is_never_held_whole(model, tmp_path):
@@ -179,7 +191,9 @@ def test_a_memory_mapped_array_is_never_held_whole(model, tmp_path):
 
 def test_a_tolerance_is_met_or_missed_aloud():
     rows, y = curve(6000)
-    model = gplin.RiskRegressor(loss="squared", backend=LowRank(tol=1e-3)).fit(rows, y)
+    model = gplin.RiskRegressor("rbf", loss="squared", backend=LowRank(tol=1e-3), C=1.0).fit(
+        rows, y
+    )
     assert 3e-4 < model.residual_trace_ < 2e-3
     with pytest.warns(ConvergenceWarning, match="Raise rank"):
         model.set_params(backend__rank=5).fit(rows, y)
@@ -187,21 +201,29 @@ def test_a_tolerance_is_met_or_missed_aloud():
 
 def test_auto_approximates_only_what_it_must_and_says_so_once(monkeypatch):
     monkeypatch.setattr(choice, "exact_limit", lambda: 40)
-    for model in (gplin.GPClassifier(), gplin.RiskClassifier(solver="admm"), gplin.KernelCCA()):
+    for model in (
+        gplin.GPClassifier("rbf"),
+        gplin.RiskClassifier("rbf", solver="admm", C=1.0),
+        gplin.KernelCCA(),
+    ):
         with pytest.warns(UserWarning, match="too many for an exact") as heard:
             assert model.fit(X, SIGNS).backend_.low_rank
         assert len(heard) == 1
-    for model in (gplin.RiskClassifier(), gplin.KernelPCA(), gplin.GPClassifier(inference="fv")):
+    for model in (
+        gplin.RiskClassifier("rbf", C=1.0),
+        gplin.KernelPCA(),
+        gplin.GPClassifier("rbf", inference="fv"),
+    ):
         assert not model.fit(X, SIGNS).backend_.low_rank
 
 
 def test_refusals():
     with pytest.raises(gplin.IncompatibleParts, match="low-rank"):
-        gplin.GPClassifier(inference="fv", backend="low_rank").fit(X, SIGNS)
+        gplin.GPClassifier("rbf", inference="fv", backend="low_rank").fit(X, SIGNS)
     with pytest.raises(ValueError, match="inducing inputs must be like"):
-        gplin.GPRegressor(backend=LowRank(inducing=np.eye(3))).fit(X, Y)
+        gplin.GPRegressor("rbf", backend=LowRank(inducing=np.eye(3))).fit(X, Y)
     with pytest.raises(ValueError, match="low_rank"):
-        gplin.GPRegressor(backend="dense").fit(np.zeros((300_000, 1)), np.arange(300_000))
+        gplin.GPRegressor("rbf", backend="dense").fit(np.zeros((300_000, 1)), np.arange(300_000))
 
 
 def test_added_rows_get_inducing_inputs_of_their_own():
@@ -224,7 +246,9 @@ def test_inducing_inputs_are_copied_and_their_names_checked(estimator):
 
 def test_a_linear_model_has_the_rank_asked_for_wherever_its_rows_lie():
     rows, y = curve(60, 6)
-    model = gplin.RiskRegressor("linear", "squared", backend=LowRank(rank=2)).fit(rows + 1000, y)
+    model = gplin.RiskRegressor("linear", "squared", backend=LowRank(rank=2), C=1.0).fit(
+        rows + 1000, y
+    )
     assert model.backend_.rank == 2 and model.residual_trace_ > 0.3
 
 

@@ -158,7 +158,7 @@ class Raises(Loss):
 
 class Rescales(Huber):
     def __post_init__(self):
-        self.delta /= 100
+        self.delta = (self.delta or 1.0) / 100
 
 
 class NotStationary(gplin.inference.Laplace):

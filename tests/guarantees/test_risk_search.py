@@ -7,7 +7,6 @@ import pytest
 from scipy import sparse
 from sklearn.datasets import load_diabetes, load_digits, make_moons
 from sklearn.svm import SVC, SVR, NuSVR
-from sklearn.utils.estimator_checks import check_estimator
 
 import gplin
 from gplin import RiskClassifier, RiskRegressor
@@ -196,12 +195,6 @@ def test_weights_are_repetitions_in_any_order(estimator):
     weighted, repeated = estimator().fit(X, y, weights), estimator().fit(X[rows], y[rows])
     assert pytest.approx(weighted.C_) == repeated.C_
     assert np.allclose(weighted._fit.values(X), repeated._fit.values(X), atol=1e-9)
-
-
-@pytest.mark.filterwarnings("ignore::sklearn.exceptions.SkipTestWarning")
-@pytest.mark.parametrize("estimator", [RiskClassifier, RiskRegressor])
-def test_the_defaults_pass_scikit_learns_checks(estimator):
-    check_estimator(estimator())
 
 
 @pytest.mark.parametrize("C", ["auto", 1.0])

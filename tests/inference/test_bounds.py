@@ -215,7 +215,7 @@ def test_gradients(kernel, likelihood, method):
 @pytest.mark.parametrize("method", BOUNDS)
 def test_the_evidence_is_maximised(method, likelihood):
     X, y = two_classes(40, 3)
-    model = gplin.GPClassifier("rbf", likelihood, method, mean=0.0).fit(X, y)
+    model = gplin.GPClassifier("rbf", likelihood, method, mean=0.0, tuner="maximum").fit(X, y)
     assert model.converged_ and model.evidence_kind_ == "lower_bound"
     best = np.log([model.kernel_.lengthscale, np.sqrt(model.kernel_.variance)])
     for step in (*0.1 * np.eye(2), *-0.1 * np.eye(2)):
@@ -273,6 +273,6 @@ def test_a_loaded_model_is_the_same(method, likelihood, repeat, tmp_path):
 def test_refusals_name_what_would_work():
     X, y = curve(10)
     with pytest.raises(gplin.IncompatibleParts, match=r"two classes.*'exact'"):
-        gplin.GPRegressor(inference="label_regression").fit(X, y)
+        gplin.GPRegressor("rbf", inference="label_regression", tuner="maximum").fit(X, y)
     with pytest.raises(ValueError, match="noise"):
         fitted(LabelRegression(noise=-1), "probit", X, np.sign(y))

@@ -200,8 +200,10 @@ def test_usps():
 def test_hyperparameters_come_from_the_default_approximation(caplog):
     X, y = two_classes(20)
     with caplog.at_level(logging.INFO, "gplin"):
-        model = gplin.GPClassifier(inference="mcmc", random_state=0).fit(X, y)
-    ep = gplin.GPClassifier().fit(X, y)
+        model = gplin.GPClassifier("rbf", inference="mcmc", random_state=0, tuner="maximum").fit(
+            X, y
+        )
+    ep = gplin.GPClassifier("rbf", tuner="maximum").fit(X, y)
     assert model.kernel_.get_params() == ep.kernel_.get_params() and model.mean_ == ep.mean_
     assert model.hyperparameters_from_ == "ep" and "hyperparameters from ep" in caplog.text
 

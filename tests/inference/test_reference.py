@@ -80,7 +80,9 @@ def test_other_noise(case, tight):
 @pytest.mark.parametrize("case", cases("gp_ml2.json"))
 def test_evidence_maxima(case, start):
     kernel = paper_kernel(*case["start"]) if start == "given" else "rbf"
-    model = gplin.GPClassifier(kernel, case["likelihood"], case["method"], mean=0.0)
+    model = gplin.GPClassifier(
+        kernel, case["likelihood"], case["method"], mean=0.0, tuner="maximum"
+    )
     model.fit(*split(**case)[:2])
     assert model.converged_
     assert np.log(model.kernel_.lengthscale) == pytest.approx(case["ln_l"], abs=0.02)

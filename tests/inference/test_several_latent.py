@@ -148,7 +148,7 @@ def test_changing_student_t_needs_only_its_log_density():
     X, y = curve(40, 1)
     y[0] += 3
     bare, built_in = (
-        gplin.GPRegressor(likelihood=part).fit(X, y)
+        gplin.GPRegressor("rbf", likelihood=part).fit(X, y)
         for part in (BareStudentT(), "heteroscedastic_student_t")
     )
     assert bare.log_evidence_ == pytest.approx(built_in.log_evidence_, abs=1e-3)
@@ -164,7 +164,7 @@ def test_outliers_and_changing_noise_in_one_call():
     x, grid = rng.uniform(0, 6, 200), np.linspace(0, 6, 200)
     y = np.sin(2 * x) + (0.05 + 0.1 * x) * rng.normal(size=200)
     y[rng.choice(200, 10, replace=False)] += 8
-    model = gplin.GPRegressor(likelihood="heteroscedastic_student_t").fit(x[:, None], y)
+    model = gplin.GPRegressor("rbf", likelihood="heteroscedastic_student_t").fit(x[:, None], y)
     mean, spread = model.predict(grid[:, None], return_std=True)
     assert np.sqrt(np.mean((mean - np.sin(2 * grid)) ** 2)) < 0.1
     assert spread[grid > 5].mean() > 3 * spread[grid < 1].mean()
@@ -177,7 +177,7 @@ def test_units_do_not_matter(name):
     x, y = curve(40, 1)
     y += 0.2 * np.abs(x[:, 0]) * np.random.default_rng(1).normal(size=40)
     plain, moved = (
-        gplin.GPRegressor(likelihood=name)
+        gplin.GPRegressor("rbf", likelihood=name)
         .fit(a * x + b, c * y + d)
         .predict_quantiles(a * x + b, [0.1, 0.5])
         for a, b, c, d in [(1, 0, 1, 0), (1e-4, 5, 1e6, 1e8)]
@@ -239,23 +239,23 @@ def test_the_softmax_loss_is_multinomial_logistic_regression(fit_intercept):
 def test_the_softmax_risk_is_the_mode_of_the_gp():
     (X, y), kernel = three_classes(), RBF(lengthscale=1.0, variance=5.0)
     gp = gplin.GPClassifier(kernel, "softmax", mean=0.0, optimize=False).fit(X, y)
-    risk = gplin.RiskClassifier(kernel, "softmax", fit_intercept=False, tol=1e-13).fit(X, y)
+    risk = gplin.RiskClassifier(kernel, "softmax", fit_intercept=False, tol=1e-13, C=1.0).fit(X, y)
     np.testing.assert_allclose(risk.decision_function(X), gp.predict_latent(X)[0], atol=1e-5)
 
 
 def test_refusals_name_what_would_work():
     X, y = three_classes()
     with pytest.raises(gplin.IncompatibleParts, match="'multinomial_probit', 'softmax'"):
-        gplin.GPClassifier(likelihood="probit").fit(X, y)
+        gplin.GPClassifier("rbf", likelihood="probit").fit(X, y)
     with pytest.raises(gplin.IncompatibleParts, match=r"lower bound.*'ep', 'laplace', 'mcmc'"):
-        gplin.GPClassifier(inference="vb").fit(X, y)
+        gplin.GPClassifier("rbf", inference="vb").fit(X, y)
     with pytest.raises(gplin.IncompatibleParts, match="not convex"):
-        gplin.RiskRegressor(loss=BareStudentT()).fit(*curve())
+        gplin.RiskRegressor("rbf", loss=BareStudentT(), C=1.0).fit(*curve())
 
 
 def test_a_sampled_search_keeps_every_class_and_the_posterior_every_row():
     X, y = three_classes(60)
     y[0] = 3
-    model = gplin.GPClassifier(search_rows=20).fit(X, y)
+    model = gplin.GPClassifier("rbf", search_rows=20).fit(X, y)
     assert model.n_search_rows_ == pytest.approx(20, abs=2)
     assert model.leave_one_out().proba.shape == (60, 4)

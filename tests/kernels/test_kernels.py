@@ -77,22 +77,22 @@ def test_columns_by_name_pass_over_text():
     np.testing.assert_allclose(named.predict(frame), numbered.predict(X), atol=1e-6)
     np.testing.assert_allclose(named.kernel_(frame[["c", "a", "b"]]), named.kernel_(frame))
     with pytest.raises(ValueError, match="Column 'note'"):
-        gplin.GPRegressor().fit(frame, y)
+        gplin.GPRegressor("rbf").fit(frame, y)
 
 
 def test_a_named_column_beside_a_kernel_on_all():
     X, y = curve()
     frame = pd.DataFrame(X, columns=["a", "b"])
-    named = gplin.RiskRegressor(Linear() + RBF().on("a") + Constant()).fit(frame, y)
-    numbered = gplin.RiskRegressor(Linear() + RBF().on(0) + Constant()).fit(X, y)
+    named = gplin.RiskRegressor(Linear() + RBF().on("a") + Constant(), C=1.0).fit(frame, y)
+    numbered = gplin.RiskRegressor(Linear() + RBF().on(0) + Constant(), C=1.0).fit(X, y)
     np.testing.assert_allclose(named.predict(frame), numbered.predict(X), atol=1e-6)
 
 
 @pytest.mark.parametrize(
     ("model", "method"),
     [
-        (gplin.GPClassifier(optimize=False), "predict_proba"),
-        (gplin.RiskClassifier(tol=1e-10), "decision_function"),
+        (gplin.GPClassifier("rbf", optimize=False), "predict_proba"),
+        (gplin.RiskClassifier("rbf", tol=1e-10, C=1.0), "decision_function"),
     ],
 )
 def test_precomputed_in_cross_validation(model, method):

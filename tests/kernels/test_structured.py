@@ -131,7 +131,9 @@ def test_every_estimator_equals_its_fit_to_the_precomputed_matrix(case, tmp_path
 def test_cross_validation_and_the_two_sample_methods(case):
     kernel, X = CASES[case][0], CASES[case][1]()
     assert (
-        cross_val_score(gplin.RiskClassifier(kernel), X, LABELS, cv=3, error_score="raise").mean()
+        cross_val_score(
+            gplin.RiskClassifier(kernel, C=1.0), X, LABELS, cv=3, error_score="raise"
+        ).mean()
         > 0.6
     )
     assert gplin.mmd_test(X[::2], X[1::2], kernel, random_state=0).pvalue < 0.05
@@ -212,7 +214,7 @@ def test_bad_input_is_located(kernel, X, message):
 def test_splice_junctions():
     data, kernel = table("splice.csv.gz"), WeightedDegree()
     train, test = data[data.split == "train"], data[data.split == "test"]
-    for model in (gplin.RiskClassifier(kernel), gplin.GPClassifier(kernel, search_rows=400)):
+    for model in (gplin.RiskClassifier(kernel, C=1.0), gplin.GPClassifier(kernel, search_rows=400)):
         assert model.fit(train.sequence, train.y).score(test.sequence, test.y) >= 0.96
 
 

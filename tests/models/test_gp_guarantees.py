@@ -39,7 +39,7 @@ def test_a_refit_forgets_the_last_one():
     model = gplin.GPClassifier(RBF(variance=1, lengthscale=1), mean=0.0, optimize=False)
     assert model.fit(x, y).predict_proba([[2]])[0, 1] == pytest.approx(0.947, abs=1e-3)
     assert model.fit(x, ~y).predict_proba([[2]])[0, 1] == pytest.approx(0.053, abs=1e-3)
-    model.set_params(optimize=True).fit(x, y)
+    model.set_params(optimize=True, tuner="maximum").fit(x, y)
     assert model.log_evidence_ == pytest.approx(-9.016, abs=1e-3)
     assert (model.kernel_.variance, model.kernel_.lengthscale) == pytest.approx(
         (26.3, 2.87), rel=0.02

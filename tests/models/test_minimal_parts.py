@@ -75,7 +75,7 @@ class Squared(gplin.losses.Loss):
     ("estimator", "data"), [(gplin.GPRegressor, curve()), (gplin.GPClassifier, two_classes())]
 )
 def test_a_kernel_learns_what_the_built_in_one_does(estimator, data):
-    ours, built_in = estimator(Bell()).fit(*data), estimator().fit(*data)
+    ours, built_in = (estimator(k, tuner="maximum").fit(*data) for k in (Bell(), "rbf"))
     assert ours.log_evidence_ == pytest.approx(built_in.log_evidence_, abs=1e-3)
     assert ours.kernel_.width == pytest.approx(built_in.kernel_.lengthscale, rel=0.02)
 
@@ -84,7 +84,8 @@ def test_a_kernel_learns_what_the_built_in_one_does(estimator, data):
 def test_a_binary_likelihood(method):
     X, y = two_classes()
     ours, built_in = (
-        gplin.GPClassifier("rbf", part, method).fit(X, y) for part in (Sigmoid(), "logistic")
+        gplin.GPClassifier("rbf", part, method, tuner="maximum").fit(X, y)
+        for part in (Sigmoid(), "logistic")
     )
     assert ours.log_evidence_ == pytest.approx(built_in.log_evidence_, abs=1e-4)
     np.testing.assert_allclose(ours.predict_proba(X), built_in.predict_proba(X), atol=1e-3)
@@ -94,8 +95,10 @@ def test_a_binary_likelihood(method):
 @pytest.mark.parametrize("unit", [1e-4, 1.0, 1e5])
 def test_a_likelihood_learns_its_own_field(method, unit):
     X, y = curve()
-    ours = gplin.GPRegressor(likelihood=Noise(scale=unit), inference=method).fit(X, unit * y)
-    exact = gplin.GPRegressor(likelihood=Gaussian()).fit(X, unit * y)
+    ours = gplin.GPRegressor(
+        "rbf", likelihood=Noise(scale=unit), inference=method, tuner="maximum"
+    ).fit(X, unit * y)
+    exact = gplin.GPRegressor("rbf", likelihood=Gaussian(), tuner="maximum").fit(X, unit * y)
     assert ours.likelihood_.scale**2 == pytest.approx(exact.likelihood_.variance, rel=0.01)
     np.testing.assert_allclose(
         ours.predict(X, return_std=True), exact.predict(X, return_std=True), atol=2e-3 * unit
@@ -106,7 +109,9 @@ def test_a_likelihood_learns_its_own_field(method, unit):
 def test_heavy_tails_ignore_outliers(method):
     X, y = curve(80, 1)
     y[:4] += 6
-    model = gplin.GPRegressor(likelihood=StudentT(), inference=method).fit(X, y)
+    model = gplin.GPRegressor("rbf", likelihood=StudentT(), inference=method, tuner="maximum").fit(
+        X, y
+    )
     assert np.sqrt(np.mean((model.predict(X) - np.sin(2 * X[:, 0])) ** 2)) < 0.08
 
 
@@ -153,7 +158,9 @@ def test_other_reference_likelihoods_from_log_prob_alone(case):
 
 def test_a_kink_is_refused_by_laplace_with_the_way_out():
     with pytest.raises(gplin.IncompatibleParts, match=r"second derivative.*would work: 'ep'"):
-        gplin.GPRegressor(likelihood=DoubleExponential(), inference="laplace").fit(*curve())
+        gplin.GPRegressor(
+            "rbf", likelihood=DoubleExponential(), inference="laplace", tuner="maximum"
+        ).fit(*curve())
 
 
 @pytest.mark.parametrize("C", [0.1, 100])

@@ -127,7 +127,7 @@ def test_a_gp_predicts_the_same_after_its_partitions_vanish(large, tmp_path, req
         np.testing.assert_allclose(answers(twin), answers(right), atol=1e-8)
     if large:
         for call in with_rows_again(model):
-            with pytest.raises(ValueError, match="can no longer be read.*fit again"):
+            with pytest.raises(ValueError, match=r"can no longer be read.*fit again"):
                 call()
 
 
@@ -158,7 +158,7 @@ def test_whatever_needs_borrowed_rows_notices_any_change(fault, tmp_path, borrow
     else:
         os.truncate(tmp_path / "X.npy", 0)
     for call in with_rows_again(model):
-        with pytest.raises(ValueError, match="have changed.*fit again"):
+        with pytest.raises(ValueError, match=r"have changed.*fit again"):
             call()
     np.testing.assert_array_equal(answers(model), before)
 
@@ -166,7 +166,7 @@ def test_whatever_needs_borrowed_rows_notices_any_change(fault, tmp_path, borrow
 def test_a_model_saved_without_its_rows_says_so(tmp_path, borrowed):
     for twin in twins(gplin.GPRegressor(**GIVEN).fit(mapped(tmp_path), Y), tmp_path)[2:]:
         for call in with_rows_again(twin):
-            with pytest.raises(ValueError, match="too large to save.*fit again"):
+            with pytest.raises(ValueError, match=r"too large to save.*fit again"):
                 call()
         assert len(twin.choose_inputs(NEW, 2)) == 2 and twin.sample_prior(NEW).shape == (7, 1)
 

@@ -26,10 +26,12 @@ ESTIMATORS = [
     gplin.RiskRegressor(tol=1e-10),
 ]
 VARIANTS = [
-    gplin.RiskClassifier("linear", "logistic", tol=1e-14),
-    gplin.RiskClassifier("linear", tol=1e-12),
+    gplin.RiskClassifier("rbf", C=1.0, tol=1e-10),
+    gplin.RiskRegressor("rbf", C=1.0, tol=1e-10),
+    gplin.RiskClassifier("linear", "logistic", C=1.0, tol=1e-14),
+    gplin.RiskClassifier("linear", C=1.0, tol=1e-12),
     gplin.RiskRegressor(nu=0.5, tol=1e-10),
-    gplin.RiskClassifier(loss="softmax", tol=1e-18),
+    gplin.RiskClassifier("rbf", "softmax", C=1.0, tol=1e-18),
     gplin.StructuredPredictor("multiclass", "rbf", tol=1e-14, C=0.1),
     gplin.StructuredPredictor("multiclass", loss="structured_logistic", tol=1e-18),
     gplin.KernelPCA(),
@@ -43,11 +45,9 @@ VARIANTS = [
 ]
 
 
-# The checks fit noise-free and random targets, on which a GP rightly reports a bound.
-@pytest.mark.filterwarnings("ignore:The search ended on its bound")
 @pytest.mark.parametrize(
     "model",
-    [slow_if(isinstance(m, gplin.GPClassifier), m) for m in ESTIMATORS + VARIANTS],
+    [slow_if(m in ESTIMATORS, m) for m in ESTIMATORS + VARIANTS],
     ids=repr,
 )
 def test_check_estimator(model):

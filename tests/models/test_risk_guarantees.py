@@ -21,13 +21,13 @@ def outputs(model, X, y, at, weights=None):
 def test_timestamps():
     t = np.arange(60.0)[:, None]
     X, y = t + 1.7e9, np.sin(t[:, 0] / 3)
-    assert RiskRegressor(rbf(0.05)).fit(X, y).score(X, y) == pytest.approx(0.986, abs=1e-3)
+    assert RiskRegressor(rbf(0.05), C=1.0).fit(X, y).score(X, y) == pytest.approx(0.986, abs=1e-3)
 
 
 @pytest.mark.parametrize("solver", ["auto", "smo"])
 def test_a_linear_machine_far_from_the_origin(solver):
     X, y = two_classes(100)
-    model = RiskClassifier("linear", solver=solver).fit(X + 1e4, y)
+    model = RiskClassifier("linear", solver=solver, C=1.0).fit(X + 1e4, y)
     assert model.score(X + 1e4, y) == 0.9
     np.testing.assert_allclose(model.coef_, [[2.630, 0.299]], atol=2e-3)
 
@@ -35,7 +35,7 @@ def test_a_linear_machine_far_from_the_origin(solver):
 @pytest.mark.parametrize("solver", ["auto", "smo"])
 def test_a_linear_machine_on_unscaled_features(solver):
     X, y = two_classes(100, noise=1)
-    model = RiskClassifier("linear", solver=solver).fit(1000 * X, y)
+    model = RiskClassifier("linear", solver=solver, C=1.0).fit(1000 * X, y)
     np.testing.assert_allclose(
         [*1000 * model.coef_[0], *model.intercept_], [1.094, 0.415, -0.478], atol=2e-3
     )
@@ -45,8 +45,8 @@ def test_a_linear_machine_on_unscaled_features(solver):
 @pytest.mark.parametrize("nu", [None, 0.4])
 def test_tiny_targets_are_fitted_as_well_as_large_ones(nu):
     X, y = curve()
-    expected = RiskRegressor(nu=nu, tol=1e-9).fit(X, y).predict(X)
-    tiny = RiskRegressor(C=1e-6, nu=nu).set_params(loss__epsilon=1e-7).fit(X, 1e-6 * y)
+    expected = RiskRegressor("rbf", nu=nu, tol=1e-9).fit(X, y).predict(X)
+    tiny = RiskRegressor("rbf", C=1e-6, nu=nu).set_params(loss__epsilon=1e-7).fit(X, 1e-6 * y)
     np.testing.assert_allclose(1e6 * tiny.predict(X), expected, atol=5e-3)
 
 
@@ -54,7 +54,7 @@ def test_tiny_targets_are_fitted_as_well_as_large_ones(nu):
 def test_support_indices_are_the_callers(precomputed):
     X, y = two_classes()
     kernel, X = ("precomputed", rbf(0.5)(X)) if precomputed else (rbf(0.5), X)
-    model = RiskClassifier(kernel).fit(X, y, sample_weight=np.arange(60) >= 20)
+    model = RiskClassifier(kernel, C=1.0).fit(X, y, sample_weight=np.arange(60) >= 20)
     assert model.support_.min() >= 20 and model.score(X[20:], y[20:]) == 0.925
 
 
@@ -69,10 +69,11 @@ def test_class_weights_count_under_nu():
 
 def test_a_class_with_no_weight_is_dropped():
     X, y = load_wine(return_X_y=True)
-    model = RiskClassifier(class_weight={1: 0}).fit(X, y)
+    model = RiskClassifier("rbf", class_weight={1: 0}, C=1.0).fit(X, y)
     assert model.classes_.tolist() == [0, 2]
     np.testing.assert_allclose(
-        model.decision_function(X), RiskClassifier().fit(X[y != 1], y[y != 1]).decision_function(X)
+        model.decision_function(X),
+        RiskClassifier("rbf", C=1.0).fit(X[y != 1], y[y != 1]).decision_function(X),
     )
 
 
@@ -92,19 +93,19 @@ def test_at_most_a_fraction_nu_is_flagged(kernel, nu, method, tol):
 @pytest.mark.parametrize("nu", [0.25, 0.7])
 def test_the_nu_property(nu, solver):
     X, y = two_classes(200)
-    model = RiskClassifier(nu=nu, solver=solver, tol=1e-9).fit(X, y)
+    model = RiskClassifier("rbf", nu=nu, solver=solver, tol=1e-9).fit(X, y)
     assert np.mean(y * model.decision_function(X) < 1 - 1e-5) <= nu <= len(model.support_) / 200
-    same = RiskClassifier(C=np.abs(model.dual_coef_).max(), tol=1e-9).fit(X, y)
+    same = RiskClassifier("rbf", C=np.abs(model.dual_coef_).max(), tol=1e-9).fit(X, y)
     assert model.objective_ == pytest.approx(same.objective_, rel=1e-5)
 
     X, y = curve(200)
-    model = RiskRegressor(nu=nu, solver=solver, tol=1e-9).fit(X, y)
+    model = RiskRegressor("rbf", nu=nu, solver=solver, tol=1e-9).fit(X, y)
     assert (
         np.mean(abs(y - model.predict(X)) > model.loss_.epsilon + 1e-5)
         <= nu
         <= len(model.support_) / 200
     )
-    same = RiskRegressor(loss=model.loss_, tol=1e-9).fit(X, y)
+    same = RiskRegressor("rbf", loss=model.loss_, tol=1e-9, C=1.0).fit(X, y)
     np.testing.assert_allclose(model.predict(X), same.predict(X), atol=1e-4)
 
 
@@ -132,8 +133,8 @@ def test_the_smallest_circle_round_a_right_triangle():
 
 def test_the_fixed_threshold_is_the_nu_machine_rescaled():
     X, _ = two_classes(100)
-    adaptive = NoveltyDetector(nu=0.3, tol=1e-10).fit(X)
-    fixed = NoveltyDetector(nu=None, C=1 / adaptive.offset_, tol=1e-10).fit(X)
+    adaptive = NoveltyDetector("rbf", nu=0.3, tol=1e-10).fit(X)
+    fixed = NoveltyDetector("rbf", nu=None, C=1 / adaptive.offset_, tol=1e-10).fit(X)
     assert fixed.offset_ == pytest.approx(1)
     np.testing.assert_allclose(
         fixed.score_samples(X), adaptive.score_samples(X) / adaptive.offset_, atol=1e-6
@@ -153,16 +154,16 @@ def test_an_infeasible_nu_is_refused_before_any_kernel_work():
     ("model", "message"),
     [
         (RiskClassifier("linear", nu=0.05), "no margin.*Raise nu"),
-        (RiskClassifier(nu=0), "nu"),
-        (RiskClassifier(loss="squared_hinge", nu=0.5), "loss='hinge'"),
-        (RiskRegressor(loss="absolute", nu=0.5), "epsilon_insensitive"),
-        (RiskClassifier(nu=0.5, fit_intercept=False), "fit_intercept"),
+        (RiskClassifier("rbf", nu=0), "nu"),
+        (RiskClassifier("rbf", loss="squared_hinge", nu=0.5), "loss='hinge'"),
+        (RiskRegressor("rbf", loss="absolute", nu=0.5), "epsilon_insensitive"),
+        (RiskClassifier("rbf", nu=0.5, fit_intercept=False), "fit_intercept"),
         (RiskClassifier("linear", nu=0.5, solver="coordinate"), "would work.*smo"),
-        (RiskClassifier(solver="newton"), "smooth.*would work"),
-        (RiskClassifier(class_weight={"a": 2}), "not in y"),
-        (RiskClassifier(class_weight={1: -2}), "from 0 up"),
-        (NoveltyDetector(method="sphere"), '"hyperplane", "ball" or "parzen"'),
-        (NoveltyDetector(nu=None, method="ball"), "give nu"),
+        (RiskClassifier("rbf", solver="newton", C=1.0), "smooth.*would work"),
+        (RiskClassifier("rbf", class_weight={"a": 2}, C=1.0), "not in y"),
+        (RiskClassifier("rbf", class_weight={1: -2}, C=1.0), "from 0 up"),
+        (NoveltyDetector("rbf", method="sphere"), '"hyperplane", "ball" or "parzen"'),
+        (NoveltyDetector("rbf", nu=None, method="ball"), "give nu"),
     ],
     ids=repr,
 )
@@ -174,8 +175,11 @@ def test_settings_that_cannot_work_say_why(model, message):
 def test_probabilities_for_many_classes():
     X, y = load_wine(return_X_y=True)
     X = scale(X)
-    assert not hasattr(RiskClassifier(), "predict_proba")
-    for model in (RiskClassifier(loss="logistic", C=30), CalibratedClassifierCV(RiskClassifier())):
+    assert not hasattr(RiskClassifier("rbf", C=1.0), "predict_proba")
+    for model in (
+        RiskClassifier("rbf", loss="logistic", C=30),
+        CalibratedClassifierCV(RiskClassifier("rbf", C=1.0)),
+    ):
         p = model.fit(X[::2], y[::2]).predict_proba(X[1::2])
         np.testing.assert_allclose(p.sum(axis=1), 1)
         assert np.array_equal(p.argmax(axis=1), model.predict(X[1::2]))
@@ -186,7 +190,7 @@ def test_probabilities_for_many_classes():
 @pytest.mark.parametrize(
     "model",
     [
-        RiskClassifier("linear", solver="smo", tol=1e-8),
+        RiskClassifier("linear", solver="smo", tol=1e-8, C=1.0),
         RiskClassifier("linear", nu=0.5, tol=1e-8),
         RiskRegressor("linear", nu=0.5, tol=1e-8),
         NoveltyDetector("linear", method="ball", nu=0.2, tol=1e-8),
@@ -207,4 +211,4 @@ def test_linear_duals_do_not_mind_the_origin(model, shift, tmp_path):
 @pytest.mark.slow
 def test_a_margin_too_thin_for_double_precision_is_refused():
     with pytest.raises(ValueError, match=r"not separable.*Choose a finite C"):
-        RiskClassifier(C=np.inf).fit(*make_moons(200, noise=0.3, random_state=0))
+        RiskClassifier("rbf", C=np.inf).fit(*make_moons(200, noise=0.3, random_state=0))

@@ -37,7 +37,7 @@ def edges(band, x):
 def test_the_bands_of_a_gp_in_a_pipeline(ax):
     X, y = curve(d=1)
     frame = pd.DataFrame(100 * X, columns=[r"cost in $ or \$_{"])
-    model = make_pipeline(StandardScaler(), gplin.GPRegressor()).fit(frame, y)
+    model = make_pipeline(StandardScaler(), gplin.GPRegressor("rbf", tuner="maximum")).fit(frame, y)
     assert plot.regression(model, frame, y, span=(0, 400), deviations=3, ax=ax) is ax
     at = pd.DataFrame([[400.0]], columns=frame.columns)
     (mean,), (sd,) = model.predict(at, return_std=True)

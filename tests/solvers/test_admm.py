@@ -22,7 +22,7 @@ def test_hinge_against_libsvm(C):
 @pytest.mark.parametrize("C", [0.1, 100])
 def test_the_tube_against_libsvm(C):
     X, y = curve(120)
-    ours = gplin.RiskRegressor(C=C, solver="admm").fit(X, y)
+    ours = gplin.RiskRegressor("rbf", C=C, solver="admm").fit(X, y)
     theirs = SVR(gamma=1 / X.var(axis=0).sum(), C=C, tol=1e-9).fit(X, y)
     np.testing.assert_allclose(ours.predict(X), theirs.predict(X), atol=1e-3)
 
@@ -52,14 +52,14 @@ def test_the_gap_brackets_the_optimum(loss, fit_intercept, tol):
 
 def test_targets_that_all_fit_in_the_tube():
     X, y = curve()
-    model = gplin.RiskRegressor(solver="admm").fit(X, 5 + 0.01 * y)
+    model = gplin.RiskRegressor("rbf", solver="admm", C=1.0).fit(X, 5 + 0.01 * y)
     assert model.converged_ and not model.support_.size
     np.testing.assert_allclose(model.predict(X), 5 + 0.005 * (y.min() + y.max()))
 
 
 def test_stopping_short_reports_the_gap():
     with pytest.warns(ConvergenceWarning, match="duality gap"):
-        model = gplin.RiskClassifier(C=1e5, solver="admm", max_iter=1).fit(*two_classes())
+        model = gplin.RiskClassifier("rbf", C=1e5, solver="admm", max_iter=1).fit(*two_classes())
     assert not model.converged_ and model.duality_gap_ > 1e-3 * model.objective_
 
 
@@ -73,4 +73,4 @@ def test_a_loss_that_is_not_convex_is_refused():
 
     for loss in (Ramp(), Declared()):
         with pytest.raises(gplin.IncompatibleParts, match="not convex"):
-            gplin.RiskRegressor(loss=loss).fit(*curve())
+            gplin.RiskRegressor("rbf", loss=loss, C=1.0).fit(*curve())

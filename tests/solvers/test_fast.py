@@ -144,7 +144,7 @@ def test_wide_sparse_rows_are_never_made_dense(loss, fit_intercept):
     ],
 )
 def test_auto_follows_the_declarations(kernel, loss, solver):
-    assert type(gplin.RiskClassifier(kernel, loss).fit(*two_classes()).solver_) is solver
+    assert type(gplin.RiskClassifier(kernel, loss, C=1.0).fit(*two_classes()).solver_) is solver
 
 
 def test_the_logistic_risk_finds_the_laplace_mode():
@@ -152,7 +152,9 @@ def test_the_logistic_risk_finds_the_laplace_mode():
     gp = gplin.GPClassifier(
         rbf(0.5).replace(variance=9.0), "logistic", "laplace", mean=0.0, optimize=False
     )
-    risk = gplin.RiskClassifier(gp.fit(X, y).kernel_, "logistic", fit_intercept=False, tol=1e-13)
+    risk = gplin.RiskClassifier(
+        gp.fit(X, y).kernel_, "logistic", fit_intercept=False, tol=1e-13, C=1.0
+    )
     np.testing.assert_allclose(
         risk.fit(X, y).decision_function(X + 1), gp.predict_latent(X + 1)[0], atol=1e-5
     )
@@ -180,7 +182,7 @@ def test_hard_margin_with_a_flexible_kernel():
     with pytest.raises(gplin.IncompatibleParts, match="finite C"):
         model.set_params(loss="logistic").fit(X, y)
     X, y = curve()
-    assert np.abs(gplin.RiskRegressor(C=np.inf).fit(X, y).predict(X) - y).max() < 0.101
+    assert np.abs(gplin.RiskRegressor("rbf", C=np.inf).fit(X, y).predict(X) - y).max() < 0.101
 
 
 @pytest.mark.parametrize("loss", ["hinge", "logistic"])
@@ -189,9 +191,14 @@ def test_hard_margin_with_a_flexible_kernel():
 def test_warm_starts_save_work_and_keep_the_answer(loss, classes, path):
     X, y = two_classes(400, 5)
     y = np.where((X[:, 1] > 0.5) & (classes == 3), 2, y)
-    warm, saved = gplin.RiskClassifier(loss=loss, warm_start=True, decision_function_shape="ovo"), 0
+    warm, saved = (
+        gplin.RiskClassifier(
+            "rbf", loss=loss, warm_start=True, decision_function_shape="ovo", C=1.0
+        ),
+        0,
+    )
     for C in path:
-        cold = gplin.RiskClassifier(loss=loss, C=C, decision_function_shape="ovo").fit(X, y)
+        cold = gplin.RiskClassifier("rbf", loss=loss, C=C, decision_function_shape="ovo").fit(X, y)
         saved += cold.n_iter_ - warm.set_params(C=C).fit(X, y).n_iter_
         np.testing.assert_allclose(values(warm, X), values(cold, X), atol=1e-2)
     assert saved > 0
@@ -209,14 +216,14 @@ def test_stopping_short_warns_once(kernel, loss):
 
 def test_ctrl_c_stops_a_long_fit_and_keeps_the_model():
     X, y = two_classes(60_000, 10, noise=3)
-    model = gplin.RiskClassifier(C=1000).fit(X[:50], y[:50])
+    model = gplin.RiskClassifier("rbf", C=1000).fit(X[:50], y[:50])
     before, pressed = model.decision_function(X[:5]), []
 
     def press():
         pressed.append(time.process_time())
         _thread.interrupt_main()
 
-    gplin.RiskClassifier().fit(X[:2300], y[:2300])  # compiles the loops
+    gplin.RiskClassifier("rbf", C=1.0).fit(X[:2300], y[:2300])  # compiles the loops
     signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
     threading.Timer(1.0, press).start()
     with pytest.raises(KeyboardInterrupt):

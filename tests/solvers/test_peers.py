@@ -81,7 +81,9 @@ def test_one_class(kernel, peer, nu):
 def test_tied_votes(break_ties):
     X, y = load_digits(return_X_y=True)
     noise = X[300:].reshape(-1, 3, 64).mean(axis=1)  # three digits written over one another
-    ours = gplin.RiskClassifier(rbf(1e-3), tol=1e-8, break_ties=break_ties).fit(X[:300], y[:300])
+    ours = gplin.RiskClassifier(rbf(1e-3), tol=1e-8, break_ties=break_ties, C=1.0).fit(
+        X[:300], y[:300]
+    )
     theirs = svm.SVC(gamma=1e-3, tol=1e-8, break_ties=break_ties).fit(X[:300], y[:300])
     top = np.sort(theirs.decision_function(noise).round())
     assert np.any(top[:, -1] == top[:, -2])

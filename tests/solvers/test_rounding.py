@@ -52,7 +52,7 @@ def test_newton_reports_a_slope_that_is_not_finite_at_the_minimum():
             return (np.where(abs(f) > 1, np.nan, f - y), np.ones_like(f))[:order]
 
     with pytest.warns(ConvergenceWarning):
-        model = gplin.RiskRegressor(RBF(lengthscale=1.0), Holed(), solver="newton").fit(X, y)
+        model = gplin.RiskRegressor(RBF(lengthscale=1.0), Holed(), solver="newton", C=1.0).fit(X, y)
     assert not model.converged_ and np.isfinite(model.predict(X)).all()
 
 

@@ -11,7 +11,6 @@ from gplin.tuning import Tuner, Tuning
 WEIGHTS = np.array([0.5, 0.3, 0.2])
 
 
-@gplin.register("three_settings")
 class Three(Tuner):
     def tune(self, search):
         return Tuning(np.outer([0, -0.7, 0.5], np.ones(len(search.names))), WEIGHTS)
@@ -23,7 +22,8 @@ def alone(model, X, y):
         yield type(model)(own.kernel, own.likelihood, model.inference, **settings).fit(X, y)
 
 
-def test_moments_quantiles_and_densities_are_the_mixtures(tmp_path):
+def test_moments_quantiles_and_densities_are_the_mixtures(tmp_path, no_local_parts):
+    gplin.register("three_settings")(Three)
     X, y = curve(15)
     gplin.save(gplin.GPRegressor(tuner=Three()).fit(X, y), tmp_path / "model")
     model, new = gplin.load(tmp_path / "model"), X[:6] + 0.4
