@@ -104,6 +104,8 @@ def test_every_estimator_equals_its_fit_to_the_precomputed_matrix(case, tmp_path
     for estimator in ESTIMATORS:
         y = noisy if "Regressor" in estimator.__name__ else LABELS
         tight = {"tol": 1e-9} if "tol" in estimator().get_params() else {}
+        one_setting = {"tuner": "maximum", "C": 1.0}.items()
+        tight |= {name: value for name, value in one_setting if name in estimator().get_params()}
         model = estimator(kernel, **tight).fit(X, y)
         twin, k = clone(model).set_params(kernel="precomputed"), model.kernel_
         if estimator is gplin.GPClassifier:  # a precomputed matrix holds no new variances

@@ -99,7 +99,9 @@ def test_agreement_with_the_general_solver(loss, kernel, solver, fit_intercept):
 @pytest.mark.parametrize("loss", [loss for loss, _ in LOSSES[:-1]], ids=repr)
 def test_the_certificate_of_a_search_over_many_blocks(loss, fit_intercept):
     estimator, X, y = task(loss, 2300)
-    model = estimator(rbf(1.0), loss, solver="smo", fit_intercept=fit_intercept, tol=1e-7).fit(X, y)
+    model = estimator(
+        rbf(1.0), loss, C=1.0, solver="smo", fit_intercept=fit_intercept, tol=1e-7
+    ).fit(X, y)
     alpha, f = weights_of(model, 2300), values(model, X)
     left, here, right = (loss.value(y, f + step) for step in (-1e-3, 0, 1e-3))
     assert np.all(

@@ -130,5 +130,5 @@ def test_linear_models(loss, wide):
         X = sparse.hstack([0.1 * X, sparse.random(len(X), 5000, 0.002, random_state=0)], "csr")
     theirs = LIBLINEAR[loss].set_params(fit_intercept=False, tol=1e-8, random_state=0).fit(X, y)
     estimator = gplin.RiskRegressor if regression else gplin.RiskClassifier
-    ours = estimator("linear", loss, fit_intercept=False, tol=1e-11).fit(X, y)
+    ours = estimator("linear", loss, C=1.0, fit_intercept=False, tol=1e-11).fit(X, y)
     assert_close(ours.coef_.ravel(), theirs.coef_.ravel())
