@@ -12,7 +12,7 @@ from .part import Part, assembled, is_number, require, require_count
 from .registry import available, name_of
 
 # %% auto #0
-__all__ = ['is_structured', 'refusal', 'choose', 'Iterative', 'settled']
+__all__ = ['is_structured', 'refusal', 'is_auto', 'choose', 'Iterative', 'settled']
 
 # %% ../../nbs/core/05_methods.ipynb #59ceebd5
 def is_structured(part: Any) -> bool:
@@ -51,6 +51,11 @@ def _willing(kind: str, others: tuple[Any, ...]) -> dict[str, Any]:
 
 def _preference(method: Any, others: tuple[Any, ...]) -> int:
     return int(method.preference(*others) if hasattr(method, "preference") else method.priority)
+
+
+def is_auto(setting: object) -> bool:
+    """Say whether a setting is left to gplin."""
+    return isinstance(setting, str) and setting == "auto"
 
 
 def choose(kind: str, spec: Any, *others: Any) -> Any:

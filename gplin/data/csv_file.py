@@ -17,15 +17,12 @@ from pathlib import Path
 
 import pandas as pd
 
+from .text import plain
+
 # %% auto #0
-__all__ = ['plain', 'no_such_column', 'read_cells']
+__all__ = ['no_such_column', 'read_cells']
 
 # %% ../../nbs/data/10_csv_file.ipynb #477eb3d0
-def plain(text: str) -> str:
-    """Return a name or a label without its letter case and stray spaces."""
-    return " ".join(text.casefold().split())
-
-
 def _record(lines: list[str], start: int, delimiter: str) -> list[str]:
     """Return the cells of the row that starts on this line, whatever the titles above it hold."""
     return next(csv.reader(lines[start : start + 100], delimiter=delimiter, skipinitialspace=True))

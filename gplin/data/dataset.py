@@ -15,7 +15,8 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
-from .csv_file import no_such_column, plain
+from .csv_file import no_such_column
+from .text import plain
 
 # %% auto #0
 __all__ = ['Dataset', 'to_dataset']

@@ -5,6 +5,8 @@
 # %% ../../nbs/data/00_rows.ipynb #f127d20d
 from __future__ import annotations
 
+from dataclasses import dataclass, replace
+from itertools import accumulate
 from typing import Any, cast
 
 import numpy as np
@@ -15,7 +17,59 @@ from sklearn.utils import check_array
 from ..core.arrays import Array, Inputs
 
 # %% auto #0
-__all__ = ['require_finite', 'as_rows', 'take', 'joined']
+__all__ = ['Encoded', 'require_finite', 'as_rows', 'take', 'joined']
+
+# %% ../../nbs/data/00_rows.ipynb #b1b9b4e9
+@dataclass(frozen=True, eq=False)
+class Encoded:
+    """A table's rows. Column j has the `numbers` from `starts[j]` on, and perhaps `raw` values."""
+
+    numbers: Array
+    starts: Any
+    names: list[Any] | None
+    raw: dict[int, Any]
+
+    def __len__(self) -> int:
+        """Count the rows."""
+        return len(self.numbers)
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        """The shape of the table that it was."""
+        return len(self.numbers), len(self.starts) - 1
+
+    def __getitem__(self, rows: Any) -> Encoded:
+        """Return some of the rows."""
+        raw = {at: values[rows] for at, values in self.raw.items()}
+        return Encoded(self.numbers[rows], self.starts, self.names, raw)
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Any:
+        """Return the numbers."""
+        return np.array(self.numbers, dtype, copy=copy)
+
+    def chosen(self, positions: list[int]) -> Encoded:
+        """Return some of the columns."""
+        spans = [range(self.starts[at], self.starts[at + 1]) for at in positions]
+        return Encoded(
+            self.numbers.take([k for span in spans for k in span], axis=1),
+            [0, *accumulate(map(len, spans))],
+            self.names and [self.names[at] for at in positions],
+            {new: self.raw[at] for new, at in enumerate(positions) if at in self.raw},
+        )
+
+    def all_numbers(self) -> Array:
+        """Return the numbers, unless there are none."""
+        if not self.numbers.shape[1]:
+            raise ValueError(
+                f"Nearly every row has its own text in {self.names}, so there are no categories "
+                "to learn from. Use a kernel that reads text, such as 'spectrum'."
+            )
+        return self.numbers
+
+    def as_given(self) -> pd.DataFrame:
+        """Return the raw columns, as a table."""
+        table = pd.DataFrame(self.raw, copy=False)
+        return table.set_axis([self.names[at] for at in self.raw], axis=1) if self.names else table
 
 # %% ../../nbs/data/00_rows.ipynb #8bc79a17
 def require_finite(values: Array, name: str, columns: Any = None) -> None:
@@ -35,6 +89,8 @@ def require_finite(values: Array, name: str, columns: Any = None) -> None:
 
 def as_rows(X: Any) -> Array:
     """Return X as a finite matrix of doubles, a row an example."""
+    if isinstance(X, Encoded):
+        return X.all_numbers()
     rows: Array = X
     if not (type(X) is np.ndarray and X.dtype == np.float64 and X.ndim == 2 and X.size):
         if isinstance(X, pd.DataFrame):
@@ -70,6 +126,9 @@ def joined(X: Inputs, *more: Any) -> Inputs:
     """Return the rows of X followed by those of the others."""
     if not more:
         return X
+    if isinstance(X, Encoded):
+        raw = {at: np.concatenate([Z.raw[at] for Z in (X, *more)]) for at in X.raw}
+        return replace(X, numbers=np.concatenate([Z.numbers for Z in (X, *more)]), raw=raw)
     if isinstance(X, pd.DataFrame):
         return pd.concat([X, *(pd.DataFrame(Z, columns=X.columns) for Z in more)])
     if any(map(sparse.issparse, (X, *more))):

@@ -47,7 +47,7 @@ def read_sample(kernel: Any, X: Inputs, schema: Schema) -> Any:
     """Return a sample in memory as the kernel reads it."""
     names, wanted = column_names(X), [column.name for column in schema.columns]
     if wanted == [None] and isinstance(category := schema.columns[0], Category):
-        return kernel.read(category.indicators(as_objects(X)))
+        return kernel.read(category.encode(as_objects(X)).clip(0))
     if names and wanted and names != wanted:
         if set(names) != set(wanted):
             raise ValueError(f"The columns are {names}, and must be {wanted}.")

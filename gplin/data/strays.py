@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from ..core.arrays import Array, Inputs
+from .rows import Encoded
 
 # %% auto #0
 __all__ = ['usual_range', 'usual_rows']
@@ -28,7 +29,7 @@ def usual_range(values: Array) -> tuple[float, float]:
 def usual_rows(X: Inputs) -> Any:
     """Return the positions of the rows with no stray number, or of all if few would be left."""
     table = X.select_dtypes("number").to_numpy(np.float64) if isinstance(X, pd.DataFrame) else X
-    usual = np.ones(len(X), dtype=bool)
+    table, usual = X.numbers if isinstance(X, Encoded) else table, np.ones(len(X), dtype=bool)
     if isinstance(table, np.ndarray) and table.ndim == 2 and table.dtype.kind == "f":
         for column in table.T:
             low, high = usual_range(column)

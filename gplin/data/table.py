@@ -5,24 +5,62 @@
 # %% ../../nbs/data/07_table.ipynb #cbf50ca6
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from functools import partial
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import validate_data
 
 from ..core.arrays import Array, Inputs
 from .chunks import is_lazy, outline, read_inputs
-from .columns import Column, Time, column_names, described, in_memory
-from .objects import is_flat
-from .rows import take
+from .columns import Category, Column, Number, Time, column_names, described, in_memory
+from .encoding import Encoding
+from .objects import holds_objects, is_flat, shape_of
+from .rows import Encoded, take
 from .targets import class_weighted, read_labels, read_numbers, read_weights
+from .text import all_or_faults
 
 # %% auto #0
-__all__ = ['Schema', 'Table', 'read_table']
+__all__ = ['Uses', 'Schema', 'Table', 'read_table']
+
+# %% ../../nbs/data/07_table.ipynb #63dcf841
+Uses: TypeAlias = Callable[[list[Any]], list[tuple[int, str]] | None]
+
+
+def _as_table(X: Any) -> Any:
+    """Return a DataFrame, or rows of numbers as doubles, gaps and all. Anything else gives None."""
+    if isinstance(X, pd.DataFrame):
+        return X if X.size else None
+    if isinstance(X, np.memmap | Encoded) or sparse.issparse(X) or holds_objects(X):
+        return None
+    rows = np.asarray(X)
+    if rows.ndim != 2 or not rows.size or rows.dtype.kind not in "biufO":
+        return None
+    with suppress(TypeError, ValueError):  # the kernel will say what is wrong with them
+        return rows.astype(np.float64, copy=False)
+    return None
+
+
+def _require_columns(X: pd.DataFrame, wanted: list[Any]) -> None:
+    """Refuse a table that lacks a column. scikit-learn does so only if all names are text."""
+    if not all(isinstance(name, str) for name in [*wanted, *X.columns]):
+        missing = [name for name in wanted if name not in X.columns]
+        if missing and list(X.columns) != list(range(len(wanted))):
+            raise ValueError(f"X lacks the columns {missing}, which the fit had. Add them.")
+
+
+def _checked(name: Any, values: pd.Series[Any]) -> Column:
+    """Describe a column. Text is encoded too, so that its faults are heard with the others'."""
+    column = described(name, values)
+    if values.dtype.kind == "O" and not isinstance(column, Category):
+        column.encode(values)
+    return column
 
 # %% ../../nbs/data/07_table.ipynb #dcbdea37
 @dataclass(frozen=True)
@@ -37,47 +75,120 @@ class Schema:
         One for each column of a table, or one for a whole array of times.
     classes, target_names
         A classifier's labels, and the names of several target columns.
+    encoding : Encoding or None
+        How a table becomes numbers. Other inputs go to the kernel as they are.
     """
 
     width: int | None = None
     columns: tuple[Column, ...] = ()
     classes: Any = None
     target_names: list[Any] | None = None
+    encoding: Encoding | None = None
 
     @classmethod
-    def of(cls, X: Inputs) -> Self:
-        """Describe the columns of some inputs."""
-        if isinstance(X, pd.DataFrame):
-            return cls(columns=tuple(described(*column) for column in X.items()))
-        time = Time.of(None, X) if isinstance(X, np.ndarray) else None
-        return cls(columns=(time,) if time else ())
+    def of(cls, X: Inputs, uses: Uses | None = None, sample_weight: Any = None) -> Self:
+        """Describe some inputs, and learn to encode the columns that a kernel `uses`."""
+        names, time = column_names(X), Time.of(None, X) if isinstance(X, np.ndarray) else None
+        schema = cls(columns=(time,) if time else tuple(map(Column, names or ())))
+        if uses is None or (X := _as_table(schema.aligned(X))) is None:
+            return schema
+        if (pairs := uses(names or [None] * X.shape[1])) is None:
+            return schema
+        forms = {f: [at for at, own in pairs if own == f] for f in ("flagged", "filled", "raw")}
+        if forms["raw"] and not names:
+            return schema
+        weights = read_weights(in_memory(sample_weight), len(X))
+        if names:
+            seen, used = (
+                X if weights.all() else X[weights > 0],
+                {*forms["flagged"], *forms["filled"]},
+            )
+            each = enumerate(seen.items())
+            jobs = (
+                partial(_checked, *own) if at in used else partial(Column, own[0])
+                for at, own in each
+            )
+            schema = cls(columns=tuple(all_or_faults(jobs)))
+        return replace(
+            schema, encoding=Encoding.of(X, schema.columns * bool(names), forms, weights)
+        )
 
     def attributes(self) -> dict[str, Any]:
         """Return what an estimator shows of this, under scikit-learn's names."""
         names = [column.name for column in self.columns]
         named = names and all(isinstance(name, str) for name in names)
+        unused = [column.name for column in self.columns if not column.features()]
         found = {
             "feature_names_in": np.array(names, dtype=object) if named else None,
             "n_features_in": self.width,
+            "unused_features": np.array(unused, dtype=object) if unused else None,
             "classes": self.classes,
             "target_names": self.target_names,
         }
         return {name: value for name, value in found.items() if value is not None}
 
-    def aligned(self, X: Inputs) -> Inputs:
-        """Return inputs with each column in the terms of the fit."""
-        if not isinstance(X, pd.DataFrame):
-            whole = isinstance(X, np.ndarray) and len(self.columns) == 1
-            return self.columns[0].read(X) if whole else X
-        for at, column in enumerate(self.columns):
-            if type(column).read is not Column.read:
-                X = X.copy(deep=False)
-                X.isetitem(at, column.read(X.iloc[:, at]))
+    @property
+    def _names(self) -> list[Any]:
+        return [column.name for column in self.columns if column.name is not None]
+
+    def matched(self, X: Any) -> Any:
+        """Return a table's columns in the order of the fit, if it has them all by name."""
+        names, wanted = column_names(X), self._names
+        if names and wanted and names != wanted and set(wanted) <= set(names):
+            X = X[wanted] if len(set(wanted)) == len(wanted) else X
         return X
+
+    def aligned(self, X: Any, fifth: Any = 2) -> Any:
+        """Return inputs in the terms of the fit. A gap takes the middle of that `fifth`."""
+        if isinstance(X, np.ndarray) and self.columns and not self._names:
+            X = self.columns[0].counted(X) if isinstance(self.columns[0], Time) else X
+        if self.encoding is None or (table := self._table(X)) is None:
+            return X
+        return self.encoding(table, self._kinds(table), fifth)
+
+    def _table(self, X: Any) -> Any:
+        """Return inputs as the encoding takes them, or None if they are no table of its width."""
+        if self._names and not isinstance(X, pd.DataFrame | Encoded) and not sparse.issparse(X):
+            rows = X if isinstance(X, np.ndarray) else np.array(X, dtype=object)
+            if rows.shape[1:] == (len(self.columns),):
+                X = pd.DataFrame(rows, columns=self._names)
+        table = _as_table(np.asarray(X) if isinstance(X, np.memmap) else X)
+        return table if table is not None and self.width in (None, table.shape[1]) else None
+
+    def _kinds(self, table: Any) -> Sequence[Column]:
+        if self._names or not (names := column_names(table)):
+            return self.columns
+        return self.columns or [Number(name) for name in names]
+
+    def guesses(self, X: Any) -> tuple[Any, list[Inputs]]:
+        """Return the rows that lack a number, and five likely ways to complete them."""
+        table = self._table(self.matched(in_memory(X))) if self.encoding else None
+        if self.encoding is None or table is None or (self.columns and not self._names):
+            return np.zeros(0, int), []
+        rows = np.flatnonzero(self.encoding.has_gaps(table, self._kinds(table)))
+        if not len(rows):
+            return rows, []
+        fifths = np.tile(np.arange(5), (len(self.encoding.sources), 1))
+        fifths = np.random.default_rng(0).permuted(fifths, axis=1)
+        return rows, [self.aligned(take(table, rows), own) for own in fifths.T]
+
+    def labels(self) -> list[tuple[Any, str]]:
+        """Return the column behind each of the kernel's features, and a name for the feature."""
+        if self.encoding is None:
+            return [(at, str(name)) for at, name in enumerate(self._names)]
+        names, found = self._names, []
+        for at, role in zip(self.encoding.owners, self.encoding.roles, strict=True):
+            ranked = names and role == 0 and isinstance(self.columns[at], Category)
+            ending = " missing" if role == 2 else " rank" if ranked else ""
+            found.append((int(at), f"{names[at] if names else at}{ending}"))
+        return found
 
     def read(self, X: Any, read: Callable[[Inputs], Inputs], estimator: Any) -> Inputs:
         """Check a fitted estimator's new inputs, and return them as `read` gives them."""
-        if named := isinstance(X := in_memory(X), pd.DataFrame):  # the likeliest cause of errors
+        if named := isinstance(X := self.matched(in_memory(X)), pd.DataFrame):
+            _require_columns(X, self._names)
+            validate_data(estimator, X, skip_check_array=True, reset=False)
+        elif self.encoding and len(shape_of(X) or ()) == 2 and X.shape[1] != self.width:
             validate_data(estimator, X, skip_check_array=True, reset=False)
         if not len(inputs := read(self.aligned(X))):
             raise ValueError("X has no rows. Give at least one example.")
@@ -128,15 +239,20 @@ class Table:
 
 
 def read_table(
-    X: Any, read: Callable[[Inputs], Inputs], client: Any = None, whole: bool = False
+    X: Any,
+    read: Callable[[Inputs], Inputs],
+    client: Any = None,
+    whole: bool = False,
+    uses: Uses | None = None,
+    sample_weight: Any = None,
 ) -> Table:
     """Return the inputs as `read` gives them, with no targets yet.
 
-    Lazy inputs are left in place, unless they must be read `whole`.
+    Lazy inputs are left in place and are not encoded, unless they must be read `whole`.
     """
     X = X if is_lazy(X) and not whole else in_memory(X)
     X = np.asarray(X) if whole and isinstance(X, np.memmap) else X
-    schema = Schema.of(form := outline(X))
+    schema = Schema.of(form := outline(X), None if is_lazy(X) else uses, sample_weight)
     inputs = read_inputs(X if is_lazy(X) else schema.aligned(X), read, client)
     if not (n := len(inputs)):
         raise ValueError("X has no rows. Give at least one training example.")

@@ -4,14 +4,15 @@
 
 # %% auto #0
 __all__ = ['Kernel', 'Radial', 'Blocks', 'RBF', 'Matern', 'Laplacian', 'RationalQuadratic', 'Periodic', 'Linear', 'Polynomial',
-           'Constant', 'Brownian', 'BSpline', 'ConditionalExpectation', 'SetIntersection', 'Spectrum', 'WeightedDegree',
-           'Subsequence', 'WeisfeilerLehman', 'ShortestPath', 'Normalized', 'Precomputed', 'Sum', 'Product', 'Scaled',
-           'Columns']
+           'Constant', 'Brownian', 'BSpline', 'ConditionalExpectation', 'Categorical', 'SetIntersection', 'Spectrum',
+           'WeightedDegree', 'Subsequence', 'WeisfeilerLehman', 'ShortestPath', 'Normalized', 'Precomputed', 'Sum',
+           'Product', 'Scaled', 'Columns']
 
 # %% ../../nbs/kernels/index.ipynb #f6203cc6
 from .algebra import Product, Scaled, Sum
 from .base import Kernel
 from .blocks import Blocks
+from .categorical import Categorical
 from .columns import Columns
 from .conditional import ConditionalExpectation
 from .counting import SetIntersection
@@ -43,6 +44,7 @@ _all_ = [
     "Brownian",
     "BSpline",
     "ConditionalExpectation",
+    "Categorical",
     "SetIntersection",
     "Spectrum",
     "WeightedDegree",

@@ -109,6 +109,11 @@ class _Combination(Kernel):
         # Each term converts strings, sets or graphs in its own way, so keep the originals.
         return as_objects(X) if is_flat(first) and np.asarray(first).dtype == object else first
 
+    def uses(self, names: list[Any]) -> list[tuple[int, str]] | None:
+        """Ask every term. If one wants the table as it is, they all get that."""
+        each = [term.uses(names) for term in self.terms]
+        return None if None in each else [pair for own in each for pair in own or ()]
+
     @property
     def pairwise(self) -> bool:
         """Whether any term is precomputed."""
@@ -222,6 +227,10 @@ class Wrapper(Proportional):
     def read(self, X: Inputs) -> Inputs:
         """Read as the inner kernel does."""
         return self.kernel.read(X)
+
+    def uses(self, names: list[Any]) -> list[tuple[int, str]] | None:
+        """Ask the inner kernel."""
+        return self.kernel.uses(names)
 
     def starts(self, X: Inputs, y: Array) -> dict[str, list[Any]]:
         """Ask the inner kernel."""

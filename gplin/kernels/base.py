@@ -14,7 +14,7 @@ import numpy as np
 from ..core.arrays import Array, Inputs, blocks
 from ..core.hyperparameters import Gradient, completed, hyperparameters
 from ..core.memory import require_room
-from ..core.part import Part, assembled, drop_shortcuts
+from ..core.part import Part, assembled, drop_shortcuts, is_number
 from ..core.registry import lookup
 from ..data.columns import in_memory
 from ..data.objects import as_objects, holds_objects
@@ -59,6 +59,24 @@ class Kernel(Part):
         if self.accepts_sparse:
             return as_table(X)
         return as_objects(X) if holds_objects(X) else as_rows(X)
+
+    def uses(self, names: list[Any]) -> list[tuple[int, str]] | None:
+        """Say in what form it takes each of a table's columns, or None for the table as it is.
+
+        Numbers have their gaps "flagged", or only "filled" if a field has an entry for each column.
+        """
+        if not self.takes_numbers:
+            return None
+        values = (
+            value for value in vars(self).values() if isinstance(value, list | tuple | np.ndarray)
+        )
+        fitting = any(np.shape(value) == (len(names),) and is_number(value[0]) for value in values)
+        return [(at, "filled" if fitting else "flagged") for at in range(len(names))]
+
+    @property
+    def takes_numbers(self) -> bool:
+        """Whether a table is encoded as numbers for it. One with its own `read` gets it raw."""
+        return type(self).read is Kernel.read
 
     def features(self, X: Any) -> Any:
         """Return a dense or sparse matrix whose rows have the kernel as their dot product.

@@ -14,7 +14,7 @@ from ..core.arrays import Array, Inputs
 from ..core.hyperparameters import Gradient, prefixed
 from ..core.part import inner, is_number, require
 from ..data.columns import column_names
-from ..data.rows import take
+from ..data.rows import Encoded, take
 from ..data.sparse import as_table
 from .algebra import inner_gradient
 from .base import Kernel
@@ -46,9 +46,21 @@ class Columns(Kernel):
     def read(self, X: Inputs) -> Inputs:
         """Check the chosen columns, and keep the whole table."""
         mixed = isinstance(X, np.ndarray) and X.ndim == 2 and X.dtype.kind in "OU"
-        table = X if mixed or column_names(X) else as_table(X)
+        if isinstance(X, Encoded) and not X.raw:  # its numbers were checked as they were made
+            return X
+        table = X if mixed or isinstance(X, Encoded) or column_names(X) else as_table(X)
         self._chosen(table)
         return table
+
+    def uses(self, names: list[Any]) -> list[tuple[int, str]]:
+        """Ask the inner kernel about the chosen columns."""
+        positions = [_position(column, names) for column in self.columns]
+        pairs = self.kernel.uses([names[at] for at in positions])
+        return (
+            [(at, "raw") for at in positions]
+            if pairs is None
+            else [(positions[k], form) for k, form in pairs]
+        )
 
     @property
     def accepts_sparse(self) -> bool:
@@ -81,18 +93,23 @@ class Columns(Kernel):
         """Centre the inner kernel on the chosen columns."""
         return self.replace(kernel=self.kernel.centred(self._chosen(X), weights, beyond))
 
-    def _chosen(self, X: Inputs) -> Inputs:
-        positions = [_position(column, X) for column in self.columns]
-        return self.kernel.read(take(X, np.s_[:, positions]))
+    def _chosen(self, X: Any) -> Inputs:
+        names = X.names if isinstance(X, Encoded) else column_names(X)
+        positions = [_position(column, names or [None] * X.shape[1]) for column in self.columns]
+        if not isinstance(X, Encoded):
+            return self.kernel.read(take(X, np.s_[:, positions]))
+        own = X.chosen(positions)
+        raw = own.raw and self.kernel.uses(own.names or []) is None
+        return self.kernel.read(own.as_given() if raw else own)
 
 
-def _position(column: Any, X: Any) -> int:
-    width = X.shape[1]
-    if is_number(column, whole=True):
+def _position(column: Any, names: list[Any]) -> int:
+    width = len(names)
+    if not isinstance(column, str) and is_number(column, whole=True):
         if not -width <= column < width:
             raise ValueError(f"There is no column {column}: X has {width}, counted from 0.")
-        return int(column)
-    if (names := column_names(X)) is None:
+        return int(column) % width
+    if names[0] is None:
         raise ValueError(
             f"Column {column!r} is chosen by name, but X has no names. Pass a DataFrame (in a "
             'Pipeline, call set_output(transform="pandas")), or choose columns by position.'

@@ -17,6 +17,7 @@ from ..core.part import is_number, positive, require
 from ..data.chunks import sample_of
 from ..data.objects import as_objects, holds_objects
 from gplin.data.sparse import (
+    SparseRows,
     as_table,
     crowded_centre,
     dot_products,
@@ -64,6 +65,10 @@ class Constant(Proportional):
             return as_objects(X)
         return as_table(X) if sparse.issparse(X) else X
 
+    def uses(self, names: list[Any]) -> list[tuple[int, str]]:
+        """Use no column."""
+        return []
+
 
 class DotProduct(Proportional):
     """A kernel of the dot product between inputs that are measured from an origin.
@@ -106,7 +111,34 @@ class DotProduct(Proportional):
 
 
 class Linear(DotProduct):
-    """The kernel variance * x.z, with x and z measured from `origin`."""
+    """The kernel variance * x.z, with x and z measured from `origin`.
+
+    Parameters
+    ----------
+    unit : float or sequence of float
+        Divides each feature. It is not learned.
+    """
+
+    unit: float | Sequence[float] | Array = 1.0
+
+    def validate(self) -> None:
+        """Also check the units."""
+        super().validate()
+        values = np.asarray(self.unit)
+        valid = (
+            values.ndim < 2
+            and values.dtype.kind in "iuf"
+            and np.all((values > 0) & (values < np.inf))
+        )
+        require(self, "unit", valid, "a positive number, or one for each feature")
+
+    def _moved(self, X: Any) -> Any:
+        X = super()._moved(X)
+        if np.isscalar(self.unit) and self.unit == 1:
+            return X
+        require(self, "unit", np.size(self.unit) in (1, X.shape[1]), "one number, or one a feature")
+        factors = np.ones(X.shape[1]) / self.unit
+        return SparseRows(X @ sparse.diags_array(factors)) if sparse.issparse(X) else X * factors
 
     def matrix(self, X: Array, Z: Array) -> Array:
         """Return the scaled dot products."""
@@ -122,7 +154,7 @@ class Linear(DotProduct):
 
     def coefficients(self, weights: Array) -> Array:
         """Return weights on the inputs as they were given."""
-        return weights * float(amplitude(self) ** 0.5)
+        return np.asarray((weights.T * float(amplitude(self) ** 0.5) / self.unit).T)
 
 # %% ../../nbs/kernels/03_dot_product.ipynb #af53c4b0
 def distant_centre(kernel: Kernel, X: Inputs) -> Array | None:

@@ -67,6 +67,11 @@ class Periodic(Kernel):
         """Take dense rows of numbers."""
         return as_rows(X)
 
+    @property
+    def takes_numbers(self) -> bool:
+        """A table is encoded for it."""
+        return True
+
     def _angles(self, X: Array, Z: Array) -> Iterator[Array]:
         require(self, "period", self.period is not None, "given, or taken from the data by a fit")
         period, d = np.asarray(self.period, dtype=float), X.shape[1]

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from abc import abstractmethod
 from collections.abc import Sequence
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 from scipy import sparse
@@ -15,7 +15,7 @@ from scipy.spatial.distance import cdist
 
 from ..core.arrays import Array, Inputs, matmul, row_blocks
 from ..core.hyperparameters import Gradient
-from ..core.part import drop_shortcuts, positive, require
+from ..core.part import drop_shortcuts, positive, real, require
 from gplin.data.sparse import (
     SparseRows,
     as_table,
@@ -29,10 +29,10 @@ from gplin.data.sparse import (
 from .base import Kernel, amplitude, with_variance
 
 # %% auto #0
-__all__ = ['default_lengthscale', 'Radial']
+__all__ = ['squared_distances', 'default_lengthscale', 'first_metric', 'mapped_rows', 'Radial']
 
 # %% ../../nbs/kernels/01_radial.ipynb #c6703d54
-def _squared_distances(A: Any, B: Any) -> Array:
+def squared_distances(A: Any, B: Any) -> Array:
     """Return the squared distances between centred rows, each to about eleven digits."""
     r2: Array
     if sparse.issparse(A) or A.shape[1] > 4:
@@ -66,6 +66,18 @@ def default_lengthscale(X: Inputs, weights: Array | None, ard: bool) -> float | 
         return shared
     return np.where(variances > 0, np.sqrt(variances * np.count_nonzero(variances) / 2), shared)
 
+# %% ../../nbs/kernels/01_radial.ipynb #8037ce07
+def first_metric(d: int) -> Array:
+    """Return a map that changes little. One of low rank would have no slope at zero."""
+    return np.eye(d) if d <= 16 else 0.3 * np.cos(np.arange(1, 3 * d + 1) ** 2).reshape(d, 3)
+
+
+def mapped_rows(A: Array, metric: Array | None) -> Array:
+    """Return rows after a square map, or beside the outputs of a narrower one."""
+    if metric is None:
+        return A
+    return A @ metric if metric.shape[1] == len(metric) else np.hstack([A, A @ metric])
+
 # %% ../../nbs/kernels/01_radial.ipynb #9ff4ffb4
 class Radial(Kernel):
     """The base class of kernels that depend on distance. A subclass must give `profile`.
@@ -76,13 +88,23 @@ class Radial(Kernel):
         One in all, or one a feature. None takes it from the data at fit.
     variance : float or None
         The factor in front. None is 1, except in a GP, which takes it from the targets.
-    ard : bool
-        Give every feature its own lengthscale, even if one or none was given.
+    ard : bool or "full"
+        Give every feature its own lengthscale, even if one or none was given. "full" also learns
+        a linear map of the scaled features.
+    metric : sequence of float, or None
+        That map, a row for each feature in turn. If it has fewer columns than there are features,
+        its outputs join them. None starts it from no change, at rank 3 above 16 features.
     """
 
     lengthscale: float | Sequence[float] | Array | None = positive(None, array=True)
     variance: float | None = positive(None)
-    ard: bool = False
+    ard: bool | Literal["full"] = False
+    metric: Sequence[float] | Array | None = real(None, array=True)
+
+    def validate(self) -> None:
+        """Also check `ard`."""
+        super().validate()
+        require(self, "ard", self.ard in (False, True, "full"), 'True, False or "full"')
 
     @abstractmethod
     def profile(self, r2: Array) -> Array:
@@ -100,20 +122,27 @@ class Radial(Kernel):
         """Take a missing lengthscale and variance from the data."""
         lengthscale = self.lengthscale
         if lengthscale is None:
-            lengthscale = default_lengthscale(as_table(X), weights, self.ard)
+            lengthscale = default_lengthscale(as_table(X), weights, bool(self.ard))
         elif self.ard and not np.ndim(lengthscale):
             lengthscale = np.full(np.shape(X)[1], lengthscale, dtype=np.float64)
-        resolved: Self = with_variance(self.replace(lengthscale=lengthscale), X, weights, variance)
+        kernel = self.replace(lengthscale=lengthscale)
+        if self.ard == "full" and self.metric is None:
+            kernel = kernel.replace(metric=first_metric(np.shape(X)[1]).ravel())
+        resolved: Self = with_variance(kernel, X, weights, variance)
         return resolved
 
     @property
     def accepts_sparse(self) -> bool:
-        """Sparse rows stay sparse."""
-        return True
+        """Sparse rows stay sparse, which a map would undo."""
+        return self.ard != "full" and self.metric is None
 
     def matrix(self, X: Array, Z: Array) -> Array:
         """Return the kernel between the rows of X and of Z."""
-        return amplitude(self) * self.profile(_squared_distances(*self._scaled(X, Z)))
+        A, B = self._scaled(X, Z)
+        M = self._map(A.shape[1])
+        return amplitude(self) * self.profile(
+            squared_distances(mapped_rows(A, M), mapped_rows(B, M))
+        )
 
     def diag(self, X: Array) -> Array:
         """Return the kernel at distance zero, once a row."""
@@ -122,19 +151,31 @@ class Radial(Kernel):
     def vjp(self, X: Array, Z: Array, G: Array) -> Gradient:
         """Return the contracted gradient by the ln of the lengthscales and of the variance."""
         A, B = self._scaled(X, Z)
-        r2 = _squared_distances(A, B)
+        M = self._map(A.shape[1])
+        r2 = squared_distances(mapped_rows(A, M), mapped_rows(B, M))
         profile = self.profile(r2)
         H = G * self.slope(r2, profile)
-        if np.ndim(self.lengthscale):  # type: ignore[arg-type]
+        found: Gradient = {"variance": amplitude(self) * np.einsum("ij,ij", G, profile)}
+        if np.ndim(self.lengthscale) or M is not None:  # type: ignore[arg-type]
             H[r2 == 0] = 0  # these terms are zero, and the expansion would leave their rounding
             total = H.sum(axis=1) @ squares(A) + H.sum(axis=0) @ squares(B)
             total -= 2 * (A * (H @ B if sparse.issparse(B) else matmul(H, B))).sum(axis=0)
-        else:
+        if M is not None:
+            P, Q = A @ M, B @ M
+            S = A.T @ (H.sum(axis=1)[:, None] * P - matmul(H, Q))
+            S += B.T @ (H.sum(axis=0)[:, None] * Q - matmul(H.T, P))
+            found["metric"] = 2 * amplitude(self) * S.ravel()
+            total = (S * M).sum(axis=1) + total * (M.shape[1] < len(M))
+        if not np.ndim(self.lengthscale):  # type: ignore[arg-type]
             total = np.einsum("ij,ij", H, r2)
-        return {
-            "lengthscale": -2 * amplitude(self) * total,
-            "variance": amplitude(self) * np.einsum("ij,ij", G, profile),
-        }
+        return found | {"lengthscale": -2 * amplitude(self) * total}
+
+    def _map(self, d: int) -> Array | None:
+        if self.metric is None:
+            return None
+        fits = np.size(self.metric) in range(d, d * d + 1, d)
+        require(self, "metric", fits, f"a row of up to {d} numbers for each of {d} features")
+        return np.reshape(self.metric, (d, -1))
 
     def __init_subclass__(cls) -> None:
         """Drop an inherited slope when a subclass changes the profile."""

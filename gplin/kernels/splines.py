@@ -34,6 +34,11 @@ class _ByFeature(Proportional):
         """Take dense rows of numbers."""
         return as_rows(X)
 
+    @property
+    def takes_numbers(self) -> bool:
+        """A table is encoded for it."""
+        return True
+
 
 class Brownian(_ByFeature):
     """The kernel variance * min(x, z) for inputs from 0 up, or the Brownian bridge.

@@ -37,7 +37,8 @@ class RBF(Radial):
 
     def prepare(self, Z: Any, n_rows: int, single: bool = False) -> Blocks:
         """Use compiled tiles when there is enough work for them."""
-        if (single or n_rows * len(Z) > 2**22) and len(Z) * Z.shape[1] <= 16 * Z.size:
+        worthwhile = self.metric is None and (single or n_rows * len(Z) > 2**22)
+        if worthwhile and len(Z) * Z.shape[1] <= 16 * Z.size:
             return Tiles(self, Z, amplitude(self), single)
         return Blocks(self, Z)
 

@@ -20,6 +20,7 @@ from sklearn.utils.validation import check_is_fitted
 from ..backends.base import Backend
 from ..core.arrays import Inputs
 from ..core.errors import warn
+from ..core.methods import is_auto
 from ..core.part import assembled, assign
 from ..core.progress import progress
 from ..data.chunks import gathered
@@ -28,6 +29,7 @@ from ..kernels.base import Kernel
 from ..kernels.precomputed import training_rows
 from .fit import Fit
 from .summary import summary_html
+from ..tuning.scales import unit_free_kernel
 
 # %% auto #0
 __all__ = ['as_one', 'Model']
@@ -37,7 +39,7 @@ def as_one(spec: Any) -> Kernel:
     """Assemble a kernel. For a list of them take the sum, which reads what they all do."""
     if isinstance(spec, list | tuple) and spec:
         return sum(map(as_one, spec[1:]), as_one(spec[0]))
-    kernel: Kernel = assembled("kernels", spec)
+    kernel: Kernel = assembled("kernels", "rbf" if is_auto(spec) else spec)
     return kernel
 
 
@@ -73,17 +75,22 @@ class Model(BaseEstimator):  # type: ignore[misc]
         super().__init_subclass__(**kwargs)
 
     def set_params(self, **params: Any) -> Self:
-        """Set parameters. `kernel__lengthscale` works whether the kernel is a name or a part."""
+        """Set parameters. `kernel__lengthscale` works on a name too, and "auto" is then "rbf"."""
+        if is_auto(params.get("kernel", self.kernel)) and any(
+            key.startswith("kernel__") for key in params
+        ):
+            params = params | {"kernel": "rbf"}
         assign(self, params, self._part_kinds)
         return self
 
-    def _read(self, X: Inputs) -> tuple[Kernel, Table]:
+    def _read(self, X: Inputs, sample_weight: Any = None) -> tuple[Kernel, Table]:
         """Return the assembled kernel, and the inputs as it reads them."""
         kernel, backend = as_one(self.kernel), vars(self).get("backend")
         client = backend.scheduler if isinstance(backend, Backend) else None
-        table = read_table(
-            X, training_rows if kernel.pairwise else kernel.read, client, kernel.pairwise
-        )
+        read = training_rows if kernel.pairwise else kernel.read
+        table = read_table(X, read, client, kernel.pairwise, kernel.uses, sample_weight)
+        table = table.weighted(sample_weight)
+        kernel = unit_free_kernel(table) if is_auto(self.kernel) else kernel
         return kernel, table if backend else replace(table, X=gathered(table.X))
 
     def _adopt(self, fit: Fit) -> Self:
@@ -141,4 +148,5 @@ class Model(BaseEstimator):  # type: ignore[misc]
             kernel = as_one(self.kernel)
             tags.input_tags.pairwise = kernel.pairwise
             tags.input_tags.sparse = kernel.accepts_sparse
+            tags.input_tags.allow_nan = kernel.takes_numbers
         return tags

@@ -17,10 +17,11 @@ from ..backends.base import Backend
 from ..core.arrays import Array, Inputs, blocks
 from ..core.hyperparameters import Gradient, hyperparameters
 from ..core.memory import require_room
-from ..core.part import assembled, inner_parts, is_number, require
+from ..core.part import inner_parts, is_number, require
 from ..core.random import generator
 from ..data.columns import in_memory
 from ..data.rows import take
+from ..data.table import Schema
 from ..inference.base import Inference, Posterior, gaussian_draws
 from ..kernels.base import Kernel
 from ..likelihoods.base import Likelihood
@@ -43,7 +44,7 @@ class GaussianProcess(Model):
 
     def __init__(
         self,
-        kernel: Kernel | str | Sequence[Kernel | str] = "rbf",
+        kernel: Kernel | str | Sequence[Kernel | str] = "auto",
         likelihood: Likelihood | str = "auto",
         inference: Inference | str = "auto",
         *,
@@ -185,15 +186,14 @@ class GaussianProcess(Model):
         """
         count, rng = _count(n_samples), generator(random_state)
         if self._results():
-            self._reserve(len(self._joint_inputs(X)), count)
+            self._reserve(len(X := self._joint_inputs(X)), count)
             gram, means = self._best.problem.gram, self.mean_
             kernels = [own.kernel for own in (gram.grams if self._best.problem.joint else [gram])]
         else:
             given = self.kernel if isinstance(self.kernel, list | tuple) else [self.kernel]
-            self._reserve(len(as_one(given).read(in_memory(X))), count)
-            kernels = [
-                k.resolve(k.read(in_memory(X))) for k in (assembled("kernels", k) for k in given)
-            ]
+            X = Schema.of(X := in_memory(X), as_one(given).uses).aligned(X)
+            self._reserve(len(as_one(given).read(X)), count)
+            kernels = [k.resolve(k.read(X)) for k in map(as_one, given)]
             level = 0.0 if isinstance(self.mean, str) else self.mean
             means = np.eye(len(kernels))[0] * level if is_number(level) else np.asarray(level)
             require(self, "mean", means.shape == (len(kernels),), "one number for each kernel")

@@ -16,20 +16,24 @@ from ..backends.noisy import NoisyGram
 from ..core.arrays import Array, Inputs
 from ..core.errors import IncompatibleParts, NumericalError
 from ..core.hyperparameters import hyperparameters
-from ..core.part import is_number, require
+from ..core.methods import is_auto
+from ..core.part import is_number, require, setting
 from ..core.random import check_random_state
 from ..core.registry import name_of
 from ..data.chunks import gathered, keep
-from ..data.rows import joined
-from ..data.table import Table
+from ..data.rows import as_rows, joined
+from ..data.table import Schema, Table
 from ..inference.base import GPProblem, Posterior
 from ..inference.model import Evidence, GPModel
 from ..losses.base import count_latent, takes_labels
 from .fit import Fit
 from .hyperparameters import hyperparameter_table
 from .plan import Plan
+from ..tuning.choice import choose_kernel, wants_metric
 from ..tuning.learning import condition, learn, without_copies
 from ..tuning.mixture import Mixture
+from ..tuning.scales import is_plain
+from ..tuning.survey import evidence_targets
 
 # %% auto #0
 __all__ = ['GPFit', 'fit_gp', 'with_rows']
@@ -116,6 +120,32 @@ def _guide(plan: Plan, evidence: Evidence) -> Evidence:
     return evidence.subset(np.sort(np.concatenate(kept)))
 
 
+def _with_chosen_kernel(
+    estimator: Any, plan: Plan, guide: Evidence, schema: Schema
+) -> tuple[Plan, Any]:
+    """Settle kernel="auto", or find a start for a blank map. Return the survey's `groups` too."""
+    auto, (first, *others) = (
+        is_auto(estimator.kernel),
+        plan.kernel if isinstance(plan.kernel, tuple) else [plan.kernel],
+    )
+    if not ((auto or wants_metric(first)) and is_plain(guide.X)):
+        return plan, None
+    X, Y = as_rows(gathered(guide.X)), evidence_targets(guide, plan.likelihood)
+    labels, size = takes_labels(plan.likelihood), 1000 if len(X) < 3000 else 2000
+    found = choose_kernel(X, Y, np.ones(len(X)), schema, labels, size, None if auto else first)
+    if found is None:
+        return plan, np.zeros(X.shape[1], int) if auto else None
+    kernel, groups, reasons = found.kernel, 0 * found.groups, {"kernel": found.reason}
+    averaged = setting(plan.tuner, "n_settings", 2) > 1
+    if not auto:
+        kernel, groups, reasons = kernel.replace(fixed=first.fixed), None, {}
+    elif averaged and found.groups.max() < 12 and not found.mapped:
+        kernel, groups = found.plain, found.groups  # their doubt belongs in the intervals
+    return replace(
+        plan, kernel=(kernel, *others) if others else kernel, reasons=plan.reasons | reasons
+    ), groups
+
+
 _NO_SCALE = (
     "One row gives no scale for the kernel or the noise, so the intervals are a guess from the "
     "size of its target. Give the hyperparameters with optimize=False, or give them priors."
@@ -124,19 +154,24 @@ _NO_SCALE = (
 
 def fit_gp(estimator: Any, plan: Plan, table: Table, **known: Any) -> GPFit:
     """Carry out a plan. `known` are the rows' noises and offsets."""
-    start = _start(estimator, plan, count_latent(plan.likelihood, table.y))
+    blank = _start(estimator, plan, count_latent(plan.likelihood, table.y))
     rng = check_random_state(estimator.random_state)
     evidence = Evidence(
         plan.backend.placed(table.X), table.y, plan.inference, plan.backend, **known
     )
-    start = evidence.resolved(evidence.centred(start, plan.tuner is not None))
+    start = evidence.resolved(evidence.centred(blank, plan.tuner is not None))
     results: dict[str, Any] = {"hyperparameters_from": None, "n_search_rows": 0, "converged": True}
     if not (plan.tuner and hyperparameters(start)):
         mixture, results["backend"] = condition(evidence, start)
         return _reported(GPFit(table.schema, plan, results, (), mixture, ()))
     guide = _guide(plan, evidence)
     guide = guide if estimator.search_rows == "all" else without_copies(guide, start)
-    mixture, backend, found = learn(evidence, guide, start, plan.tuner, estimator.n_restarts, rng)
+    plan, groups = _with_chosen_kernel(estimator, plan, guide, table.schema)
+    if plan.kernel is not blank.kernel:
+        start = evidence.resolved(evidence.centred(blank.replace(kernel=plan.kernel), True))
+    mixture, backend, found = learn(
+        evidence, guide, start, plan.tuner, estimator.n_restarts, rng, groups
+    )
     results |= {"hyperparameters_from": name_of(guide.inference), "n_search_rows": len(guide.y)}
     results |= {"backend": backend, "converged": found.converged}
     notes = *found.notes, *[_NO_SCALE] * (len(guide.y) == 1)

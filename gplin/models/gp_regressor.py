@@ -96,7 +96,7 @@ class GPRegressor(RegressorMixin, GaussianProcess):  # type: ignore[misc]
 
     def __init__(
         self,
-        kernel: Kernel | str | Sequence[Kernel | str] = "rbf",
+        kernel: Kernel | str | Sequence[Kernel | str] = "auto",
         likelihood: Likelihood | str = "gaussian",
         inference: Inference | str = "auto",
         *,
@@ -156,15 +156,33 @@ class GPRegressor(RegressorMixin, GaussianProcess):  # type: ignore[misc]
         fits = [extended(model._fit, **own) for model, own in pairs]
         return self._adopt(side_by_side(self, self._fit.schema, fits))
 
+    def _variance_from_gaps(self, X: Any, n: int) -> Array:
+        """Return how much the first latent mean varies with each row's missing numbers."""
+        (rows, guesses), found = self._fit.schema.guesses(X), np.zeros(n)
+        means = [self._fit.mixture.mean(self._reader().read(own)) for own in guesses]
+        if means:  # the middles of five fifths have 0.77 of a Gaussian's variance
+            found[rows] = np.var(means, axis=0).reshape(len(rows), -1)[:, 0] / 0.77
+        return found
+
     def _observed(
-        self, X: Inputs, noise: Any, exposure: Any, answer: Callable[[slice, Predictive], Array]
+        self,
+        X: Inputs,
+        noise: Any,
+        exposure: Any,
+        answer: Callable[[slice, Predictive], Array],
+        given: Any = None,
     ) -> Array:
-        """Answer for new observations, and warn once of the likelihood's doubts."""
+        """Answer for new observations, and warn once of the likelihood's doubts.
+
+        X is what the kernel reads. Its gaps are found in the inputs as they were `given`.
+        """
         known = _known(self.likelihood_, len(X), noise, exposure).values()
+        unknown = self._variance_from_gaps(given, len(X))
         doubts: dict[str, None] = {}
 
         def observed(rows: slice, new: Predictive) -> Array:
             doubts.update(dict.fromkeys(self.likelihood_.doubts(new.means.mean(axis=1))))
+            new = new.with_known(unknown[rows], None) if unknown[rows].any() else new
             return answer(rows, new.with_known(*(None if a is None else a[rows] for a in known)))
 
         found = self._predicted(X, observed)
@@ -199,7 +217,9 @@ class GPRegressor(RegressorMixin, GaussianProcess):  # type: ignore[misc]
             )
         if return_cov:
             self._reserve(len(inputs))
-        mean, var = self._observed(inputs, noise, exposure, lambda _, new: np.c_[new.moments()]).T
+        mean, var = self._observed(
+            inputs, noise, exposure, lambda _, new: np.c_[new.moments()], X
+        ).T
         if (return_std or return_cov) and np.isinf(var).any():
             raise ValueError(
                 f"The tails of {self.likelihood_!r} are too heavy for a standard deviation. "
@@ -239,13 +259,13 @@ class GPRegressor(RegressorMixin, GaussianProcess):  # type: ignore[misc]
         self, X: Inputs, levels: Any, *, noise: Any = None, exposure: Any = None
     ) -> Array:
         """Return quantiles of a new observation, with a column for each level of a sequence."""
-        X, flat = self._new_inputs(X), np.ravel(levels)
+        inputs, flat = self._new_inputs(X), np.ravel(levels)
         if not (flat.size and all(is_number(level) and 0 < level < 1 for level in flat)):
             raise ValueError(
                 f"levels must lie between 0 and 1, as in [0.05, 0.95], not {levels!r}."
             )
-        found = self._observed(X, noise, exposure, lambda _, new: new.quantiles(flat))
-        return found.reshape(len(X), *np.shape(levels))
+        found = self._observed(inputs, noise, exposure, lambda _, new: new.quantiles(flat), X)
+        return found.reshape(len(inputs), *np.shape(levels))
 
     @lazily
     @for_each_column
@@ -268,10 +288,10 @@ class GPRegressor(RegressorMixin, GaussianProcess):  # type: ignore[misc]
 
     @for_each_column
     def _log_densities(self, X: Inputs, y: Any, noise: Any, exposure: Any) -> Array:
-        X = self._new_inputs(X)
+        given, X = X, self._new_inputs(X)
         y = read_numbers(flattened(y), len(X))
         check_targets(self.likelihood_, y)
-        return self._observed(X, noise, exposure, lambda rows, new: new.log_density(y[rows]))
+        return self._observed(X, noise, exposure, lambda rows, new: new.log_density(y[rows]), given)
 
     @for_each_column
     def leave_one_out(self) -> LeftOutTargets:

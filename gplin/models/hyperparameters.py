@@ -21,15 +21,20 @@ from ..data.table import Schema
 __all__ = ['hyperparameter_table']
 
 # %% ../../nbs/models/19_hyperparameters.ipynb #6be87716
-def _labels(part: Part, columns: list[Any], path: str = "") -> Iterator[tuple[str, str, list[Any]]]:
-    """Yield the path to a part and to each inside it, its name, and the columns that it sees."""
-    yield path, name_of(part) if path else "", columns
-    chosen = setting(part, "columns")
-    if chosen is not None:
-        columns = [columns[c] if columns and is_number(c, whole=True) else c for c in chosen]
+def _labels(
+    part: Part, features: list[tuple[Any, str]], names: list[Any], path: str = ""
+) -> Iterator[tuple[str, str, list[Any]]]:
+    """Yield the path to a part and to each inside it, its name, and the features that it sees."""
+    yield path, name_of(part) if path else "", [label for _, label in features]
+    if (chosen := setting(part, "columns")) is not None and names:
+        places = [c % len(names) if is_number(c, whole=True) else names.index(c) for c in chosen]
+        features = [
+            (k, label) for k, at in enumerate(places) for own, label in features if own == at
+        ]
+        names = [names[at] for at in places]
     for name in part.get_params(deep=False):
         for label, member in part._members(name).items():
-            yield from _labels(member, columns, f"{path}{label}__")
+            yield from _labels(member, features, names, f"{path}{label}__")
 
 
 def hyperparameter_table(model: Part, schema: Schema, intervals: Array | None) -> pd.DataFrame:
@@ -38,7 +43,9 @@ def hyperparameter_table(model: Part, schema: Schema, intervals: Array | None) -
     owners = {key: key[: len(key) - len(key.rpartition("__")[2])] for key in free}
     parts = {
         path: rest
-        for path, *rest in _labels(model, [c.name for c in schema.columns])
+        for path, *rest in _labels(
+            model, schema.labels(), [c.name for c in schema.columns] or [*range(schema.width or 0)]
+        )
         if path in owners.values()
     }
     names, logs = [], []
@@ -53,6 +60,9 @@ def hyperparameter_table(model: Part, schema: Schema, intervals: Array | None) -
     ends = np.full((2, len(names)), np.nan) if intervals is None else intervals.copy()
     ends[:, logs] = np.exp(ends[:, logs])
     values = np.hstack([[], *(field.value for field in free.values())])
-    return pd.DataFrame(
-        {"value": values, "low": ends[0], "high": ends[1]}, pd.Index(names, name="name")
-    )
+    table = pd.DataFrame({"name": names, "value": values, "low": ends[0], "high": ends[1]})
+    table = table.drop_duplicates(["name", "value"])  # the levels of a category may share one
+    count = table.groupby("name").cumcount() + 1
+    repeated = table["name"].duplicated(keep=False)
+    table["name"] = table["name"].mask(repeated, table["name"] + " " + count.astype(str))
+    return table.set_index("name")

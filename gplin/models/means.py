@@ -46,8 +46,8 @@ class MeanClassifier(Classifier, Model):
 
     def fit(self, X: Inputs, y: Any, sample_weight: Any = None) -> Self:
         """Average each class. A weight is a number of repetitions."""
-        given, table = self._read(X)
-        table = table.weighted(sample_weight).with_labels(y)
+        given, table = self._read(X, sample_weight)
+        table = table.with_labels(y)
         used = table.subset(np.flatnonzero(table.weights))
         shares = np.eye(len(table.schema.classes))[used.y.astype(int)] * used.weights[:, None]
         kernel = given.resolve(used.X, used.weights)

@@ -93,7 +93,7 @@ class NoveltyDetector(OutlierMixin, Machine):  # type: ignore[misc]
 
     def __init__(
         self,
-        kernel: Kernel | str = "rbf",
+        kernel: Kernel | str = "auto",
         *,
         nu: float | None = 0.1,
         method: Literal["hyperplane", "ball", "parzen"] = "hyperplane",
@@ -113,8 +113,8 @@ class NoveltyDetector(OutlierMixin, Machine):  # type: ignore[misc]
             raise IncompatibleParts(
                 'nu=None needs method="hyperplane" and a finite C. Change those, or give nu.'
             )
-        kernel, table = self._read(X)
-        plan = self._plan(kernel, table := table.weighted(sample_weight), None, AdaptiveHinge())
+        kernel, table = self._read(X, sample_weight)
+        plan = self._plan(kernel, table, None, AdaptiveHinge())
         used, gram, results = weighted_rows(plan, table)
         near, origin = centred_gram(plan, gram, results) if self.method == "ball" else (gram, None)
         C = self.C if self.nu is None else 1.0

@@ -16,7 +16,7 @@ from ..backends.choice import choose_backend
 from ..backends.protocols import ExactKernel
 from ..core.errors import IncompatibleParts
 from ..core.hyperparameters import hyperparameters
-from ..core.methods import choose, refusal
+from ..core.methods import choose, is_auto, refusal
 from ..core.part import assembled, is_number, require, require_count, setting
 from ..core.random import check_random_state
 from ..core.registry import available, name_of
@@ -64,12 +64,13 @@ class Plan:
         return "\n".join(f"{name}: {value!r}, {why[name]}" for name, value in chosen.items())
 
 
+_UNTUNED = "on the columns' own scales"
+
+
 def _left_open(model: Any, **reasons: str) -> dict[str, str]:
     """Keep the reasons for those settings that the estimator leaves to "auto"."""
     settings = {name: vars(model).get(name, "auto") for name in reasons}
-    return {
-        name: reasons[name] for name, s in settings.items() if isinstance(s, str) and s == "auto"
-    }
+    return {name: reasons[name] for name, own in settings.items() if is_auto(own)}
 
 # %% ../../nbs/models/14_plan.ipynb #a7b8c0e2
 def loss_for(kind: str, spec: Any, classify: bool, joint: bool = False) -> Any:
@@ -105,7 +106,7 @@ def _backend(
     def like_X(given: Any) -> Any:
         if (own := column_names(given := in_memory(given))) and names and own != names:
             raise ValueError(f"The inducing inputs have the columns {own}. Give them those of X.")
-        return given
+        return table.schema.aligned(given) if own else given
 
     backend = choose_backend(model.backend, kernel, table.X, cost, rank).map_inputs(like_X)
     if not backend.offers(ExactKernel):
@@ -119,7 +120,9 @@ def plan_features(model: Any, kernel: Kernel, table: Table, factorised: bool) ->
     """Plan a model that has no loss."""
     require_count(model, "n_components")
     backend, why = _backend(model, kernel, table, factorised and not kernel.has_features)
-    return Plan(kernel=kernel, backend=backend, reasons=_left_open(model, backend=why))
+    return Plan(
+        kernel=kernel, backend=backend, reasons=_left_open(model, kernel=_UNTUNED, backend=why)
+    )
 
 
 def _machine_search(loss: Any, table: Table) -> tuple[dict[str, Any], dict[str, str]]:
@@ -148,7 +151,9 @@ def plan_machine(
     stopping = {"tol": model.tol, "max_iter": model.max_iter}
     given = {name: value for name, value in stopping.items() if value is not None}
     solver = choose("solvers", model.solver, posed, kernel, backend).replace(**given)
-    reasons = _left_open(model, backend=why, solver="the fastest that accepts this loss and kernel")
+    reasons = _left_open(
+        model, kernel=_UNTUNED, backend=why, solver="the fastest that accepts this loss and kernel"
+    )
     solver = assembled("solvers", solver)
     search, whys = _machine_search(loss, table) if tuned else ({}, {})
     parts = {"kernel": kernel, "loss": loss, "solver": solver, "backend": backend}
@@ -161,16 +166,16 @@ def _blank(kernel: Kernel) -> Kernel:
     return kernel.replace(**{name: None for name, own in free if own.default is None})
 
 
-def _kernel_for_each(given: Any, likelihood: Likelihood) -> Any:
+def _kernel_for_each(given: Any, kernel: Kernel, likelihood: Likelihood) -> Any:
     """Return the one kernel, or a tuple with a kernel for each latent function."""
     wanted = likelihood.n_latent or 1
     if not isinstance(given, list | tuple):
-        kernel = assembled("kernels", given)
-        return kernel if wanted == 1 else (kernel, *[_blank(kernel)] * (wanted - 1))
+        other = kernel if is_auto(given) else _blank(kernel)
+        return kernel if wanted == 1 else (kernel, *[other] * (wanted - 1))
     if wanted == 1 or len(given) != wanted:
         takes = "one kernel, and no list" if wanted == 1 else f"one kernel, or a list of {wanted}"
         raise IncompatibleParts(f"{likelihood!r} takes {takes}, but was given {len(given)}.")
-    return tuple(assembled("kernels", kernel) for kernel in given)
+    return tuple(kernel if is_auto(own) else assembled("kernels", own) for own in given)
 
 
 def likelihood_for(model: Any, table: Table) -> Likelihood:
@@ -205,7 +210,14 @@ def _worth_averaging(kernels: Any, likelihood: Likelihood, inference: Any, table
 
 
 def _search(
-    model: Any, n: int, L: int, likelihood: Any, inference: Any, backend: Any, averaged: bool
+    model: Any,
+    n: int,
+    L: int,
+    likelihood: Any,
+    inference: Any,
+    backend: Any,
+    averaged: bool,
+    wide: bool,
 ) -> Any:
     """Return the plan's entries about the search for hyperparameters."""
     require(model, "optimize", isinstance(model.optimize, bool | np.bool_), "True or False")
@@ -218,6 +230,8 @@ def _search(
     if model.tuner == "auto" and setting(tuner, "n_settings") and not averaged:
         tuner = tuner.replace(n_settings=1)
     enough = int(np.cbrt(2e9 / L)) if likelihood.target == "class" else backend.search_rows(n)
+    if is_auto(model.kernel) and wide:  # the scales are coarse there, and a sample shows them
+        enough = min(enough, 3000)
     rows = min(int({"auto": enough, "all": n}.get(str(model.search_rows), model.search_rows)), n)
     return (
         {"tuner": tuner, "search_inference": inference, "search_rows": rows}
@@ -230,7 +244,7 @@ def plan_gp(model: Any, kernel: Kernel, table: Table, likelihood: Likelihood) ->
     """Plan a Gaussian process. `kernel` is one that reads the inputs for all of its kernels."""
     check_targets(likelihood, table.y)
     n, L = len(table), count_latent(likelihood, table.y)
-    kernels = _kernel_for_each(model.kernel, likelihood)
+    kernels = _kernel_for_each(model.kernel, kernel, likelihood)
     first = choose(
         "inference", model.inference, likelihood, choose("backends", model.backend, kernel)
     )
@@ -242,11 +256,14 @@ def plan_gp(model: Any, kernel: Kernel, table: Table, likelihood: Likelihood) ->
         seed = check_random_state(model.random_state).randint(2**31)
         inference = inference.replace(random_state=int(seed))
     averaged = model.optimize and _worth_averaging(kernels, likelihood, inference, table)
-    search = _search(model, n, L, likelihood, inference, backend, averaged)
+    search = _search(
+        model, n, L, likelihood, inference, backend, averaged, (table.schema.width or 0) > 3
+    )
     kept = setting(search["tuner"], "n_settings", 1) if search else 1
     backend.reserve(n, (1 if L == 1 else 2 + L / 3) + (kept - 1) * L / 3)
     reasons = _left_open(
         model,
+        kernel=_UNTUNED,
         likelihood="the usual one for these targets",
         inference="the most accurate that accepts this likelihood and is quick",
         backend=why,

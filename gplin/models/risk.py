@@ -19,6 +19,7 @@ from ..backends.base import Backend
 from ..backends.protocols import ExactKernel
 from ..core.arrays import Array, Inputs, blocks
 from ..core.errors import IncompatibleParts, warn
+from ..core.methods import is_auto
 from ..core.part import assembled, require_among
 from ..data.rows import take
 from ..data.table import Table
@@ -78,20 +79,29 @@ class _Supervised(Machine):
         coefficients[:, self.support_] = self.dual_coef_
         return coefficients[:, table.weights > 0]
 
-    def _setting(self, plan: Plan, table: Table) -> tuple[RiskModel, Any]:
-        """Return the C, kernel and loss to solve with, and any ranks of the weighted rows."""
+    def _setting(self, plan: Plan, table: Table) -> tuple[Plan, RiskModel, Any]:
+        """Return the plan, the C, kernel and loss to solve with, and any ranks of the rows."""
         if plan.tuner is None or plan.search_rows is None:
             kernel = near_origin(plan.kernel, table) if self.fit_intercept else plan.kernel
-            return RiskModel(
-                C=1.0 if self.C == "auto" else self.C, kernel=kernel, loss=plan.loss
-            ), None
-        parts = plan.kernel, plan.loss, plan.solver, plan.backend, plan.tuner
-        model, ranks = MachineSearch(*parts, plan.search_rows, self.fit_intercept).run(table)
-        return model, ranks if plan.backend.offers(ExactKernel) else None
+            return (
+                plan,
+                RiskModel(C=1.0 if self.C == "auto" else self.C, kernel=kernel, loss=plan.loss),
+                None,
+            )
+        parts, auto = (
+            (plan.kernel, plan.loss, plan.solver, plan.backend, plan.tuner),
+            is_auto(self.kernel),
+        )
+        model, ranks, reason = MachineSearch(
+            *parts, plan.search_rows, self.fit_intercept, auto
+        ).run(table)
+        if auto and reason:
+            plan = replace(plan, kernel=model.kernel, reasons=plan.reasons | {"kernel": reason})
+        return plan, model, ranks if plan.backend.offers(ExactKernel) else None
 
     def _fitted(self, plan: Plan, table: Table, fit: Callable[..., MachineFit]) -> Self:
         """Settle C and the blank fields, and adopt what `fit` makes of them."""
-        model, ranks = self._setting(plan, table)
+        plan, model, ranks = self._setting(plan, table)
         found = fit(replace(plan, kernel=model.kernel, loss=model.loss), table, model.C, ranks)
         found = replace(found, plan=plan, results=found.results | {"C": model.C})
         return self._adopt(from_given_origin(found, plan.kernel, table.X))
@@ -198,7 +208,7 @@ class RiskClassifier(Classifier, _Supervised):
 
     def __init__(
         self,
-        kernel: Kernel | str = "rbf",
+        kernel: Kernel | str = "auto",
         loss: Loss | str = "hinge",
         *,
         C: float | Literal["auto"] = "auto",
@@ -222,8 +232,8 @@ class RiskClassifier(Classifier, _Supervised):
     def fit(self, X: Inputs, y: Any, sample_weight: Any = None) -> Self:
         """Learn from the rows of X and their labels. A weight is a number of repetitions."""
         require_among(self, "decision_function_shape", "ovr", "ovo")
-        kernel, table = self._read(X)
-        table = table.weighted(sample_weight).with_labels(y, self.class_weight)
+        kernel, table = self._read(X, sample_weight)
+        table = table.with_labels(y, self.class_weight)
         plan = self._planned(kernel, table)
         if self.nu is not None:
             require_feasible(self.nu, np.bincount(table.y.astype(int), table.weights))
@@ -330,7 +340,7 @@ class RiskRegressor(Regressor, _Supervised):
 
     def __init__(
         self,
-        kernel: Kernel | str = "rbf",
+        kernel: Kernel | str = "auto",
         loss: Loss | str = "epsilon_insensitive",
         *,
         C: float | Literal["auto"] = "auto",
@@ -348,8 +358,8 @@ class RiskRegressor(Regressor, _Supervised):
 
     def fit(self, X: Inputs, y: Any, sample_weight: Any = None) -> Self:
         """Learn from the rows of X and their targets. A weight is a number of repetitions."""
-        kernel, table = self._read(X)
-        plan = self._planned(kernel, table := table.with_numbers(y).weighted(sample_weight))
+        kernel, table = self._read(X, sample_weight)
+        plan = self._planned(kernel, table := table.with_numbers(y))
         check_targets(plan.loss, table.y)
         return self._fitted(plan, table, self._fit_whole)
 

@@ -22,6 +22,8 @@ from ..core.errors import PluginError
 from ..core.registry import is_registered, kind_of, lookup, registration
 from ..data.chunks import absent, gathered, is_borrowed
 from ..data.columns import Column
+from ..data.encoding import Encoding
+from ..data.rows import Encoded
 from ..data.table import Schema
 from ..inference.base import GPProblem, Posterior
 from ..inference.model import GPModel
@@ -41,6 +43,8 @@ __all__ = ['estimators', 'ModelWriter', 'ModelReader']
 # %% ../../nbs/storage/02_models.ipynb #c59c89cf
 _RECORDS: dict[str, type] = {
     "column": Column,
+    "encoded": Encoded,
+    "encoding": Encoding,
     "expansion": Expansion,
     "feature_expansion": FeatureExpansion,
     "fit": Fit,

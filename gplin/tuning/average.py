@@ -115,7 +115,11 @@ class Average(Tuner):
         mode, d = climb.run(search.starts()), len(search.names)
         if climb.height == -np.inf or (d > 16 and self.n_settings == 1):
             return mode
-        axes = np.eye(d) if d <= 16 else np.array([*map(space.along, space.fields)])
+        axes = (
+            np.eye(d)
+            if d <= 16
+            else np.array([*map(space.along, space.fields)])[:, search.survey.leaders]
+        )
         cov = _laplace(climb, axes)
         if self.n_settings == 1:
             ends = climb.x + np.outer([-1.96, 1.96], np.sqrt(cov.diagonal()))

@@ -43,18 +43,22 @@ class Search:
         self, evidence: Evidence, survey: Survey, n_restarts: int, rng: Any, rough: bool = False
     ) -> None:
         self.evidence, self.survey, self.n_restarts, self.rng = evidence, survey, n_restarts, rng
-        self.names, (self.low, self.high) = survey.space.names, map(self._x, bounds(survey))
+        self.names = [survey.space.names[at] for at in survey.leaders]
+        self.low, self.high = map(self._x, bounds(survey))
         fine = np.clip(np.sqrt(setting(evidence.inference, "tol") or 1.0), 1e-5, 1e-3)
         self.tolerance = float(max(0.02, 2e-5 * len(evidence.y)) if rough else fine)
         self._posteriors: dict[bytes, Posterior] = {}
         self._highest = -np.inf
 
     def _x(self, theta: Array) -> Array:
-        return (theta - self.survey.natural) / self.survey.unit
+        return np.asarray(((theta - self.survey.natural) / self.survey.unit)[self.survey.leaders])
+
+    def _by_x(self, slope: Array) -> Array:
+        return np.bincount(self.survey.ties, slope * self.survey.unit).astype(np.float64)
 
     def theta(self, x: Array) -> Array:
         """Return the ln of each positive field, and the others as they are."""
-        return self.survey.natural + self.survey.unit * x
+        return np.asarray(self.survey.natural + self.survey.unit * x[..., self.survey.ties])
 
     def model(self, x: Array) -> GPModel:
         """Return the kernel, the likelihood and the mean at a point."""
@@ -77,8 +81,8 @@ class Search:
         hopes[len(self.survey.starts) :] += 1e300 if len(self.evidence.y) <= 500 else 20
         yield from (points[k] for k in others if not hopes[k] < self._highest)
         for _ in range(self.n_restarts):
-            shifts = 1.5 * self.survey.space.log * self.rng.normal(size=len(self.names))
-            yield np.clip(shifts / self.survey.unit, self.low, self.high)
+            reach = (1.5 * self.survey.space.log / self.survey.unit)[self.survey.leaders]
+            yield np.clip(reach * self.rng.normal(size=len(reach)), self.low, self.high)
 
     def posterior(self, x: Array) -> Posterior:
         """Run the inference method at a point. Only small posteriors are remembered for long."""
@@ -111,19 +115,19 @@ class Search:
         except NumericalError:
             return None
         space = self.survey.space
-        slope = self.survey.unit * space.stack(gradient[name] for name in space.fields)
+        slope = self._by_x(space.stack(gradient[name] for name in space.fields))
         self._highest = max(self._highest, height + self.given_prior(x)[0])
         return (height, slope) if np.isfinite(slope).all() else None
 
     def given_prior(self, x: Array) -> tuple[float, Array]:
         """Return the ln density of the fields' values, under the priors that the user gave."""
         height, slope = given_prior(self.survey, self.theta(x))
-        return height, slope * self.survey.unit
+        return height, self._by_x(slope)
 
     def full_prior(self, x: Array) -> tuple[float, Array]:
         """Return the ln density of x, under those priors and weak ones on all other fields."""
         height, slope = full_prior(self.survey, self.theta(x))
-        return height, slope * self.survey.unit
+        return height, self._by_x(slope)
 
 # %% ../../nbs/tuning/05_base.ipynb #6e7a9371
 @dataclass(frozen=True)

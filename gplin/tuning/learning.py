@@ -52,13 +52,19 @@ def without_copies(evidence: Evidence, start: GPModel) -> Evidence:
 
 
 def learn(
-    evidence: Evidence, guide: Evidence, start: GPModel, tuner: Tuner, n_restarts: int, rng: Any
+    evidence: Evidence,
+    guide: Evidence,
+    start: GPModel,
+    tuner: Tuner,
+    n_restarts: int,
+    rng: Any,
+    groups: Any = None,
 ) -> tuple[Mixture, Backend, Tuning]:
     """Tune on the guide's evidence, and solve the full problem at each setting.
 
-    The tuning's points and intervals are returned as theta.
+    `groups` are those of `survey`. The tuning's points and intervals are returned as theta.
     """
-    X, spec, found = evidence.X, evidence.backend, survey(guide, start)
+    X, spec, found = evidence.X, evidence.backend, survey(guide, start, groups)
     sampled, rough = len(guide.y) < len(evidence.y), 500 < len(guide.y) < len(evidence.y)
     backend = spec.resolve(_one_kernel(found.space.at(found.starts[0]), X), X, spare=True)
     if rough and not spec.offers(ExactKernel) and (tol := setting(guide.inference, "tol")):

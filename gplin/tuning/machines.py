@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -16,40 +16,34 @@ import numpy as np
 from ..backends.base import Backend
 from ..core.arrays import Array, Inputs
 from ..core.errors import NumericalError
+from ..core.hyperparameters import hyperparameters
 from ..core.part import setting
 from ..data.chunks import gathered
-from ..data.rows import take
-from ..data.strays import usual_range, usual_rows
+from ..data.rows import as_rows, take
+from ..data.strays import usual_rows
 from ..data.table import Table
 from ..kernels.base import Kernel
 from ..losses.base import Loss, takes_labels
 from ..solvers.base import Solver
 from ..solvers.dual import has_box
 from .base import Tuner
+from .choice import choose_kernel, wants_metric
 from .folds import Sample, merged, ranks_of, stratified
 from .ridge import prior_cost
+from .scales import is_plain
 from .shapes import RiskModel, Shapes, blank_fields
-from .surrogate import clumped_sample
+from .surrogate import clumped_sample, stand_in
 from .validation import Validation
 
 # %% auto #0
 __all__ = ['MachineSearch']
 
 # %% ../../nbs/tuning/15_machines.ipynb #59304925
-def _stand_in(loss: Loss, y: Array, k: int) -> Array:
-    """Return targets for least squares, on the scale of f."""
-    if takes_labels(loss):
-        return np.asarray(2.0 * (y[:, None] == np.arange(k == 2, k)) - 1)
-    if loss.target != "real":
-        return np.log(y + 0.5 * (loss.target == "count"))[:, None]
-    return y.clip(*usual_range(y))[:, None]
-
-
 def _curvature(loss: Loss, y: Array, weights: Array) -> float:
     """Return the mean second difference of a loss, over the range in which f will vary."""
     if takes_labels(loss) or loss.n_latent != 1:
         return 1.0
-    f = _stand_in(loss, y, 0)[:, 0]
+    f = stand_in(loss, y)[:, 0]
     centre = np.average(f, weights=weights)
     step = float(np.average((f - centre) ** 2, weights=weights) ** 0.5) if np.ptp(f) else 1.0
     with np.errstate(all="ignore"):
@@ -121,6 +115,7 @@ class MachineSearch:
     tuner: Tuner
     size: int
     intercept: bool
+    auto: bool = False
 
     def _resolved(self, X: Inputs, weights: Array) -> Kernel:
         """Take the blank fields from some rows. The terms of a sum start at the same size."""
@@ -175,20 +170,38 @@ class MachineSearch:
         steps = shapes.steps(start.theta) + [np.log(3) * shapes.space.along(n) for n in widths]
         return _walk(visit, visit(start.theta, start.log_c), steps, gain)
 
-    def run(self, table: Table) -> tuple[RiskModel, Any]:
-        """Return the best setting and, if it saw them all, `ranks_of` the rows with any weight."""
-        sample, ranks = self._distinct(table)
+    def run(self, table: Table) -> tuple[RiskModel, Any, str | None]:
+        """Return the best setting, `ranks_of` the weighted rows if it saw them all, and a reason."""
+        (sample, ranks), found = self._distinct(table), None
+        if (self.auto or wants_metric(self.kernel)) and is_plain(sample.X):
+            X, Y, labels = as_rows(sample.X), stand_in(self.loss, sample.y), takes_labels(self.loss)
+            family: Any = None if self.auto else self.kernel
+            found = choose_kernel(
+                X, Y, sample.weights, table.schema, labels, 500, family, quick=True
+            )
+        if found is None:
+            return self._best(sample)[0], ranks, None
+        search = replace(self, kernel=found.kernel, auto=True)
+        return search._best(sample)[0], ranks, found.reason
+
+    def _best(self, sample: Sample) -> tuple[RiskModel, float]:
+        """Return the best setting for its kernel, and its cost."""
         kernel = self._resolved(sample.X, sample.weights)
-        Y = _stand_in(self.loss, sample.y, sample.classes.max() + 1)
+        Y = stand_in(self.loss, sample.y)
         y = Y[:, 0] if self.loss.target == "binary" else sample.y
         start = RiskModel(kernel=kernel, loss=self.loss.resolve(y, sample.weights))
         blank = blank_fields(start.replace(kernel=self.kernel, loss=self.loss), start)
         widths = [name for name in blank if name.startswith("loss__")]
         blank = [name for name in blank if name not in widths]
+        blank += [
+            name
+            for name in hyperparameters(start)
+            if self.auto and name.endswith("lengthscale") and name not in blank
+        ]
         few = clumped_sample(kernel, sample.X, 300)
         suggested = kernel.starts(sample.X, Y[:, 0]) if blank else {}
         shapes = Shapes(start, blank, sample.subset(few), suggested, self.backend, self.intercept)
-        theta, ridge = shapes.screen(Y[few])
+        theta, ridge = shapes.screen(Y[few], together=self.auto)
 
         log_c, noise, weights = ridge.log_c, 1.0, sample.weights[few]
         if not takes_labels(self.loss):
@@ -214,4 +227,4 @@ class MachineSearch:
             level = shapes.matrix(best.theta, sample, single)[1]
         unit = level * sample.weights.mean() * _curvature(model.loss, sample.y, sample.weights)
         chosen = {name: model.get_params()[name] for name in [*shapes.ranges, *widths]}
-        return start.replace(C=float(np.exp(best.log_c) / unit), **chosen), ranks
+        return start.replace(C=float(np.exp(best.log_c) / unit), **chosen), best.cost

@@ -12,7 +12,7 @@ from ..core.errors import IncompatibleParts
 from .survey import Survey
 
 # %% auto #0
-__all__ = ['bounds', 'given_prior', 'full_prior']
+__all__ = ['bounds', 'given_prior', 'tied_prior', 'full_prior']
 
 # %% ../../nbs/tuning/04_priors.ipynb #637156f2
 def bounds(survey: Survey) -> tuple[Array, Array]:
@@ -54,11 +54,19 @@ def given_prior(survey: Survey, theta: Array) -> tuple[float, Array]:
     return height, slope
 
 # %% ../../nbs/tuning/04_priors.ipynb #d200b232
+def tied_prior(theta: Array) -> tuple[float, Array]:
+    """Return the ln density of some logarithms about their own mean, and its gradient."""
+    apart, slack = theta - theta.mean(), max(0.25, 4 / len(theta)) ** 2
+    spread = np.mean(apart**2)
+    return float(-len(theta) / 2 * np.log1p(spread / slack)), -apart / (slack + spread)
+
+
 def full_prior(survey: Survey, theta: Array) -> tuple[float, Array]:
     """Return the ln density of theta under the user's priors and the defaults, and its gradient."""
     height, slope = given_prior(survey, theta)
     for name, field in survey.space.fields.items():
-        at = survey.space.places[name]
+        own = survey.space.places[name]
+        at = survey.leaders[(own.start <= survey.leaders) & (survey.leaders < own.stop)]
         if field.prior is not None:  # a density for the value, and theta may be its ln
             height, slope[at] = height + field.log * theta[at].sum(), slope[at] + field.log
             continue
@@ -66,9 +74,8 @@ def full_prior(survey: Survey, theta: Array) -> tuple[float, Array]:
         scale: float | Array = 2.0 if name == survey.noise else 1.5
         if field.log and (d := len(apart)) > 1:
             common = apart.mean(keepdims=True)
-            apart, slack = apart - common, max(0.25, 4 / d) ** 2
-            height -= d / 2 * np.log1p(np.mean(apart**2) / slack)
-            slope[at] = -apart / (slack + np.mean(apart**2))
+            tied, slope[at] = tied_prior(apart)
+            height += tied
         else:
             common, scale, d = apart, scale if field.log else scale * survey.unit[at], 1
         width = 4 * scale**2 + common**2

@@ -100,7 +100,7 @@ class Shapes:
         sizes = 0.4 / np.maximum(slopes / (np.abs(self.probe.matrix(theta)).max() or 1), 1)
         return [size * self.space.along(n) for size, n in zip(sizes, self.ranges, strict=True)]
 
-    def _lines(self) -> Iterator[tuple[Callable[[Array], Array], float]]:
+    def _lines(self, together: bool) -> Iterator[tuple[Callable[[Array], Array], float]]:
         """Yield functions that each give the points to try along one line through theta.
 
         With each comes the least gain that counts. Suggestions come with the likeliest first.
@@ -113,7 +113,9 @@ class Shapes:
                 values = [np.log(own) + 0 * self.natural[at] for own in self.suggested[name]]
             yield partial(_with_values, at, values), 3.0 if name in self.suggested else 1e-3
         for at in (self.space.places[name] for name in self.ranges if name not in self.suggested):
-            for entry in range(at.start, at.stop) if 1 < at.stop - at.start <= 32 else ():
+            for entry in (
+                range(at.start, at.stop) if 1 < at.stop - at.start <= 32 and not together else ()
+            ):
                 moves = np.outer(np.log([0.5, 2, 6]), np.arange(len(self.natural)) == entry)
                 yield partial(np.add, moves), 1e-3
 
@@ -125,9 +127,16 @@ class Shapes:
             return found._replace(cost=found.cost + self.prior_cost(theta))
         return Ridge(np.inf, 0.0, Y - Y.mean(axis=0))
 
-    def screen(self, Y: Array) -> tuple[Array, Ridge]:
-        """Scan each field over its whole range, on the few rows. Return the best point."""
-        theta, best, lines = self.natural, self.ridge(self.natural, self.few, Y), [*self._lines()]
+    def screen(self, Y: Array, together: bool = False) -> tuple[Array, Ridge]:
+        """Scan each field over its whole range, on the few rows. Return the best point.
+
+        The entries of an array are then tried one by one, unless they must stay `together`.
+        """
+        theta, best, lines = (
+            self.natural,
+            self.ridge(self.natural, self.few, Y),
+            [*self._lines(together)],
+        )
         for _ in range(2 if len(lines) > 1 else 1):
             for line, gain in lines:
                 for point in line(theta):

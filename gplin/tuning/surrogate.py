@@ -12,10 +12,12 @@ from scipy.linalg import lapack
 
 from ..core.arrays import Array, Inputs
 from ..data.rows import take
+from ..data.strays import usual_range
 from ..kernels.base import Kernel
+from ..losses.base import takes_labels
 
 # %% auto #0
-__all__ = ['Regression', 'best_regression', 'clumped_sample']
+__all__ = ['Regression', 'best_regression', 'stand_in', 'clumped_sample']
 
 # %% ../../nbs/tuning/02_surrogate.ipynb #0f896417
 class Regression(NamedTuple):
@@ -59,6 +61,16 @@ def best_regression(
     heights = -(misfit / s + L * (n * np.log(s) + np.log(pivots).reshape(-1, n).sum(axis=1))) / 2
     at = heights.argmax()
     return Regression(heights[at], s[at] / level, s[at] * ratios[at], means[at, 0])
+
+# %% ../../nbs/tuning/02_surrogate.ipynb #f52840bf
+def stand_in(loss: Any, y: Array) -> Array:
+    """Return targets for least squares: signs for each class, logarithms, or y without strays."""
+    if takes_labels(loss):
+        classes = np.unique(y)
+        return np.asarray(2.0 * (y[:, None] == classes[int(len(classes) == 2) :]) - 1)
+    if loss.target != "real":
+        return np.log(y + 0.5 * (loss.target == "count"))[:, None]
+    return y.clip(*usual_range(y))[:, None]
 
 # %% ../../nbs/tuning/02_surrogate.ipynb #80bf9f77
 def clumped_sample(kernel: Kernel, X: Inputs, size: int) -> Any:

@@ -6,6 +6,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import product
 from typing import Any
 
@@ -22,10 +23,10 @@ from ..inference.model import Evidence, GPModel
 from ..kernels.base import Kernel
 from ..losses.base import takes_labels
 from .coordinates import Coordinates, Probe
-from .surrogate import Regression, best_regression, clumped_sample
+from .surrogate import Regression, best_regression, clumped_sample, stand_in
 
 # %% auto #0
-__all__ = ['first_kernel', 'natural_model', 'Survey', 'survey']
+__all__ = ['first_kernel', 'natural_model', 'evidence_targets', 'Survey', 'survey']
 
 # %% ../../nbs/tuning/03_survey.ipynb #87f5d64f
 def first_kernel(model: GPModel) -> Kernel:
@@ -34,10 +35,9 @@ def first_kernel(model: GPModel) -> Kernel:
     return kernel
 
 
-def natural_model(evidence: Evidence, start: GPModel, space: Coordinates) -> GPModel:
-    """Return the model with every free field at its default, or as the usual rows suggest."""
-    blank = start.replace(**{name: field.default for name, field in space.fields.items()})
-    if start.likelihood.target == "real" and evidence.inference.evidence_kind != "exact":
+def natural_model(evidence: Evidence, blank: GPModel) -> GPModel:
+    """Return the model with its blank fields as the usual rows suggest."""
+    if blank.likelihood.target == "real" and evidence.inference.evidence_kind != "exact":
         evidence = replace(evidence, y=evidence.y.clip(*usual_range(evidence.y)))
     return evidence.resolved(blank)
 
@@ -76,20 +76,20 @@ def _noise_field(model: GPModel, space: Coordinates, variance: float) -> tuple[s
     return name, np.array([power, fits[name][0][1] - power * np.log(variance)])
 
 # %% ../../nbs/tuning/03_survey.ipynb #3bbcb531
+def evidence_targets(evidence: Evidence, likelihood: Any) -> Array:
+    """Return targets that a Gaussian regression can take in place of the evidence's own."""
+    exact = evidence.inference.evidence_kind == "exact"
+    Y = evidence.y[:, None] if exact else stand_in(likelihood, evidence.y)
+    return Y if evidence.offset is None else Y - evidence.offset[:, None]
+
+
 class _Scan:
     """The cheap evidence of a sample of the rows, as a function of theta."""
 
     def __init__(self, evidence: Evidence, natural: GPModel, space: Coordinates) -> None:
         self.space, likelihood, kernel = space, natural.likelihood, first_kernel(natural)
         X, y = kernel.read(evidence.X), evidence.y
-        if likelihood.target == "class":
-            Y = 2.0 * (y[:, None] == np.unique(y)) - 1
-        elif likelihood.target in ("count", "positive"):
-            Y = np.log(y + 0.5 * (likelihood.target == "count"))[:, None]
-        else:
-            exact = evidence.inference.evidence_kind == "exact"
-            Y = (y if exact else y.clip(*usual_range(y)))[:, None]
-        Y = Y if evidence.offset is None else Y - evidence.offset[:, None]
+        Y = evidence_targets(evidence, likelihood)
         self.labels = takes_labels(likelihood)
         self.centred = self.labels or "mean" in space.fields
         self.centre = Y.mean() if self.centred else natural.mean
@@ -179,6 +179,8 @@ class Survey:
         The starting values, if the user gave any.
     noise : str or None
         The field that sets the noise.
+    ties : array of int
+        A number for each coordinate. Those that share one move together.
     """
 
     space: Coordinates
@@ -187,6 +189,12 @@ class Survey:
     starts: list[Array]
     given: Array | None
     noise: str | None
+    ties: Any
+
+    @cached_property
+    def leaders(self) -> Any:
+        """The first coordinate of each tie."""
+        return np.unique(self.ties, return_index=True)[1]
 
 
 def _grids(scan: _Scan, natural: Array, given: Array) -> tuple[Array, dict[str, list[Array]]]:
@@ -210,16 +218,26 @@ def _grids(scan: _Scan, natural: Array, given: Array) -> tuple[Array, dict[str, 
     return natural, {name: grids[name] for name in order}
 
 
-def survey(evidence: Evidence, start: GPModel) -> Survey:
-    """Look over the free fields of a resolved model."""
-    space, plain = Coordinates(start), evidence.resolved
+def _ties(space: Coordinates, chosen: list[str], groups: Any) -> Any:
+    ties = np.arange(len(space.names))
+    for at in (space.places[name] for name in chosen if np.ndim(space.fields[name].value)):
+        ties[at] = at.start + groups
+    return np.unique(ties, return_inverse=True)[1]
+
+
+def survey(evidence: Evidence, start: GPModel, groups: Any = None) -> Survey:
+    """Look over the free fields of a resolved model.
+
+    With `groups`, its lengthscales were chosen from the data, and those of a group stay in step.
+    """
+    space = Coordinates(start)
+    chosen = [] if groups is None else [n for n in space.fields if n.endswith("lengthscale")]
+    blank = start.replace(**{n: f.default for n, f in space.fields.items() if n not in chosen})
     theta = space.theta(start)
-    given = theta != space.theta(
-        plain(start.replace(**{n: f.default for n, f in space.fields.items()}))
-    )
+    given = theta != space.theta(evidence.resolved(blank))
     evidence = replace(evidence, X=gathered(evidence.X))
     evidence = evidence.subset(usual_rows(evidence.X))
-    scan = _Scan(evidence, model := natural_model(evidence, start, space), space)
+    scan = _Scan(evidence, model := natural_model(evidence, blank), space)
     natural, grids = _grids(scan, space.theta(model), given)
     scan.scaling = scan.probe.scaling(natural, scan.names)
     first, *others = np.atleast_1d(start.likelihood.latent_scale(evidence.y)[1])
@@ -254,4 +272,7 @@ def survey(evidence: Evidence, start: GPModel) -> Survey:
     units |= {"mean": np.sqrt(first), "other_means": np.sqrt(others)}
     unit = space.stack(units.get(name, 1.0) for name in space.fields)
     noise = scan.noise_field and scan.noise_field[0]
-    return Survey(space, natural, unit, [*starts, natural], theta if given.any() else None, noise)
+    ties = _ties(space, chosen, groups)
+    return Survey(
+        space, natural, unit, [*starts, natural], theta if given.any() else None, noise, ties
+    )

@@ -45,7 +45,7 @@ def test_a_linear_machine_on_unscaled_features(solver):
 @pytest.mark.parametrize("nu", [None, 0.4])
 def test_tiny_targets_are_fitted_as_well_as_large_ones(nu):
     X, y = curve()
-    expected = RiskRegressor("rbf", nu=nu, tol=1e-9).fit(X, y).predict(X)
+    expected = RiskRegressor("rbf", C=1.0, nu=nu, tol=1e-9).fit(X, y).predict(X)
     tiny = RiskRegressor("rbf", C=1e-6, nu=nu).set_params(loss__epsilon=1e-7).fit(X, 1e-6 * y)
     np.testing.assert_allclose(1e6 * tiny.predict(X), expected, atol=5e-3)
 
