@@ -11,13 +11,20 @@ import sys
 import warnings
 from collections.abc import Sequence
 
-from . import check, compare, new, parts
+from . import check, compare, fit, new, parts, predict
 
 # %% auto #0
 __all__ = ['main']
 
 # %% ../../nbs/cli/index.ipynb #151ab771
-_COMMANDS = {"compare": compare, "parts": parts, "check": check, "new": new}
+_COMMANDS = {
+    "fit": fit,
+    "predict": predict,
+    "compare": compare,
+    "parts": parts,
+    "check": check,
+    "new": new,
+}
 
 
 def _parser() -> argparse.ArgumentParser:

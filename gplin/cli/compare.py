@@ -6,18 +6,23 @@
 from __future__ import annotations
 
 import argparse
-import csv
-import zlib
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 from sklearn.datasets import load_digits
 
+from gplin.cli.reading import (
+    columns_and_notes,
+    declare_file,
+    load_dataset,
+    require_writable,
+    task_of,
+)
 from ..comparison import compare
-from ..data.csv_file import read_cells
-from ..data.dataset import Dataset, to_dataset
+from ..data.dataset import Dataset
 
 # %% auto #0
 __all__ = ['declare', 'run']
@@ -31,7 +36,7 @@ def declare(command: argparse.ArgumentParser) -> None:
         nargs="?",
         type=Path,
         metavar="FILE",
-        help="a CSV file, or a .gz of one (default: handwritten 3 against 5)",
+        help="a CSV, Excel, Parquet or svmlight file (default: handwritten 3 against 5)",
     )
     command.add_argument(
         "--plot", type=Path, metavar="FILE", help="also draw the table, as .png, .svg or .pdf"
@@ -44,8 +49,8 @@ def declare(command: argparse.ArgumentParser) -> None:
         "parts", "Each takes one or more registered names."
     ).add_argument
     for flag, default in [
-        ("--kernel", "rbf"),
-        ("--likelihood", "probit, or gaussian for regression"),
+        ("--kernel", "rbf; auto also tunes the risk models"),
+        ("--likelihood", "probit, softmax and multinomial_probit for many classes, or gaussian"),
         ("--inference", "laplace and ep, all with --reference, or auto for regression"),
         ("--loss", "hinge and logistic, or huber and epsilon_insensitive"),
     ]:
@@ -56,24 +61,7 @@ def declare(command: argparse.ArgumentParser) -> None:
         help="one gold standard, such as mcmc, to hold every approximation against",
     )
 
-    add = command.add_argument_group("reading FILE").add_argument
-    add("--target", metavar="COLUMN", help="the column to predict")
-    add(
-        "--split",
-        metavar="COLUMN",
-        help="a column of train and test marks (default: cross-validate)",
-    )
-    columns: dict[str, Any] = {"metavar": "COLUMN", "default": [], **several}
-    add("--categorical", help="columns that hold categories", **columns)
-    add("--drop", help="columns to leave out", **columns)
-    add(
-        "--decimal",
-        choices=[".", ","],
-        default=".",
-        metavar="MARK",
-        help="the decimal mark, . or , (default: .)",
-    )
-    add("--encoding", default="utf-8", help="the text encoding (default: utf-8)")
+    declare_file(command)
 
 # %% ../../nbs/cli/00_compare.ipynb #3fbc2f1a
 def _load(args: argparse.Namespace) -> Dataset:
@@ -84,30 +72,13 @@ def _load(args: argparse.Namespace) -> Dataset:
             )
         X, y = load_digits(return_X_y=True)
         print("Handwritten digits, from scikit-learn.")
-        return Dataset(X[np.isin(y, [3, 5])], y[np.isin(y, [3, 5])], "classification")
-    if not (args.target or "").strip():
-        raise ValueError("Name the column to predict with --target COLUMN.")
-    try:
-        cells = read_cells(args.file, args.target, args.encoding)
-    except (LookupError, UnicodeError) as error:
-        raise ValueError(f"Cannot decode {args.file}: {error}. Check --encoding.") from None
-    except (csv.Error, pd.errors.ParserError) as error:
-        raise ValueError(
-            f"Cannot read {args.file}: {error}. Look for a quote that is never closed."
-        ) from None
-    except (OSError, EOFError, zlib.error) as error:
-        raise ValueError(
-            f"Cannot read {args.file}: {getattr(error, 'strerror', None) or error}"
-        ) from None
-    return to_dataset(cells, args.target, args.split, args.categorical, args.drop, args.decimal)
+        return Dataset(X[np.isin(y, [3, 5])], y[np.isin(y, [3, 5])])
+    if sparse.issparse((data := load_dataset(args)).X):
+        raise ValueError(f"{args.file} has too many features to standardise. Use gplin fit.")
+    return data
 
 
 def _describe(data: Dataset, folds: int) -> str:
-    values = np.unique(data.y).tolist()
-    if data.task == "classification":
-        task = f"Classification, {' against '.join(map(repr, values))}"
-    else:
-        task = f"Regression, on {len(values)} distinct targets from {values[0]:g} to {values[-1]:g}"
     rows, features = data.X.shape
     if data.test is None:
         scheme = f"{folds}-fold cross-validation: ln Z is the mean over folds"
@@ -115,7 +86,7 @@ def _describe(data: Dataset, folds: int) -> str:
         scheme = f"Training on {rows - data.test.sum()} rows, testing on {data.test.sum()}"
     size = f"{rows} rows, {features} standardised feature{'s' * (features > 1)}"
     bits = "Bits are the information that a model gains on a test row, over ignoring X"
-    return f"{task}: {size}.\n{scheme}.\n{bits}.\n"
+    return f"{task_of(data)}: {size}.\n{columns_and_notes(data)}{scheme}.\n{bits}.\n"
 
 # %% ../../nbs/cli/00_compare.ipynb #87ed9ed7
 _FORMATS = {"log_evidence": ".2f", "errors": "d", "rmse": ".4g", "bits": ".3f", "seconds": ".2f"}
@@ -152,8 +123,7 @@ def _check_plot(path: Path) -> None:
     """Refuse a figure that could not be saved, before the work and not after it."""
     if path.suffix.lower() not in (".png", ".svg", ".pdf"):
         raise ValueError(f"--plot takes a name that ends in .png, .svg or .pdf, not {path}.")
-    if not path.parent.is_dir():
-        raise ValueError(f"There is no folder {path.parent} for the plot. Make it first.")
+    require_writable(path)
 
 
 def run(args: argparse.Namespace) -> None:

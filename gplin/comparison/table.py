@@ -5,6 +5,7 @@
 # %% ../../nbs/comparison/02_table.ipynb #78e70673
 from __future__ import annotations
 
+import sys
 from functools import partial
 from itertools import islice
 from typing import Any, Literal, NamedTuple
@@ -16,15 +17,17 @@ from sklearn.base import clone, is_classifier
 from sklearn.compose import TransformedTargetRegressor
 from sklearn.preprocessing import StandardScaler
 
-from .trials import Trial, in_workers, pooled, read_task, splits
+from .trials import Trial, ambiguity, in_workers, pooled, read_task, splits
 from ..core.arrays import Array, Inputs
 from ..core.errors import IncompatibleParts
-from ..core.methods import choose, refusal
-from ..core.part import assembled
+from ..core.methods import choose, is_auto, refusal
 from ..core.progress import Progress
 from ..core.progress import progress as followed
 from ..core.registry import as_part, name_of
+from ..data.columns import in_memory
+from ..data.table import read_table
 from ..losses.base import check_targets
+from ..models.base import as_one
 from ..models.gp_classifier import GPClassifier
 from ..models.gp_regressor import GPRegressor
 from ..models.plan import loss_for
@@ -34,6 +37,7 @@ from ..models.risk import RiskClassifier, RiskRegressor
 __all__ = ['Candidate', 'listed', 'Assembler', 'Reference', 'compare']
 
 # %% ../../nbs/comparison/02_table.ipynb #7051ba6a
+_MANY = ["softmax", "multinomial_probit"]
 _APPROXIMATIONS = ["laplace", "ep", "kl", "vb", "tap_naive", "fv", "label_regression"]
 
 
@@ -59,27 +63,33 @@ class Assembler:
     """Builds the models that have one kernel, and checks them against the data."""
 
     def __init__(self, kernel: Any, X: Inputs, y: Array, classify: bool) -> None:
-        self.label, self.kernel = _label(kernel), assembled("kernels", kernel)
+        self.label, self.kernel, self.auto = _label(kernel), as_one(kernel), is_auto(kernel)
         if self.kernel.pairwise:
             raise IncompatibleParts(
                 "A comparison needs features, and not a precomputed kernel matrix."
             )
-        self.kernel.read(X)  # so that a bad cell is reported by its row in X, and not in a fold
+        # A bad cell is then reported by its row in X, and not in a fold.
+        read_table(X, self.kernel.read, uses=self.kernel.uses)
         self.backend = choose("backends", "auto", self.kernel)
-        self.y, self.classify = 2.0 * y - 1 if classify else y, classify
+        self.classify, self.many = classify, classify and y.max() > 1
+        self.y = 2.0 * (y > 0) - 1 if classify else y
 
     def _loss(self, kind: str, spec: Any) -> Any:
-        loss = loss_for(kind, spec, self.classify)
+        loss = loss_for(kind, spec, self.classify, self.many and kind == "likelihoods")
         check_targets(loss, self.y.clip(0) if loss.target == "class" else self.y)
         return loss
 
     def _labels(self, model: str, loss: Any, method: str) -> dict[str, str]:
         return {"model": model, "kernel": self.label, "loss": _label(loss), "method": method}
 
-    def accepted(self, likelihood: Any, methods: list[str]) -> list[str]:
+    def accepted(self, likelihood: Any, methods: list[Any]) -> list[str]:
         """Return those methods that work with this likelihood."""
         part = self._loss("likelihoods", likelihood)
-        return [m for m in methods if not refusal(as_part("inference", m), part, self.backend)]
+        return [
+            m
+            for m in methods
+            if is_auto(m) or not refusal(as_part("inference", m), part, self.backend)
+        ]
 
     def gps(self, likelihood: Any, methods: list[Any], random_state: Any) -> list[Candidate]:
         """Return a Gaussian process for each method, leaving out repeats."""
@@ -88,7 +98,8 @@ class Assembler:
         for method in methods:
             chosen = choose("inference", method, part, self.backend)
             how = name_of(chosen) if method == "auto" else _label(method)
-            model = estimator(self.kernel, part, chosen, tuner="maximum", random_state=random_state)
+            kernel = "auto" if self.auto else self.kernel
+            model = estimator(kernel, part, chosen, tuner="maximum", random_state=random_state)
             found.setdefault(how, Candidate(self._labels("gp", likelihood, how), model))
         return list(found.values())
 
@@ -96,7 +107,8 @@ class Assembler:
         """Return a regularized-risk model."""
         part = self._loss("losses", loss)
         how = name_of(choose("solvers", "auto", part, self.kernel, self.backend))
-        model = (RiskClassifier if self.classify else RiskRegressor)(self.kernel, part, C=1.0)
+        model = (RiskClassifier if self.classify else RiskRegressor)(loss=part)
+        model = model if self.auto else model.set_params(kernel=self.kernel, C=1.0)
         if standardize and part.target == "real":
             scaler = StandardScaler().set_output(transform="default")
             model = TransformedTargetRegressor(model, transformer=scaler)
@@ -105,9 +117,10 @@ class Assembler:
 # %% ../../nbs/comparison/02_table.ipynb #8630b7f7
 def _predictions(model: Any, X: Inputs) -> dict[str, Array]:
     mean, variance = model.predict_latent(X)
+    variance = variance.diagonal(0, 1, 2) if variance.ndim == 3 else variance
     found = {"mean_error": mean, "variance_error": variance}
     if is_classifier(model):
-        found["probability_error"] = model.predict_proba(X)[:, 1]
+        found["probability_error"] = model.predict_proba(X)
     return found
 
 
@@ -192,21 +205,24 @@ def compare(
     """Fit several GPs and risk models to the same data, and return a row for each.
 
     Each kernel is tried with each likelihood under each inference method, and with each loss.
-    GPs maximise their evidence. Risk models use C = 1 and the default lengthscale.
+    GPs maximise their evidence. Risk models use C = 1 and the default lengthscale, except that
+    the kernel "auto" tunes them.
 
     Parameters
     ----------
     kernels, likelihoods, inference, losses : name, part, list of those, or None
         None gives rbf with, for classification, the probit under laplace and ep, and the hinge
         and logistic losses; for regression, Gaussian noise, and the huber and
-        epsilon_insensitive losses. An empty list leaves those models out.
+        epsilon_insensitive losses. Many classes take the softmax and the multinomial probit. An
+        empty list leaves those models out.
     reference : name or part, optional
         A gold standard, such as "mcmc". It is fitted first, and the GPs with its kernel and
         likelihood all take its hyperparameters; a sampler has those from the default method, which
         for classes is EP. A classification tries every built-in approximation, unless `inference`
         names some.
     task : {"auto", "classification", "regression"}
-        "auto" classifies if y has two values or is not numeric.
+        "auto" classifies if y has two values, is not numeric, or looks like the codes of a few
+        classes. It says which it took if y is a few whole numbers. `attrs["task"]` has it too.
     test : array of bool, optional
         Marks the test rows. Without it, the models are cross-validated in `folds` shuffled folds.
     standardize : bool
@@ -231,15 +247,24 @@ def compare(
         `probability_error`. Its own row comes first, and there these are its standard errors.
         `attrs["reference"]` is its `method`.
     """
-    X, y, classify = read_task(X, y, task)
-    likelihoods = listed(likelihoods, ["probit"] if classify else ["gaussian"])
+    numeric, (X, y, classify) = (
+        pd.Series(np.ravel(in_memory(y))).dtype.kind in "iuf",
+        read_task(X, y, task),
+    )
+    if task == "auto" and numeric and progress and sys.stderr and (doubt := ambiguity(y, classify)):
+        print(doubt, file=sys.stderr)
+    usual = ["gaussian"] if not classify else _MANY if y.max() > 1 else ["probit"]
     losses = listed(losses, ["hinge", "logistic"] if classify else ["huber", "epsilon_insensitive"])
     standard = [] if reference is None else [reference]
     defaults, groups = _APPROXIMATIONS if standard else ["laplace", "ep"], []
     for kernel in listed(kernels, ["rbf"]):
         make = Assembler(kernel, X, y, classify)
-        for fit in likelihoods:
+        for fit in listed(likelihoods, usual):
             methods = listed(inference, make.accepted(fit, defaults) if classify else ["auto"])
+            if likelihoods is None and make.many:  # each method gets a likelihood that it takes
+                methods = make.accepted(fit, methods)
+                if not methods or make.accepted(fit, standard) != standard:
+                    continue
             groups.append(_Group(make.gps(fit, standard + methods, random_state), bool(standard)))
         groups.append(_Group([make.risk(loss, standardize) for loss in losses]))
     if not (count := sum(len(group.candidates) for group in groups)):
@@ -260,6 +285,7 @@ def compare(
             work.count = len(rows) * len(divisions)
         next(found, None)  # lets joblib see that the work is done
     table = pd.DataFrame(rows)
+    table.attrs["task"] = "classification" if classify else "regression"
     if groups[0].refereed:
         table.attrs["reference"] = rows[0]["method"]
     return table

@@ -21,44 +21,50 @@ from sklearn import config_context, get_config
 from sklearn.base import clone
 from sklearn.model_selection import KFold, StratifiedKFold
 from sklearn.preprocessing import StandardScaler
+from sklearn.utils import check_array
 
 from ..core.arrays import Array, Inputs
 from ..core.part import is_number
 from ..core.random import check_random_state
-from ..data.columns import column_names, in_memory
-from ..data.rows import as_rows, take
-from ..data.targets import read_labels, read_numbers
+from ..data.columns import Time, column_names, in_memory
+from ..data.rows import require_finite, take
+from ..data.targets import looks_like_codes, read_labels, read_numbers
 from ..models.gp import GaussianProcess
 
 # %% auto #0
-__all__ = ['read_task', 'splits', 'standardized', 'Trial', 'pooled', 'in_workers']
+__all__ = ['read_task', 'ambiguity', 'splits', 'standardized', 'Trial', 'pooled', 'in_workers']
 
-# %% ../../nbs/comparison/00_trials.ipynb #07f5c30d
+# %% ../../nbs/comparison/00_trials.ipynb #6e81c90d
 def read_task(X: Inputs, y: Any, task: str) -> tuple[Inputs, Array, bool]:
     """Return the inputs, the targets, and whether those are classes."""
     if task not in ("auto", "classification", "regression"):
         raise ValueError(f'task must be "auto", "classification" or "regression", not {task!r}.')
     X, y = in_memory(X), in_memory(y)
-    X = X if column_names(X) else as_rows(X)
+    X = X if column_names(X) else check_array(X, dtype=np.float64, ensure_all_finite=False)
     if task == "regression" or (task == "auto" and not _looks_like_classes(y)):
         return X, read_numbers(y, len(X)), False
-    classes, codes = read_labels(y, len(X))
-    if len(classes) > 2:
-        raise ValueError(
-            f"y has {len(classes)} classes, and a comparison takes two. Keep the rows of two."
-        )
-    return X, codes, True
+    return X, read_labels(y, len(X))[1], True
 
 
 def _looks_like_classes(y: Any) -> bool:
     values = pd.Series(np.ravel(y)).infer_objects()
+    if isinstance(y, pd.Series | pd.Categorical) and y.dtype == "category":
+        return True
     return (
         values.nunique() <= 2
         or values.dtype.kind not in "iuf"
-        or (isinstance(y, pd.Series | pd.Categorical) and y.dtype == "category")
+        or looks_like_codes(values.to_numpy())
     )
 
-# %% ../../nbs/comparison/00_trials.ipynb #6e81c90d
+
+def ambiguity(y: Array, classify: bool) -> str | None:
+    """Say how a few whole numbers were read, and how to get the other reading."""
+    if not (2 < (count := len(np.unique(y))) <= 20 and np.all(y % 1 == 0)):
+        return None
+    taken, other = ("classes", "regression") if classify else ("a number", "classification")
+    return f'y has {count} whole values, and is read as {taken}. Or pass task="{other}".'
+
+
 def splits(
     y: Array, classify: bool, test: Any, folds: int, random_state: Any
 ) -> list[tuple[Any, Any]]:
@@ -67,10 +73,8 @@ def splits(
         test = np.asarray(test)
         if test.dtype != bool or test.shape != y.shape or test.all() or not test.any():
             raise ValueError("test must hold True or False for each row, and some of each.")
-        if classify and not np.ptp(y[~test]):
-            raise ValueError(
-                "The training rows hold only one class. Mark some of each for training."
-            )
+        if classify and len(np.unique(y[~test])) <= y.max():
+            raise ValueError("The training rows lack a class. Mark some of each for training.")
         return [(np.flatnonzero(~test), np.flatnonzero(test))]
     if not is_number(folds, 2, whole=True):
         raise ValueError(f"folds must be a whole number from 2 up, not {folds!r}.")
@@ -87,13 +91,17 @@ def splits(
 
 
 def standardized(X: Any, train: Any) -> Any:
-    """Standardise an array, or the numeric columns of a DataFrame, by the training rows."""
+    """Standardise an array, or a DataFrame's numbers and times, by the training rows."""
     if not column_names(X):
-        rows = as_rows(X)
-        return StandardScaler().set_output(transform="default").fit(rows[train]).transform(rows)
-    numeric, X = X.select_dtypes(["number", "bool"]), X.copy()
-    if numeric.size:
-        X[numeric.columns] = standardized(numeric.to_numpy(np.float64), train)
+        require_finite(np.nan_to_num(X, posinf=np.inf, neginf=-np.inf), "X")
+        with np.errstate(invalid="ignore"):  # a column may be empty in these rows
+            return StandardScaler().set_output(transform="default").fit(X[train]).transform(X)
+    X = X.copy()
+    for at, (name, column) in enumerate(X.items()):
+        if column.dtype.kind in "OMm" and (time := Time.of(name, column)):
+            X.isetitem(at, time.encode(column)[:, 0])
+    if (numeric := X.select_dtypes(["number", "bool"])).size:
+        X[numeric.columns] = standardized(numeric.to_numpy(np.float64, na_value=np.nan), train)
     return X
 
 # %% ../../nbs/comparison/00_trials.ipynb #43a885ab
@@ -128,7 +136,7 @@ class Trial:
             baseline = np.log(np.bincount(self.y.astype(int))[truth.astype(int)] / len(self.y))
         else:
             baseline = norm.logpdf(truth, self.y.mean(), self.y.std() or np.nan)
-        squares = np.sum(misses**2)
+        squares = np.count_nonzero(misses) if self.classify else np.sum(misses**2)
         return model, {
             "rows": len(truth),
             "log_evidence": model.log_evidence_ if is_gp else np.nan,

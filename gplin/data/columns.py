@@ -18,14 +18,14 @@ from ..core.arrays import Array, Inputs
 from .chunks import computed
 from gplin.data.text import (
     Misread,
-    are_numbers,
     as_text,
     day_comes_first,
     means_dates,
+    means_durations,
     means_numbers,
     plain,
-    refuse_first,
     to_dates,
+    to_durations,
     to_numbers,
 )
 
@@ -149,13 +149,11 @@ class Time(Column):
         if values.dtype.kind in "Mm":
             zone = getattr(values.dtype, "tz", None)
             return cls(name, "datetime64[ns, UTC]" if zone else str(values.dtype))
-        if (
-            isinstance(values, pd.Series)
-            and _is_text(values)
-            and means_dates(cells := as_text(values))
-        ):
+        if not (isinstance(values, pd.Series) and _is_text(values)):
+            return None
+        if means_dates(cells := as_text(values)):
             return cls(name, str(to_dates(cells, _REMEDY).dtype), day_comes_first(cells))
-        return None
+        return cls(name, "timedelta64[ns]") if means_durations(cells) else None
 
     def encode(self, values: pd.Series[Any]) -> Array:
         """Return days, which for dates count from 1970."""
@@ -165,9 +163,7 @@ class Time(Column):
         if values.dtype.kind not in "Mm" and dates:
             values = to_dates(as_text(values), "Correct it.", self.day_first)
         elif values.dtype.kind not in "Mm":
-            cells, values = as_text(values), pd.to_timedelta(as_text(values), errors="coerce")
-            wrong = (cells != "") & (values.isna() | are_numbers(cells))
-            refuse_first(cells, wrong, ", where a duration belongs, such as '2 days 06:30:00'.")
+            values = to_durations(as_text(values))
         zoned = isinstance(values.dtype, pd.DatetimeTZDtype)
         if (values.dtype.kind == "M") != dates or zoned != ("UTC" in self.dtype):
             had = "dates with a time zone" if "UTC" in self.dtype else "dates with no time zone"

@@ -20,7 +20,7 @@ import pandas as pd
 from .text import plain
 
 # %% auto #0
-__all__ = ['no_such_column', 'read_cells']
+__all__ = ['no_such_column', 'read_cells', 'under_header']
 
 # %% ../../nbs/data/10_csv_file.ipynb #477eb3d0
 def _record(lines: list[str], start: int, delimiter: str) -> list[str]:
@@ -28,15 +28,17 @@ def _record(lines: list[str], start: int, delimiter: str) -> list[str]:
     return next(csv.reader(lines[start : start + 100], delimiter=delimiter, skipinitialspace=True))
 
 
-def _header(lines: list[str], target: str) -> tuple[int, str] | None:
+def _header(lines: list[str], wanted: Sequence[str], least: int) -> tuple[int, str] | None:
     """Return how many lines lie above the header, and its delimiter."""
-    candidates = []
+    candidates, keys = [], set(map(plain, wanted))
     for above, delimiter in product(range(min(len(lines), 1000)), ",;\t"):
         with suppress(csv.Error):  # a stray quote can make a cell too long
             names = [plain(cell) for cell in _record(lines, above, delimiter) if cell.strip()]
-            if len(names) > 1 and plain(target) in names:
-                candidates.append((-len(names), names[0].startswith("# "), above, delimiter))
-    return min(candidates)[2:] if candidates else None  # the widest, since a title may name it too
+            if len(names) >= least and (count := len(keys.intersection(names))):
+                candidates.append(
+                    (-count, -len(names), names[0].startswith("# "), above, delimiter)
+                )
+    return min(candidates)[3:] if candidates else None  # the widest, since a title may name it too
 
 
 def no_such_column(name: str, names: Sequence[str]) -> str:
@@ -61,21 +63,23 @@ def _require_decoded(lines: list[str], header: tuple[int, str] | None, encoding:
             )
 
 # %% ../../nbs/data/10_csv_file.ipynb #dcb97933
-def read_cells(path: Path, target: str, encoding: str = "utf-8") -> pd.DataFrame:
+def read_cells(
+    path: Path, wanted: Sequence[str], encoding: str = "utf-8", least: int = 2
+) -> pd.DataFrame:
     """Return the table's cells as stripped text, indexed by row number, with no blank rows.
 
-    A column without a name is called "unnamed N", and left out only if it is empty.
+    Its header has some of the wanted names, and at `least` so many cells.
     """
     opener = gzip.open if path.suffix.lower() == ".gz" else open
     with opener(path, "rt", encoding=encoding, errors="surrogateescape") as file:
         lines = io.StringIO(file.read().removeprefix("\ufeff")).readlines()
-    header = _header(lines, target)
+    header = _header(lines, wanted, least)
     _require_decoded(lines, header, encoding)
     if header is None:
         rows = (re.split("[,;\t]", line.replace('"', "")) for line in lines[:50])
         raise ValueError(
-            f"{no_such_column(target, max(rows, key=len, default=[]))} The header must name the "
-            "target and at least one feature, separated by commas, semicolons or tabs."
+            f"{no_such_column(wanted[0], max(rows, key=len, default=[]))} The header must name the "
+            "columns, separated by commas, semicolons or tabs."
         )
     above, delimiter = header
     width = max(map(len, csv.reader(lines[above:], delimiter=delimiter, skipinitialspace=True)))
@@ -98,6 +102,12 @@ def read_cells(path: Path, target: str, encoding: str = "utf-8") -> pd.DataFrame
             f"The header in row {above + 1} is one cell shorter than every row below it. Add the "
             "missing name: at the start if the rows begin with row names, as R writes them."
         )
+    return under_header(cells)
+
+
+def under_header(cells: pd.DataFrame) -> pd.DataFrame:
+    """Name the columns by the first row, and drop what is blank. One with no name is "unnamed N"."""
+    filled = cells != ""
     cells = cells.loc[filled.any(axis=1), filled.any(axis=0)]
     cells.columns = pd.Index(
         [name or f"unnamed {int(str(at)) + 1}" for at, name in cells.iloc[0].items()]

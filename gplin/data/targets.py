@@ -18,7 +18,8 @@ from ..core.part import is_number
 from .rows import require_finite
 
 # %% auto #0
-__all__ = ['read_column', 'read_numbers', 'read_labels', 'read_per_row', 'known_labels', 'read_weights', 'class_weighted']
+__all__ = ['read_column', 'read_numbers', 'read_labels', 'looks_like_codes', 'read_per_row', 'known_labels', 'read_weights',
+           'class_weighted']
 
 # %% ../../nbs/data/06_targets.ipynb #9fe5b83b
 def read_column(y: Any, n: int) -> Any:
@@ -60,6 +61,13 @@ def read_labels(y: Any, n: int) -> tuple[Any, Any]:
     if len(classes) < 2:
         raise ValueError(f"y has only one class, {classes.tolist()[0]!r}. A classifier needs two.")
     return classes, codes
+
+
+def looks_like_codes(y: Array) -> bool:
+    """Say whether numbers are likelier codes than amounts: 0 or 1 on to 10 at most, each common."""
+    values, counts = np.unique(y, return_counts=True)
+    running = values[0] in (-1, 0, 1) and np.all(np.diff(values) == 1)
+    return bool(running and values[-1] <= 10 and counts.min() >= max(5, counts.max() / 10))
 
 
 def read_per_row(values: Any, n: int, name: str, or_zero: bool = False) -> Array:

@@ -14,7 +14,7 @@ import pandas as pd
 
 # %% auto #0
 __all__ = ['Misread', 'refuse_first', 'all_or_faults', 'plain', 'as_text', 'is_filled', 'are_numbers', 'means_numbers',
-           'to_numbers', 'means_dates', 'day_comes_first', 'to_dates']
+           'to_numbers', 'means_dates', 'day_comes_first', 'to_dates', 'means_durations', 'to_durations']
 
 # %% ../../nbs/data/04_text.ipynb #3e5d97e5
 _Result = TypeVar("_Result")
@@ -153,3 +153,21 @@ def to_dates(cells: pd.Series[str], remedy: str, day_first: bool | None = None) 
     refuse_first(cells, filled & dates.isna(), f", which is in no calendar. {remedy}")
     zoned = cells.str.contains(r":[0-9.]+ ?(?:Z|UTC|[-+][0-9]{2}:?[0-9]{0,2})$").any()
     return dates if zoned else dates.dt.tz_localize(None)
+
+# %% ../../nbs/data/04_text.ipynb #d5f86d67
+_DURATION = (
+    r"-?[0-9]+ days?|(?:-?[0-9]+ days?,? \+?)?[0-9]+:[0-5][0-9](?::[0-5][0-9](?:\.[0-9]+)?)?"
+)
+
+
+def means_durations(cells: pd.Series[str]) -> bool:
+    """Say whether most of a column's cells spell durations."""
+    return bool(cells[is_filled(cells)].str.fullmatch(_DURATION).mean() > 0.5)
+
+
+def to_durations(cells: pd.Series[str]) -> pd.Series[Any]:
+    """Return the durations. 6:30 is hours and minutes."""
+    wrong = is_filled(cells) & ~cells.str.fullmatch(_DURATION)
+    refuse_first(cells, wrong, ", where a duration belongs, such as '2 days 06:30:00'.")
+    whole = cells.where(cells.str.count(":") != 1, cells + ":00")
+    return pd.to_timedelta(whole.where(is_filled(cells)))

@@ -22,7 +22,7 @@ from ..core.random import check_random_state
 from ..core.registry import name_of
 from ..data.chunks import gathered, keep
 from ..data.rows import as_rows, joined
-from ..data.table import Schema, Table
+from ..data.table import Table
 from ..inference.base import GPProblem, Posterior
 from ..inference.model import Evidence, GPModel
 from ..losses.base import count_latent, takes_labels
@@ -121,7 +121,7 @@ def _guide(plan: Plan, evidence: Evidence) -> Evidence:
 
 
 def _with_chosen_kernel(
-    estimator: Any, plan: Plan, guide: Evidence, schema: Schema
+    estimator: Any, plan: Plan, guide: Evidence, table: Table
 ) -> tuple[Plan, Any]:
     """Settle kernel="auto", or find a start for a blank map. Return the survey's `groups` too."""
     auto, (first, *others) = (
@@ -131,8 +131,10 @@ def _with_chosen_kernel(
     if not ((auto or wants_metric(first)) and is_plain(guide.X)):
         return plan, None
     X, Y = as_rows(gathered(guide.X)), evidence_targets(guide, plan.likelihood)
-    labels, size = takes_labels(plan.likelihood), 1000 if len(X) < 3000 else 2000
-    found = choose_kernel(X, Y, np.ones(len(X)), schema, labels, size, None if auto else first)
+    labels, size = takes_labels(plan.likelihood), 1000 if len(table) < 3000 else 2000
+    found = choose_kernel(
+        X, Y, np.ones(len(X)), table.schema, labels, size, None if auto else first
+    )
     if found is None:
         return plan, np.zeros(X.shape[1], int) if auto else None
     kernel, groups, reasons = found.kernel, 0 * found.groups, {"kernel": found.reason}
@@ -166,7 +168,7 @@ def fit_gp(estimator: Any, plan: Plan, table: Table, **known: Any) -> GPFit:
         return _reported(GPFit(table.schema, plan, results, (), mixture, ()))
     guide = _guide(plan, evidence)
     guide = guide if estimator.search_rows == "all" else without_copies(guide, start)
-    plan, groups = _with_chosen_kernel(estimator, plan, guide, table.schema)
+    plan, groups = _with_chosen_kernel(estimator, plan, guide, table)
     if plan.kernel is not blank.kernel:
         start = evidence.resolved(evidence.centred(blank.replace(kernel=plan.kernel), True))
     mixture, backend, found = learn(

@@ -231,7 +231,7 @@ def _search(
         tuner = tuner.replace(n_settings=1)
     enough = int(np.cbrt(2e9 / L)) if likelihood.target == "class" else backend.search_rows(n)
     if is_auto(model.kernel) and wide:  # the scales are coarse there, and a sample shows them
-        enough = min(enough, 3000)
+        enough = min(enough, 2000)
     rows = min(int({"auto": enough, "all": n}.get(str(model.search_rows), model.search_rows)), n)
     return (
         {"tuner": tuner, "search_inference": inference, "search_rows": rows}

@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+from scipy.special import log_softmax
 
 from ..core.arrays import Array
 from ..data.chunks import seeded_rows
@@ -27,6 +28,26 @@ from .surrogate import clumped_sample
 __all__ = ['Choice', 'wants_metric', 'choose_kernel']
 
 # %% ../../nbs/tuning/18_choice.ipynb #76f1666a
+def _kurtosis(found: Candidate) -> float:
+    squares = np.square(np.divide(*found.left_out))
+    return float(np.mean(squares**2) / np.mean(squares) ** 2)
+
+
+def _log_loss(found: Candidate, Y: Array) -> float:
+    """Return the log loss of the labels, each given the others, at the slope that suits them."""
+    F = Y - found.left_out[0]
+    F, Y = (np.hstack([-F, F]), np.hstack([-Y, Y])) if Y.shape[1] == 1 else (F, Y)
+    log_p = log_softmax(np.multiply.outer(2 ** np.arange(-1, 5, 0.25), F), axis=2)
+    return float(-log_p[:, np.arange(len(Y)), Y.argmax(axis=1)].mean(axis=1).max())
+
+
+def _gains(surrogate: Surrogate, new: Candidate, old: Candidate, price: float) -> bool:
+    """Say whether a change is worth its price. Labels must also be predicted no worse."""
+    if not new.height > old.height + price * surrogate.Y.shape[1]:
+        return False
+    return not surrogate.least_noise or _log_loss(new, surrogate.Y) <= _log_loss(old, surrogate.Y)
+
+
 def _with_profile(surrogate: Surrogate, best: Candidate, few: Any, rough: bool) -> Candidate:
     """Try the RBF, and unless it wins outright, ever rougher profiles."""
 
@@ -36,7 +57,10 @@ def _with_profile(surrogate: Surrogate, best: Candidate, few: Any, rough: bool) 
             start = surrogate.scanned(profile, few)
         return surrogate.climbed(start, steps=8)
 
-    smooth = tried(RBF(), -0.4, best)
+    if isinstance(best.profile, RBF):
+        smooth, best = best, tried(Matern(), 0.6, best)
+    else:
+        smooth = tried(RBF(), -0.4, best)
     for nu, shift in [(1.5, 0.3), (0.5, 1.0)] if rough and smooth.height < best.height else []:
         if (found := tried(Matern(nu=nu), shift, best)).height < best.height + (nu < 1):
             break
@@ -47,29 +71,37 @@ def _with_profile(surrogate: Surrogate, best: Candidate, few: Any, rough: bool) 
 def _with_metric(surrogate: Surrogate, best: Candidate, asked: bool = False) -> Candidate:
     """Try a linear map of the features, and give up early if it promises little."""
     metric = first_metric(d := surrogate.U.shape[1])
-    price = 0.0 if asked else 1.5 * min(metric.size, d * (d - 1) / 2)
-    if not asked and (d < 2 or len(surrogate.U) < 3 * price + 30):
+    count = min(metric.size, d * (d - 1) / 2)
+    price = 1.5 * count * max((_kurtosis(best) - 1) / 2, 1)
+    if not asked and (d < 2 or len(surrogate.U) < 5 * count + 30):
         return best
     found = surrogate.climbed(replace(best, metric=metric), "metric", steps=10)
-    if asked or found.height > best.height + price / 2:
+    if asked or _gains(surrogate, found, best, price / 2):
         found = surrogate.climbed(found, "metric", "apart", steps=70)
-    return found if asked or found.height > best.height + price else best
+    return found if asked or _gains(surrogate, found, best, price) else best
 
 
-def _improved(surrogate: Surrogate, plain: Candidate, few: Any, labels: bool) -> Candidate:
+def _improved(
+    surrogate: Surrogate, plain: Candidate, few: Any, labels: bool, smooth: bool
+) -> Candidate:
     """Return the last candidate that gained enough."""
     best, free = plain, []
     if len(plain.apart) > 1:
         found = surrogate.climbed(plain, "apart", steps=40)
-        best, free = (found, ["apart"]) if found.height > plain.height + 2 else (plain, [])
+        best, free = (found, ["apart"]) if _gains(surrogate, found, plain, 2) else (plain, [])
+    if smooth:
+        return _with_metric(surrogate, best)
     before, best = best, _with_profile(surrogate, best, few, not labels)
     start = replace(best, trend=-np.log(surrogate.U.var(axis=0).sum()) - 1)
-    if (found := surrogate.climbed(start, "trend", steps=8)).height > best.height + 3:
+    if _gains(surrogate, found := surrogate.climbed(start, "trend", steps=8), best, 3):
         best, free = found, [*free, "trend"]
     if "apart" in free and best is not before:
         best = surrogate.climbed(best, *free, steps=15)
-    found = _with_metric(surrogate, best)
-    return best if found is best else _with_profile(surrogate, found, few, not labels)
+    if (found := _with_metric(surrogate, best)) is best:
+        return best
+    bare = surrogate.climbed(replace(found, trend=None), steps=6) if "trend" in free else found
+    found = found if _gains(surrogate, found, bare, 3) else bare
+    return _with_profile(surrogate, found, few, not labels)
 
 # %% ../../nbs/tuning/18_choice.ipynb #e6423a05
 @dataclass(frozen=True)
@@ -81,7 +113,7 @@ class Choice:
     groups: Any
     reason: str
     mapped: bool
-    gain: float
+    learned: bool
 
 
 def _kernel(found: Candidate, units: Array, centre: Array, groups: Any, varying: Any) -> Kernel:
@@ -131,11 +163,11 @@ def choose_kernel(
     labels: bool,
     size: int,
     family: Radial | None = None,
-    quick: bool = False,
+    smooth: bool = False,
 ) -> Choice | None:
     """Choose for targets Y, on about `size` rows. A `family` is kept, and only its map learned.
 
-    Return None if the rows or the targets are all alike.
+    `smooth` keeps to the RBF, with no trend. Return None if the rows or the targets are all alike.
     """
     rows = usual_rows(X) if X.shape[1] <= 3 else np.arange(len(X))
     X, Y, weights = X[rows], Y[rows], weights[rows]
@@ -150,17 +182,19 @@ def choose_kernel(
     few, firsts = clumped_sample(near, X, 400) if used.sum() <= 3 else seeded_rows(len(X), 400), []
     if not (np.ptp(X[few][:, used], axis=0).any() and np.ptp(Y, axis=0).any()):
         return None
-    profile = family or Matern()
+    profile = family or (RBF() if smooth else Matern())
+    Y, floor = (Y, 0.4) if labels else (Y / Y.std(), 0.0)
     for units in [scales.own] if scales.shared is None else [scales.own, scales.shared]:
-        surrogate = Surrogate(((X - centre) / units)[:, used].clip(-50, 50), groups, Y / Y.std())
+        surrogate = Surrogate(((X - centre) / units)[:, used].clip(-50, 50), groups, Y, floor)
         firsts.append((surrogate.scanned(profile, few), surrogate, units))
     plain, surrogate, units = max(firsts, key=lambda first: round(first[0].height, 6))
-    plain = surrogate.climbed(plain, steps=8)
+    if (plain := surrogate.climbed(plain, steps=8)).left_out is None:
+        return None
     if family:
         best = _with_metric(surrogate, surrogate.climbed(plain, "apart", steps=20), asked=True)
     else:
-        best = _improved(surrogate, plain, few, labels)
-    gain, plain = best.height - plain.height, replace(best, apart=plain.apart, metric=None)
+        best = _improved(surrogate, plain, few, labels, smooth)
+    plain = replace(best, apart=plain.apart, metric=None)
     kernel, unlearned = (_kernel(own, units, centre, groups, used) for own in (best, plain))
     reason = ", ".join(_reasons(best, units is scales.shared))
     return Choice(
@@ -169,5 +203,5 @@ def choose_kernel(
         scales.groups,
         f"since the evidence favours {reason}",
         best.metric is not None,
-        gain,
+        best.metric is not None or bool(best.apart.any()),
     )

@@ -152,6 +152,7 @@ class MachineSearch:
         widths: list[str],
         noise: float,
         single: bool,
+        rival: float,
     ) -> _Point:
         loss, folds = shapes.space.at(start.theta).loss, setting(self.tuner, "folds")
         solver, gain = self.solver, _gain(sample)
@@ -168,7 +169,10 @@ class MachineSearch:
             return _Point(cost + shapes.prior_cost(theta), theta, log_c)
 
         steps = shapes.steps(start.theta) + [np.log(3) * shapes.space.along(n) for n in widths]
-        return _walk(visit, visit(start.theta, start.log_c), steps, gain)
+        first = visit(start.theta, start.log_c)
+        hopeless = validation.error(first.cost - 5 * gain) > rival
+        best = first if hopeless else _walk(visit, first, steps, gain)
+        return best._replace(cost=validation.error(best.cost))
 
     def run(self, table: Table) -> tuple[RiskModel, Any, str | None]:
         """Return the best setting, `ranks_of` the weighted rows if it saw them all, and a reason."""
@@ -177,15 +181,19 @@ class MachineSearch:
             X, Y, labels = as_rows(sample.X), stand_in(self.loss, sample.y), takes_labels(self.loss)
             family: Any = None if self.auto else self.kernel
             found = choose_kernel(
-                X, Y, sample.weights, table.schema, labels, 500, family, quick=True
+                X, Y, sample.weights, table.schema, labels, 500, family, smooth=labels
             )
         if found is None:
             return self._best(sample)[0], ranks, None
-        search = replace(self, kernel=found.kernel, auto=True)
-        return search._best(sample)[0], ranks, found.reason
+        model, cost = replace(self, kernel=found.kernel, auto=True)._best(sample)
+        if self.auto and found.learned:
+            simpler, less = replace(self, kernel=found.plain)._best(sample, cost)
+            if less < cost:
+                return simpler, ranks, "since one lengthscale for all columns validates best"
+        return model, ranks, found.reason + ", and cross-validation agrees" * found.learned
 
-    def _best(self, sample: Sample) -> tuple[RiskModel, float]:
-        """Return the best setting for its kernel, and its cost."""
+    def _best(self, sample: Sample, rival: float = np.inf) -> tuple[RiskModel, float]:
+        """Return the best setting for its kernel, and its cost. It gives up far behind a `rival`."""
         kernel = self._resolved(sample.X, sample.weights)
         Y = stand_in(self.loss, sample.y)
         y = Y[:, 0] if self.loss.target == "binary" else sample.y
@@ -219,7 +227,7 @@ class MachineSearch:
         single = len(sample) > 1500 and has_box(self.loss) and noise > 0.03 * Y.std()
         if setting(self.tuner, "folds"):
             guess = _Point(np.inf, theta, min(log_c, np.log(64)))
-            best = self._by_folds(shapes, sample, guess, widths, noise, single)
+            best = self._by_folds(shapes, sample, guess, widths, noise, single, rival)
         else:
             best = self._by_leave_one_out(shapes, sample, theta)
         model, level = shapes.space.at(best.theta), 1.0

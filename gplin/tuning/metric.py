@@ -27,6 +27,7 @@ class Candidate:
     """A kernel for standardised rows, and its ln Z with the ln prior, as `height`.
 
     `scale`, `noise` and `trend` are logarithms. So are `apart`, each group's own factor on `scale`.
+    `left_out` holds the leave-one-out residuals, and their spreads up to a common factor.
     """
 
     profile: Radial
@@ -36,18 +37,20 @@ class Candidate:
     trend: float | None = None
     metric: Array | None = None
     height: float = -np.inf
+    left_out: Any = None
 
 
 @dataclass(frozen=True)
 class Surrogate:
-    """Standardised rows U, the group of each feature, and standardised targets Y."""
+    """Standardised rows U, the group of each feature, targets Y, and the least noise in them."""
 
     U: Array
     groups: Any
     Y: Array
+    least_noise: float = 0.0
 
     def evidence(self, at: Candidate) -> tuple[float, dict[str, Any]]:
-        """Return the height of a candidate, and its slope by each field."""
+        """Return a candidate's height, its slope by each field, and "left_out" residuals."""
         (n, L), U = self.Y.shape, self.U
         A = U * np.exp(-at.scale - at.apart[self.groups])
         r2 = squared_distances(B := mapped_rows(A, at.metric), B)
@@ -61,12 +64,16 @@ class Surrogate:
         if failed:
             return -np.inf, {}
         alpha = lapack.dpotrs(root, self.Y, lower=True)[0]
-        s = np.vdot(alpha, self.Y) / (n * L)
-        height = -L * (n * np.log(s) / 2 + np.log(root.diagonal()).sum())
+        best = np.vdot(alpha, self.Y) / (n * L)
+        s = max(best, self.least_noise * np.exp(-at.noise))
+        height = -L * (n * (np.log(s) + best / s) / 2 + np.log(root.diagonal()).sum())
         half = lapack.dpotri(root, lower=True, overwrite_c=True)[0]  # its upper triangle is zero
         G = matmul(alpha, alpha.T / (2 * s)) - (half + half.T) * (L / 2)
         G.flat[:: n + 1] += half.diagonal() * (L / 2)
-        slopes: dict[str, Any] = {"noise": np.exp(at.noise) * np.trace(G)}
+        slopes: dict[str, Any] = {
+            "noise": np.exp(at.noise) * np.trace(G) + n * L * (1 - best / s) / 2
+        }
+        slopes["left_out"] = alpha / half.diagonal()[:, None], half.diagonal()[:, None] ** -0.5
         if at.trend is not None:
             slopes["trend"] = np.exp(at.trend) * np.vdot(U, matmul(G, U))
         H *= G
@@ -104,7 +111,11 @@ class Surrogate:
             height, slopes = self.evidence(here := replace(start, **moved))
             if not np.isfinite(height):
                 return (1e6 if best.height == -np.inf else 1e3 + top - best.height), 0 * x
-            best = replace(here, height=height) if height > best.height else best
+            best = (
+                replace(here, height=height, left_out=slopes["left_out"])
+                if height > best.height
+                else best
+            )
             report(f"choosing a kernel, ln Z = {best.height:.1f}")
             return top - height, -units * np.concatenate(
                 [slopes[name] for name in names], axis=None
@@ -141,7 +152,13 @@ class Surrogate:
         nearest = np.median(np.where(r2 > 0, r2, r2.max()).min(axis=1))
         scales = np.arange(np.log(16 * r2.mean()) / 2, np.log(nearest) / 2 - 1, -np.log(2))[:16]
         fits = [
-            best_regression(profile.profile(r2 / np.exp(2 * at)), self.Y[rows], True, True, None)
+            best_regression(
+                profile.profile(r2 / np.exp(2 * at)),
+                self.Y[rows],
+                True,
+                True,
+                self.least_noise or None,
+            )
             for at in scales
         ]
         fit, scale = max(

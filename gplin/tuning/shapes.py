@@ -109,6 +109,8 @@ class Shapes:
             at, (low, high) = self.space.places[name], self.ranges[name]
             step = max(np.log(2), (high - low) / 20)
             values = [self.natural[at] + shift for shift in np.arange(low + step, high, step)]
+            if together and name.endswith("lengthscale"):  # the far reaches were seen already
+                values = [self.natural[at] + shift for shift in np.log([1 / 4, 1 / 2, 2, 4])]
             if name in self.suggested:
                 values = [np.log(own) + 0 * self.natural[at] for own in self.suggested[name]]
             yield partial(_with_values, at, values), 3.0 if name in self.suggested else 1e-3
@@ -130,7 +132,8 @@ class Shapes:
     def screen(self, Y: Array, together: bool = False) -> tuple[Array, Ridge]:
         """Scan each field over its whole range, on the few rows. Return the best point.
 
-        The entries of an array are then tried one by one, unless they must stay `together`.
+        The entries of an array are then tried one by one, unless the lengthscales were chosen
+        already and stay `together`.
         """
         theta, best, lines = (
             self.natural,

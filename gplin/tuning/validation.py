@@ -258,6 +258,10 @@ class Validation:
             return np.abs(y - f)
         return (loss if loss.part_kind == "likelihoods" else self.first_loss).value(y, f)
 
+    def error(self, cost: float) -> float:
+        """Return the mean held-out error behind a cost, which other kernels' can be held against."""
+        return float(cost * (self._spread or 1) / self.sample.counts.sum())
+
     def cost(self, loss: Loss, C: float) -> float:
         """Fit every fold. Raise NumericalError if one of them cannot be solved."""
         predictions, smooth = [], _made_smooth(loss, self.noise)
