@@ -113,5 +113,6 @@ def run(args: argparse.Namespace) -> None:
     rows = f"all {n:,} rows" if data.test is None else f"the {n - test.sum():,} training rows"
     why = model.plan_.reasons.get("kernel", "as given")
     print(
-        f"The kernel is {type(model.kernel_).__name__}, {why}.\nFitted to {rows}, and saved as {args.output}."
+        f"The kernel is {type(model.kernel_).__name__}, {why}.\n"
+        f"Fitted to {rows}, and saved as {args.output}."
     )

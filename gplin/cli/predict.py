@@ -51,7 +51,8 @@ def _column(cells: pd.DataFrame, kind: Column, reading: Reading) -> Any:
         column = as_labels(column, reading.decimal) if holds_text(column) else column
         if not kind.pooled and (new := positions_in(kind.levels, labels_of(column)) < 0).any():
             warn(
-                f"Column {kind.name!r} has a level that the fit never saw in {new.sum():,} of its rows, such as {column[new].iloc[0]!r}."
+                f"Column {kind.name!r} has a level that the fit never saw in "
+                f"{new.sum():,} of its rows, such as {column[new].iloc[0]!r}."
             )
     elif holds_text(column) and isinstance(kind, Number):
         return to_numbers(as_text(column), "Correct it, or leave it empty.", reading.decimal)
@@ -153,5 +154,6 @@ def run(args: argparse.Namespace) -> None:
             f"{kind.name!r} ({kind.kind})" for kind in model._fit.schema.columns if kind.features()
         )
         print(
-            f"Columns used: {', '.join(used) or 'the numbered features'}.\nWrote {len(table):,} rows to {args.output}."
+            f"Columns used: {', '.join(used) or 'the numbered features'}.\n"
+            f"Wrote {len(table):,} rows to {args.output}."
         )

@@ -115,7 +115,8 @@ def task_of(data: Dataset) -> str:
         return f"Regression, on {len(values)} distinct targets from {values[0]:g} to {values[-1]:g}"
     if len(values) == 2:
         return f"Classification, {' against '.join(map(repr, values))}"
-    return f"Classification, of {len(values)} classes ({', '.join(map(repr, values[:10]))}{', ...' * (len(values) > 10)})"
+    listed = ", ".join(map(repr, values[:10])) + ", ..." * (len(values) > 10)
+    return f"Classification, of {len(values)} classes ({listed})"
 
 
 def require_writable(path: Path, *inputs: Path | None) -> None:

@@ -91,7 +91,8 @@ def evidence_map(
     X, y, classify = read_task(X, y, task)
     if classify and y.max() > 1:
         raise ValueError(
-            f'y has {y.max() + 1} classes, and a map takes two. Keep the rows of two, or pass task="regression".'
+            f"y has {y.max() + 1} classes, and a map takes two. Keep the rows of two, "
+            'or pass task="regression".'
         )
     make = Assembler(kernel, X, y, classify)
     if not {"lengthscale", "variance"} <= make.kernel.get_params().keys():

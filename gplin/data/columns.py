@@ -67,13 +67,13 @@ def _typed(values: pd.Series[Any]) -> pd.Series[Any]:
     """Give its own type to a column of Python's dates or times, or of Arrow's values."""
     if isinstance(values.dtype, pd.ArrowDtype):
         own = _as_series(nw.from_native(values.array.__arrow_array__(), series_only=True))
-        values = own.set_axis(values.index).rename(values.name)
+        values = pd.Series(own.array, values.index, name=values.name)
     if isinstance(values.dtype, pd.PeriodDtype):
-        return values.dt.to_timestamp()
+        return pd.Series(pd.PeriodIndex(values).to_timestamp(), values.index, name=values.name)
     kind = pd.api.types.infer_dtype(values) if values.dtype == object else ""
     if kind in ("date", "datetime", "datetime64"):
-        zoned = values.dropna().map(lambda value: pd.Timestamp(value).tz).notna().any()
-        return pd.to_datetime(values, utc=bool(zoned))
+        zoned = any(pd.Timestamp(value).tzinfo for value in values.dropna())
+        return pd.to_datetime(values, utc=zoned)
     if kind in ("time", "timedelta", "timedelta64"):
         return pd.to_timedelta(values.map(str, na_action="ignore") if kind == "time" else values)
     return values
@@ -249,7 +249,7 @@ class Category(Column):
             positions_in(self.levels, labels := labels_of(values)),
             len(self.levels) + self.pooled,
         )
-        features = 1.0 * (codes[:, None] % k == np.arange(k))
+        features: Array = 1.0 * (codes[:, None] % k == np.arange(k))
         if not self.pooled:
             features[codes < 0] = (1 - np.sqrt(1 + k)) / k
         if self.order is None:

@@ -106,7 +106,7 @@ def read_cells(
 
 
 def under_header(cells: pd.DataFrame) -> pd.DataFrame:
-    """Name the columns by the first row, and drop what is blank. One with no name is "unnamed N"."""
+    """Name the columns by the first row, or else "unnamed N", and drop what is blank."""
     filled = cells != ""
     cells = cells.loc[filled.any(axis=1), filled.any(axis=0)]
     cells.columns = pd.Index(

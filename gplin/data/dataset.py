@@ -126,7 +126,8 @@ def _target(column: pd.Series[Any], reading: Reading, notes: list[str]) -> pd.Se
         codes = looks_like_codes(y.to_numpy())
         taken, other = ("classes", "regression") if codes else ("a number", "classification")
         notes.append(
-            f"The target has {len(counts)} whole values, and is read as {taken}. For the other reading, pass --task {other}."
+            f"The target has {len(counts)} whole values, and is read as {taken}. "
+            f"For the other reading, pass --task {other}."
         )
         return labels if codes else y
     return y

@@ -11,7 +11,6 @@ from functools import cached_property, partial
 from typing import Any, Self
 
 import numpy as np
-import pandas as pd
 
 from ..core.arrays import Array
 from ..core.memory import require_room

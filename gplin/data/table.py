@@ -51,7 +51,7 @@ def _require_columns(X: pd.DataFrame, wanted: list[Any]) -> None:
     """Refuse a table that lacks a column. scikit-learn does so only if all names are text."""
     if not all(isinstance(name, str) for name in [*wanted, *X.columns]):
         missing = [name for name in wanted if name not in X.columns]
-        if missing and list(X.columns) != list(range(len(wanted))):
+        if missing and not X.columns.equals(pd.RangeIndex(len(wanted))):
             raise ValueError(f"X lacks the columns {missing}, which the fit had. Add them.")
 
 

@@ -63,7 +63,7 @@ def read_labels(y: Any, n: int) -> tuple[Any, Any]:
     return classes, codes
 
 
-def looks_like_codes(y: Array) -> bool:
+def looks_like_codes(y: Any) -> bool:
     """Say whether numbers are likelier codes than amounts: 0 or 1 on to 10 at most, each common."""
     values, counts = np.unique(y, return_counts=True)
     running = values[0] in (-1, 0, 1) and np.all(np.diff(values) == 1)

@@ -116,7 +116,7 @@ _PLAIN = (
 def _are_dates(cells: pd.Series[str]) -> pd.Series[bool]:
     months = cells.str.fullmatch(r"[0-9]{4}-(?:0[1-9]|1[0-2])")  # or else seasons, as in 2012-13
     days = cells.str.fullmatch(rf"(?i)(?:{_YEAR_LAST}|{'|'.join(_PLAIN)}){_CLOCK}")
-    return days | (months & months[is_filled(cells)].all())
+    return days | months if months[is_filled(cells)].all() else days
 
 
 def means_dates(cells: pd.Series[str]) -> bool:

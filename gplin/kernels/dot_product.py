@@ -150,7 +150,8 @@ class Linear(DotProduct):
 
     def features(self, X: Inputs) -> Inputs:
         """Return the inputs themselves, scaled."""
-        return self._moved(X) if amplitude(self) == 1 else self._moved(X) * amplitude(self) ** 0.5
+        moved: Inputs = self._moved(X)
+        return moved if amplitude(self) == 1 else moved * amplitude(self) ** 0.5
 
     def coefficients(self, weights: Array) -> Array:
         """Return weights on the inputs as they were given."""

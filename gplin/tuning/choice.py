@@ -85,7 +85,7 @@ def _improved(
     surrogate: Surrogate, plain: Candidate, few: Any, labels: bool, smooth: bool
 ) -> Candidate:
     """Return the last candidate that gained enough."""
-    best, free = plain, []
+    best, free = plain, list[str]()
     if len(plain.apart) > 1:
         found = surrogate.climbed(plain, "apart", steps=40)
         best, free = (found, ["apart"]) if _gains(surrogate, found, plain, 2) else (plain, [])

@@ -175,7 +175,7 @@ class MachineSearch:
         return best._replace(cost=validation.error(best.cost))
 
     def run(self, table: Table) -> tuple[RiskModel, Any, str | None]:
-        """Return the best setting, `ranks_of` the weighted rows if it saw them all, and a reason."""
+        """Return the best setting, `ranks_of` the weighted rows if it saw all, and a reason."""
         (sample, ranks), found = self._distinct(table), None
         if (self.auto or wants_metric(self.kernel)) and is_plain(sample.X):
             X, Y, labels = as_rows(sample.X), stand_in(self.loss, sample.y), takes_labels(self.loss)
@@ -193,7 +193,7 @@ class MachineSearch:
         return model, ranks, found.reason + ", and cross-validation agrees" * found.learned
 
     def _best(self, sample: Sample, rival: float = np.inf) -> tuple[RiskModel, float]:
-        """Return the best setting for its kernel, and its cost. It gives up far behind a `rival`."""
+        """Return the best setting for its kernel, and its cost. Give up far behind a `rival`."""
         kernel = self._resolved(sample.X, sample.weights)
         Y = stand_in(self.loss, sample.y)
         y = Y[:, 0] if self.loss.target == "binary" else sample.y

@@ -93,6 +93,9 @@ class Surrogate:
 
     def climbed(self, start: Candidate, *names: str, steps: int = 12) -> Candidate:
         """Return the best that so many evaluations find, moving the scale, the noise and more."""
+        if start.left_out is not None:  # a noise far below these variances has no slope to follow
+            felt = np.log(0.05 * np.median(start.left_out[1]) ** 2)
+            start = replace(start, noise=max(start.noise, felt))
         names, best = ("scale", "noise", *names), replace(start, height=-np.inf)
         values = [np.asarray(vars(start)[name], dtype=np.float64) for name in names]
         ends, origin = np.cumsum([v.size for v in values])[:-1], np.concatenate(values, axis=None)
@@ -134,7 +137,8 @@ class Surrogate:
                 raise StopIteration
 
         with np.errstate(all="ignore"):
-            limits = Bounds(np.minimum(low, 0) / units, 12 / units)
+            high = np.r_[12, np.inf, -low[2:]]  # in a closed box the first step runs to a corner
+            limits = Bounds(np.minimum(low, 0) / units, high / units)
             minimize(
                 depth,
                 0 * origin,

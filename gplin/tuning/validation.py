@@ -259,7 +259,7 @@ class Validation:
         return (loss if loss.part_kind == "likelihoods" else self.first_loss).value(y, f)
 
     def error(self, cost: float) -> float:
-        """Return the mean held-out error behind a cost, which other kernels' can be held against."""
+        """Return the mean held-out error behind a cost, to hold against other kernels'."""
         return float(cost * (self._spread or 1) / self.sample.counts.sum())
 
     def cost(self, loss: Loss, C: float) -> float:
