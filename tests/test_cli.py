@@ -97,17 +97,12 @@ def test_gzip(run):
         ),
         (text().encode("utf-16"), "Row 1, column 1.*--encoding", ["--encoding", "utf-16"]),
         (
-            text([[str(at or ""), *row] for at, row in enumerate(ROWS)]),
-            "--drop 'unnamed 1'",
-            ["--drop", "unnamed 1"],
-        ),
-        (
-            text([[*row, "n/a" if at else "My note"] for at, row in enumerate(ROWS)]),
+            text([[*row, {0: "My note", 1: "few"}.get(at, row[0])] for at, row in enumerate(ROWS)]),
             "Row 2, column 'My note'.*--drop 'My note'",
             ["--drop", "my NOTE"],
         ),
     ],
-    ids=["decimal comma", "cp1252", "utf-16", "row index", "text column"],
+    ids=["decimal comma", "cp1252", "utf-16", "stray word"],
 )
 def test_the_option_in_the_message_settles_it(run, contents, message, remedy):
     status, out, err = run(contents)
@@ -119,10 +114,9 @@ def test_the_option_in_the_message_settles_it(run, contents, message, remedy):
     ("contents", "message"),
     [
         (
-            "Title\n\n" + with_cell(9, 1, "n/a"),
-            "Row 11, column 'weight' holds 'n/a'.*--categorical weight",
+            "Title\n\n" + with_cell(9, 1, "about 3"),
+            "Row 11, column 'weight' holds 'about 3'.*--categorical weight",
         ),
-        (with_cell(9, 1, ""), "Row 9, column 'weight' is empty"),
         (with_cell(9, 1, "inf"), "Row 9, column 'weight' holds 'inf'"),
         (with_cell(9, 1, "1e999"), "Row 9, column 'weight'.*too large"),
         (with_cell(9, 2, ""), "Row 9, column 'ill' is empty"),
@@ -174,7 +168,7 @@ def test_a_missing_file(capsys):
 def test_regression_with_a_categorical_column_and_named_parts(run):
     options = ["--target", "size", "--categorical", "ill", "--drop", "part"]
     status, out, _ = run(text(), *options, "--kernel", "linear", "matern", "--loss", "huber")
-    assert status == 0 and "Regression" in out and "3 standardised features" in out
+    assert status == 0 and "Regression" in out and "category: ill (2 levels)" in out
     assert [line.split()[1:3] for line in out.splitlines()[-4:]] == [
         [kernel, loss] for kernel in ("linear", "matern") for loss in ("gaussian", "huber")
     ]

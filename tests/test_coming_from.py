@@ -137,7 +137,7 @@ def test_defaults_probabilities_and_components():
 def test_the_search_of_a_gaussian_process_regressor():
     theirs = sk.ConstantKernel() * sk.RBF() + sk.WhiteKernel()
     right = Peer(theirs, n_restarts_optimizer=2, random_state=0).fit(X, Y)
-    model = GPRegressor(mean=0.0, tuner="maximum", n_restarts=2, random_state=0).fit(X, Y)
+    model = GPRegressor("rbf", mean=0.0, tuner="maximum", n_restarts=2, random_state=0).fit(X, Y)
     close(model.log_evidence_, right.log_marginal_likelihood_value_)
     close(model.predict(X, return_std=True), right.predict(X, return_std=True), 5e-3)
 
@@ -157,7 +157,7 @@ def test_an_array_of_noises_is_alpha_only_if_none_is_learned_on_top():
     )
     right.fit(X, Y)
     none = Gaussian(variance=1e-10, fixed=("variance",))
-    model = GPRegressor(likelihood=none, mean=0.0, tuner="maximum").fit(X, Y, noise=noise)
+    model = GPRegressor("rbf", none, mean=0.0, tuner="maximum").fit(X, Y, noise=noise)
     close(model.log_evidence_, right.log_marginal_likelihood_value_)
     given = GPRegressor(model.kernel_, **AS_GIVEN).fit(X, Y, noise=noise)
     close(given.log_evidence_, model.log_evidence_)

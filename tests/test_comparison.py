@@ -68,7 +68,7 @@ def test_a_refusal_comes_before_any_work():
 
 def test_a_bad_cell_is_reported_by_its_own_row():
     X, y = two_classes()
-    X[59, 1] = np.nan
+    X[59, 1] = np.inf
     with pytest.raises(ValueError, match="row 59, column 'b'"):
         gplin.compare(pd.DataFrame(X, columns=["a", "b"]), y)
 

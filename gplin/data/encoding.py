@@ -89,6 +89,11 @@ class Encoding:
         typical = _quantiles(values[rows], weights[rows])
         for at in np.flatnonzero(gaps * np.isnan(typical[0])):  # the sample missed its few values
             typical[:, [at]] = _quantiles(values[:, [at]], weights)
+        if np.isnan(typical[0]).all() and len(used) and not forms["raw"]:
+            raise ValueError(
+                "X holds nothing to learn from: each column is empty, NaN, or free text. For "
+                "text, name a kernel on strings, such as 'spectrum'."
+            )
         flagged = np.flatnonzero(
             (gaps > 0) & ~np.isnan(typical[0]) & ~np.isin(sources, forms["filled"])
         )

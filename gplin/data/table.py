@@ -172,6 +172,10 @@ class Schema:
         fifths = np.random.default_rng(0).permuted(fifths, axis=1)
         return rows, [self.aligned(take(table, rows), own) for own in fifths.T]
 
+    def flags(self, width: int) -> Any:
+        """Mark those of the kernel's features that say whether a number was missing."""
+        return np.zeros(width, bool) if self.encoding is None else self.encoding.roles == 2
+
     def labels(self) -> list[tuple[Any, str]]:
         """Return the column behind each of the kernel's features, and a name for the feature."""
         if self.encoding is None:

@@ -75,6 +75,8 @@ def means_numbers(cells: pd.Series[str]) -> bool:
     numeric = are_numbers(cells) | are_numbers(cells, ",") | cells.str.fullmatch(_GROUPED)
     if numeric.all() or cells.str.casefold().isin(["true", "false"]).all():
         return True
+    if means_dates(cells):
+        return False
     if numeric.mean() > 0.5:
         rare = cells[~numeric].value_counts().max() <= max(1, 0.02 * len(cells))
         return bool(rare or cells[numeric].nunique() > 10)

@@ -29,14 +29,14 @@ from ..losses.base import count_latent, takes_labels
 from .fit import Fit
 from .hyperparameters import hyperparameter_table
 from .plan import Plan
-from ..tuning.choice import choose_kernel, wants_metric
+from ..tuning.choice import Choice, choose_kernel, wants_metric
 from ..tuning.learning import condition, learn, without_copies
 from ..tuning.mixture import Mixture
 from ..tuning.scales import is_plain
 from ..tuning.survey import evidence_targets
 
 # %% auto #0
-__all__ = ['GPFit', 'fit_gp', 'with_rows']
+__all__ = ['GPFit', 'noise_of_gaps', 'fit_gp', 'with_rows']
 
 # %% ../../nbs/models/18_gp_fit.ipynb #24caf9d3
 @dataclass(frozen=True)
@@ -120,23 +120,35 @@ def _guide(plan: Plan, evidence: Evidence) -> Evidence:
     return evidence.subset(np.sort(np.concatenate(kept)))
 
 
-def _with_chosen_kernel(
-    estimator: Any, plan: Plan, guide: Evidence, table: Table
-) -> tuple[Plan, Any]:
-    """Settle kernel="auto", or find a start for a blank map. Return the survey's `groups` too."""
-    auto, (first, *others) = (
-        is_auto(estimator.kernel),
-        plan.kernel if isinstance(plan.kernel, tuple) else [plan.kernel],
-    )
-    if not ((auto or wants_metric(first)) and is_plain(guide.X)):
-        return plan, None
+def _choice(estimator: Any, plan: Plan, guide: Evidence, table: Table) -> Choice | None:
+    """Ask the cheap evidence for a kernel, a map or the noise of gaps, if any is wanted."""
+    first = plan.kernel[0] if isinstance(plan.kernel, tuple) else plan.kernel
+    auto, gaps = is_auto(estimator.kernel), _takes_gap_noise(guide, plan, table)
+    if not ((auto or wants_metric(first) or gaps) and is_plain(guide.X)):
+        return None
     X, Y = as_rows(gathered(guide.X)), evidence_targets(guide, plan.likelihood)
     labels, size = takes_labels(plan.likelihood), 1000 if len(table) < 3000 else 2000
-    found = choose_kernel(
-        X, Y, np.ones(len(X)), table.schema, labels, size, None if auto else first
-    )
+    family = first if wants_metric(first) else None
+    return choose_kernel(X, Y, np.ones(len(X)), table.schema, labels, size, family)
+
+
+def _takes_gap_noise(evidence: Evidence, plan: Plan, table: Table) -> bool:
+    additive = plan.likelihood.additive and plan.likelihood.n_latent == 1
+    return bool(additive and evidence.noise is None and table.schema.flags(0).any())
+
+
+def noise_of_gaps(X: Inputs, gap_noise: Array) -> Array:
+    """Return the variance that each row's gaps add to its target."""
+    return np.asarray((as_rows(gathered(X)) != 0) @ gap_noise)
+
+
+def _with_chosen_kernel(estimator: Any, plan: Plan, found: Choice | None) -> tuple[Plan, Any]:
+    """Settle kernel="auto", or take a start for a blank map. Return the survey's `groups` too."""
+    first, *others = plan.kernel if isinstance(plan.kernel, tuple) else [plan.kernel]
+    if not ((auto := is_auto(estimator.kernel)) or wants_metric(first)):
+        return plan, None
     if found is None:
-        return plan, np.zeros(X.shape[1], int) if auto else None
+        return plan, np.zeros(np.size(first.lengthscale), int) if auto else None
     kernel, groups, reasons = found.kernel, 0 * found.groups, {"kernel": found.reason}
     averaged = setting(plan.tuner, "n_settings", 2) > 1
     if not auto:
@@ -168,7 +180,14 @@ def fit_gp(estimator: Any, plan: Plan, table: Table, **known: Any) -> GPFit:
         return _reported(GPFit(table.schema, plan, results, (), mixture, ()))
     guide = _guide(plan, evidence)
     guide = guide if estimator.search_rows == "all" else without_copies(guide, start)
-    plan, groups = _with_chosen_kernel(estimator, plan, guide, table)
+    choice = _choice(estimator, plan, guide, table)
+    plan, groups = _with_chosen_kernel(estimator, plan, choice)
+    if choice and choice.gap_noise is not None and _takes_gap_noise(evidence, plan, table):
+        results["gap_noise"], whole = choice.gap_noise, guide is evidence
+        evidence = replace(evidence, noise=noise_of_gaps(evidence.X, choice.gap_noise))
+        guide = (
+            evidence if whole else replace(guide, noise=noise_of_gaps(guide.X, choice.gap_noise))
+        )
     if plan.kernel is not blank.kernel:
         start = evidence.resolved(evidence.centred(blank.replace(kernel=plan.kernel), True))
     mixture, backend, found = learn(
@@ -198,8 +217,10 @@ def with_rows(fit: GPFit, X: Inputs, y: Array, noise: Array | None) -> GPFit:
             "Fit again on all rows. To keep the hyperparameters, pass kernel_, likelihood_ "
             "and mean_ with optimize=False."
         )
-    if isinstance(old.gram, NoisyGram) != (noise is not None):
+    gap_noise = fit.results.get("gap_noise")
+    if (isinstance(old.gram, NoisyGram) and gap_noise is None) != (noise is not None):
         raise ValueError("Give `noise` for the new rows if, and only if, the fit had it.")
+    noise = noise if gap_noise is None else noise_of_gaps(X, gap_noise)
     X = kernel.read(joined(gathered(old.gram.X), X))
     backend = fit.plan.backend.resolve(kernel, X)
     backend.reserve(len(X))

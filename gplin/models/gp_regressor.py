@@ -31,7 +31,7 @@ from ..likelihoods.base import Likelihood
 from ..likelihoods.predictive import Predictive
 from ..losses.base import check_targets
 from .gp import GaussianProcess
-from .gp_fit import GPFit, fit_gp, with_rows
+from .gp_fit import GPFit, fit_gp, noise_of_gaps, with_rows
 from .lazy import lazily
 from .plan import likelihood_for, plan_gp
 from .target_columns import columns_of, flattened, for_each_column, side_by_side, split
@@ -178,6 +178,8 @@ class GPRegressor(RegressorMixin, GaussianProcess):  # type: ignore[misc]
         """
         known = _known(self.likelihood_, len(X), noise, exposure).values()
         unknown = self._variance_from_gaps(given, len(X))
+        if (gap_noise := self._fit.results.get("gap_noise")) is not None:
+            unknown = np.maximum(unknown, noise_of_gaps(X, gap_noise))
         doubts: dict[str, None] = {}
 
         def observed(rows: slice, new: Predictive) -> Array:

@@ -87,7 +87,7 @@ def loss_for(kind: str, spec: Any, classify: bool, joint: bool = False) -> Any:
     loss = assembled(kind, spec)
     if not suits(loss):
         suitable = ", ".join(repr(name) for name, other in available(kind).items() if suits(other))
-        task = f"A classifier{' of many classes' * joint}" if classify else "A regressor"
+        task = f"A classifier{' of many classes' if joint else ''}" if classify else "A regressor"
         hint = f' A part of your own must declare target = "{"class" if joint else "binary"}".'
         hint = " It is for StructuredPredictor." if loss.target == "structured" else hint * classify
         raise IncompatibleParts(

@@ -95,6 +95,8 @@ def _stopped(model: Any, budget: int) -> Any:
     """Return an unfitted copy of a fitted model, which stops after so many iterations."""
     twin = clone(model)
     if not isinstance(model, GaussianProcess):
+        if model.plan_.tuner is not None:
+            twin.set_params(kernel=model.kernel_, loss=model.loss_, C=model.C_)
         return twin.set_params(solver=model.solver_, max_iter=budget)
     return twin.set_params(
         kernel=model.kernel_,

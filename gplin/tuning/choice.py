@@ -106,7 +106,10 @@ def _improved(
 # %% ../../nbs/tuning/18_choice.ipynb #e6423a05
 @dataclass(frozen=True)
 class Choice:
-    """The chosen `kernel`, and why. `plain` is the same with no relevance or map learned."""
+    """The chosen `kernel`, and why. `plain` is the same with no relevance or map learned.
+
+    `gap_noise` is the variance that a gap adds to a real target, for each feature that flags one.
+    """
 
     kernel: Kernel
     plain: Kernel
@@ -114,6 +117,7 @@ class Choice:
     reason: str
     mapped: bool
     learned: bool
+    gap_noise: Array | None
 
 
 def _kernel(found: Candidate, units: Array, centre: Array, groups: Any, varying: Any) -> Kernel:
@@ -183,9 +187,14 @@ def choose_kernel(
     if not (np.ptp(X[few][:, used], axis=0).any() and np.ptp(Y, axis=0).any()):
         return None
     profile = family or (RBF() if smooth else Matern())
-    Y, floor = (Y, 0.4) if labels else (Y / Y.std(), 0.0)
+    flags = np.zeros(X.shape[1], bool) if labels else schema.flags(X.shape[1])
+    missing: Any
+    missing, spread = X[:, flags] != 0 if flags.any() else None, 1.0 if labels else Y.std()
+    Y, floor = Y / spread, 0.4 * labels
     for units in [scales.own] if scales.shared is None else [scales.own, scales.shared]:
-        surrogate = Surrogate(((X - centre) / units)[:, used].clip(-50, 50), groups, Y, floor)
+        surrogate = Surrogate(
+            ((X - centre) / units)[:, used].clip(-50, 50), groups, Y, floor, missing
+        )
         firsts.append((surrogate.scanned(profile, few), surrogate, units))
     plain, surrogate, units = max(firsts, key=lambda first: round(first[0].height, 6))
     if (plain := surrogate.climbed(plain, steps=8)).left_out is None:
@@ -197,6 +206,10 @@ def choose_kernel(
     plain = replace(best, apart=plain.apart, metric=None)
     kernel, unlearned = (_kernel(own, units, centre, groups, used) for own in (best, plain))
     reason = ", ".join(_reasons(best, units is scales.shared))
+    gap_noise = None
+    if best.gaps is not None:
+        gap_noise = np.zeros(len(flags))
+        gap_noise[flags] = np.exp(best.gaps) * best.variance * spread**2 * missing.any(axis=0)
     return Choice(
         kernel,
         unlearned,
@@ -204,4 +217,5 @@ def choose_kernel(
         f"since the evidence favours {reason}",
         best.metric is not None,
         best.metric is not None or bool(best.apart.any()),
+        gap_noise,
     )

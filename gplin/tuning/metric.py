@@ -28,6 +28,7 @@ class Candidate:
 
     `scale`, `noise` and `trend` are logarithms. So are `apart`, each group's own factor on `scale`.
     `left_out` holds the leave-one-out residuals, and their spreads up to a common factor.
+    `gaps` is the ln of the noise that each column's gap adds, in units of the noise `variance`.
     """
 
     profile: Radial
@@ -36,18 +37,24 @@ class Candidate:
     apart: Array
     trend: float | None = None
     metric: Array | None = None
+    gaps: Array | None = None
     height: float = -np.inf
+    variance: float = 0.0
     left_out: Any = None
 
 
 @dataclass(frozen=True)
 class Surrogate:
-    """Standardised rows U, the group of each feature, targets Y, and the least noise in them."""
+    """Standardised rows U, the group of each feature, targets Y, and the least noise in them.
+
+    `missing` marks each row's gaps, with a column for each flag.
+    """
 
     U: Array
     groups: Any
     Y: Array
     least_noise: float = 0.0
+    missing: Any = None
 
     def evidence(self, at: Candidate) -> tuple[float, dict[str, Any]]:
         """Return a candidate's height, its slope by each field, and "left_out" residuals."""
@@ -59,7 +66,8 @@ class Surrogate:
         C += 1
         if at.trend is not None:
             C += matmul(U, np.exp(at.trend) * U.T)
-        C.flat[:: n + 1] += np.exp(at.noise)
+        added = np.zeros((n, 0)) if at.gaps is None else self.missing * np.exp(at.noise + at.gaps)
+        C.flat[:: n + 1] += (noise := np.exp(at.noise) + added.sum(axis=1))
         root, failed = lapack.dpotrf(C.T, lower=True, overwrite_a=True)
         if failed:
             return -np.inf, {}
@@ -71,7 +79,9 @@ class Surrogate:
         G = matmul(alpha, alpha.T / (2 * s)) - (half + half.T) * (L / 2)
         G.flat[:: n + 1] += half.diagonal() * (L / 2)
         slopes: dict[str, Any] = {
-            "noise": np.exp(at.noise) * np.trace(G) + n * L * (1 - best / s) / 2
+            "noise": noise @ G.diagonal() + n * L * (1 - best / s) / 2,
+            "gaps": G.diagonal() @ added,
+            "variance": s * np.exp(at.noise),
         }
         slopes["left_out"] = alpha / half.diagonal()[:, None], half.diagonal()[:, None] ** -0.5
         if at.trend is not None:
@@ -96,7 +106,8 @@ class Surrogate:
         if start.left_out is not None:  # a noise far below these variances has no slope to follow
             felt = np.log(0.05 * np.median(start.left_out[1]) ** 2)
             start = replace(start, noise=max(start.noise, felt))
-        names, best = ("scale", "noise", *names), replace(start, height=-np.inf)
+        names = ("scale", "noise", *names, *["gaps"] * (start.gaps is not None))
+        best = replace(start, height=-np.inf)
         values = [np.asarray(vars(start)[name], dtype=np.float64) for name in names]
         ends, origin = np.cumsum([v.size for v in values])[:-1], np.concatenate(values, axis=None)
         # L-BFGS takes every coordinate to be equally stiff, and those that act on all rows are not.
@@ -115,7 +126,9 @@ class Surrogate:
             if not np.isfinite(height):
                 return (1e6 if best.height == -np.inf else 1e3 + top - best.height), 0 * x
             best = (
-                replace(here, height=height, left_out=slopes["left_out"])
+                replace(
+                    here, height=height, left_out=slopes["left_out"], variance=slopes["variance"]
+                )
                 if height > best.height
                 else best
             )
@@ -169,6 +182,6 @@ class Surrogate:
             zip(fits, scales, strict=True), key=lambda pair: round(pair[0].log_evidence, 6)
         )
         noise = np.clip(np.log(fit.noise / fit.factor), -14, 2)
-        return Candidate(
-            profile, scale, noise, np.zeros(self.groups.max() + 1), height=fit.log_evidence
-        )
+        apart = np.zeros(self.groups.max() + 1)
+        gaps = None if self.missing is None else np.zeros(self.missing.shape[1])
+        return Candidate(profile, scale, noise, apart, gaps=gaps, height=fit.log_evidence)

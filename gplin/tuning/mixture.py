@@ -9,7 +9,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..core.arrays import Array, Inputs
+from ..core.arrays import Array, Inputs, blocks
+from ..data.rows import take
 from ..inference.base import Posterior
 from ..inference.model import GPModel
 from ..likelihoods.predictive import Predictive
@@ -29,16 +30,24 @@ class Mixture:
     def _average(self, values: list[Array] | Array) -> Array:
         return values[0] if len(values) == 1 else np.tensordot(self.weights, values, 1)
 
+    def _pieces(self, X: Inputs) -> list[Inputs]:
+        """Cut many rows into blocks, so that no answer is held for each row and each setting."""
+        return [take(X, at) for at in blocks(len(X), 8192)] if len(self.weights) > 1 else [X]
+
     def _deviations(self, X: Inputs) -> tuple[Array, Array]:
         means = np.array([posterior.mean(X) for posterior in self.posteriors])
         return (mean := self._average(means)), means - mean
 
     def mean(self, X: Inputs) -> Array:
         """Return the mean of f at new inputs."""
-        return self._deviations(X)[0]
+        return np.concatenate([self._deviations(some)[0] for some in self._pieces(X)])
 
     def latent(self, X: Inputs) -> tuple[Array, Array]:
         """Return the mean and the variance of each latent function at new inputs."""
+        means, variances = zip(*map(self._moments, self._pieces(X)), strict=True)
+        return np.concatenate(means), np.concatenate(variances)
+
+    def _moments(self, X: Inputs) -> tuple[Array, Array]:
         mean, apart = self._deviations(X)
         var = np.array([posterior.variance(X) for posterior in self.posteriors])
         return mean, self._average((var if var.ndim == 2 else var.diagonal(0, 2, 3)) + apart**2)

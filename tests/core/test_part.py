@@ -34,7 +34,7 @@ def test_a_bad_setting_changes_nothing():
     model = gplin.GPRegressor()
     with pytest.raises(ValueError, match="lengthscale"):
         model.set_params(optimize=False, kernel__length=1.0)
-    assert model.optimize is True and model.kernel == "rbf"
+    assert model.optimize is True and model.kernel == "auto"
 
 
 def test_a_new_default_keeps_the_field_learned():

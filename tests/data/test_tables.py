@@ -7,7 +7,7 @@ import pyarrow as pa
 import pytest
 
 import gplin
-from gplin.data.columns import Category, Column, Number, Time, in_memory
+from gplin.data.columns import Category, Number, Time, in_memory
 from gplin.data.table import Schema
 from gplin.kernels import RBF, Linear
 
@@ -31,8 +31,7 @@ def test_named_columns_work_in_every_library(library, tmp_path):
     gplin.save(model, tmp_path / "model")
     np.testing.assert_allclose(gplin.load(tmp_path / "model").predict(make(table)), expected)
     assert model.feature_names_in_.tolist() == ["a", "b", "note"]
-    with pytest.raises(ValueError, match="feature names should match"):
-        model.predict(make(dict(reversed(table.items()))))
+    np.testing.assert_allclose(model.predict(make(dict(reversed(table.items())))), expected)
 
 
 @pytest.mark.parametrize("library", LIBRARIES)
@@ -58,11 +57,11 @@ def test_each_column_gets_its_kind():
     frame = pl.DataFrame({"n": range(20), "town": ["Ulm", "Pau"] * 10}).with_columns(
         when=pl.col("n").cast(pl.Datetime("ms", "Europe/Berlin")), text=pl.col("n").cast(str)
     )
-    schema = Schema.of(in_memory(frame))
-    assert [type(column) for column in schema.columns] == [Number, Category, Time, Column]
-    assert schema.columns[1].levels == ["Ulm", "Pau"]
+    schema = Schema.of(in_memory(frame), RBF().uses)
+    assert [type(column) for column in schema.columns] == [Number, Category, Time, Number]
+    assert schema.columns[1].levels == ["Pau", "Ulm"]
     in_utc = in_memory(frame.with_columns(pl.col("when").dt.convert_time_zone("UTC")))
-    assert schema.aligned(in_utc).when.dt.hour[0] == 1
+    assert np.array_equal(*(schema.aligned(own).values for own in (in_utc, in_memory(frame))))
 
 
 @pytest.mark.parametrize("fitted", ["D", "ns", "M"])

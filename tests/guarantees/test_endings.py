@@ -97,7 +97,7 @@ def spoiled(array, at, value):
 
 def bad_inputs(case):
     X, y, tags = case.X, case.y, case.model.__sklearn_tags__()
-    yield "NaN at row 7, column 1", spoiled(X, (7, 1), np.nan), y, {}
+    yield "empty, NaN", X * np.nan, y, {}
     yield (
         "infinity at row 7, column 'b'",
         pd.DataFrame(spoiled(X, (7, 1), np.inf), columns=["a", "b"]),
@@ -106,7 +106,7 @@ def bad_inputs(case):
     )
     yield "0 sample|no rows|no examples", X[:0], y[:0], {}
     yield "Reshape", X[:, 0], y, {}
-    yield "Column 'day'", pd.DataFrame({"day": pd.date_range("2020-01-01", periods=len(y))}), y, {}
+    yield "'age' holds 'about 30'", pd.DataFrame({"age": [*range(1, len(y)), "about 30"]}), y, {}
     if tags.target_tags.required:
         yield "NaN at row 3", X, spoiled(y, 3, np.nan), {}
         yield "24.*23|23.*24", X, y[1:], {}
@@ -124,15 +124,19 @@ def test_bad_input_is_named_and_nothing_is_lost(case):
     for message, X, y, more in bad_inputs(case):
         with pytest.raises(ValueError, match=message):
             model.fit(X, y, **more)
-    with pytest.raises(ValueError, match="NaN at row 2"):
-        answers(model, spoiled(case.X, (2, 0), np.nan))
+    with pytest.raises(ValueError, match="infinity at row 2"):
+        answers(model, spoiled(case.X, (2, 0), np.inf))
     with pytest.raises(ValueError, match="3 features"):
         answers(model, np.ones((4, 3)))
     assert_same(answers(model, case.X), before)
 
     frame = pd.DataFrame(case.X, columns=["a", "b"])
-    with pytest.raises(ValueError, match="feature names should match"):
-        answers(case.fit(frame), frame[["b", "a"]])
+    model = case.fit(frame)
+    assert model.feature_names_in_.tolist() == ["a", "b"]
+    assert_same(answers(model, frame[["b", "a"]].assign(more=1)), answers(model, frame))
+    for other in (frame[["a"]], frame.rename(columns={"b": "c"})):
+        with pytest.raises(ValueError, match="yet now missing:\n- b"):
+            answers(model, other)
 
 
 @each(among=ESTIMATORS)

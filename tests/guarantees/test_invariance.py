@@ -10,8 +10,8 @@ from sklearn.base import clone
 from support import two_classes
 
 import gplin
-from gplin.core.part import assembled
 from gplin.data.rows import take
+from gplin.models.base import as_one
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*below its floor")
 STATIONARY = tuple(
@@ -40,7 +40,7 @@ def tight(case):
 
 
 def is_stationary(case):
-    return isinstance(assembled("kernels", case.model.kernel), STATIONARY)
+    return isinstance(as_one(case.model.kernel), STATIONARY)
 
 
 def samples(case):
@@ -83,7 +83,7 @@ def test_other_number_types_lose_only_what_their_storage_lost(case):
     lambda case: (
         isinstance(case.model, gplin.GPRegressor)
         and assembled("likelihoods", case.model.likelihood).target == "real"
-        and not assembled("kernels", case.model.kernel).pairwise  # a given matrix has its units
+        and not as_one(case.model.kernel).pairwise  # a given matrix has its units
     )
 )
 def test_the_units_of_y_do_not_matter_to_a_gp(case, optimize):
@@ -102,7 +102,7 @@ def takes_weights(case):
 
 def rows_of(case, rows):
     X = take(case.X, rows)
-    pairwise = assembled("kernels", case.model.kernel).pairwise
+    pairwise = as_one(case.model.kernel).pairwise
     return case._replace(X=X[:, rows] if pairwise else X, y=take(case.y, rows))
 
 
@@ -114,7 +114,7 @@ def test_weights_mean_repetition(case):
     counts = np.resize([1, 0, 2, 1, 3], len(case.y))
     rows = np.repeat(np.arange(len(counts)), counts)
     weighted, repeated = case.fit(sample_weight=counts), rows_of(case, rows)
-    new = case.X[:, rows] if assembled("kernels", case.model.kernel).pairwise else case.X
+    new = case.X[:, rows] if as_one(case.model.kernel).pairwise else case.X
     tol = 1e-5 if isinstance(case.model, RISK) else 1e-4
     assert_same(answers(weighted, case.X), answers(repeated.fit(), new), tol)
     assert counts[getattr(weighted, "support_", [0])].all()

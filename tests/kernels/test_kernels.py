@@ -76,8 +76,6 @@ def test_columns_by_name_pass_over_text():
     numbered = gplin.GPRegressor(RBF().on(0) + Linear().on([2, 1])).fit(X, y)
     np.testing.assert_allclose(named.predict(frame), numbered.predict(X), atol=1e-6)
     np.testing.assert_allclose(named.kernel_(frame[["c", "a", "b"]]), named.kernel_(frame))
-    with pytest.raises(ValueError, match="Column 'note'"):
-        gplin.GPRegressor("rbf").fit(frame, y)
 
 
 def test_a_named_column_beside_a_kernel_on_all():

@@ -40,7 +40,7 @@ def test_a_dask_table_is_scored_as_its_value_is(model, rows):
 def test_the_methods_that_are_not_lazy_check_the_names_too():
     model = gplin.GPRegressor(optimize=False).fit(TABLE, Y)
     with pytest.raises(ValueError, match="feature names should match"):
-        model.log_predictive_density(dd.from_pandas(TABLE[["b", "a"]], 3), Y)
+        model.log_predictive_density(dd.from_pandas(TABLE.rename(columns={"b": "c"}), 3), Y)
 
 
 def test_a_lazy_vector_is_numbers():

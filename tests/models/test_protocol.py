@@ -11,10 +11,7 @@ from sklearn.datasets import load_breast_cancer, load_diabetes, load_wine, make_
 from sklearn.model_selection import GridSearchCV, KFold, StratifiedKFold, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
-from sklearn.utils.estimator_checks import (
-    check_dataframe_column_names_consistency,
-    estimator_checks_generator,
-)
+from sklearn.utils.estimator_checks import estimator_checks_generator
 from support import curve, slow_if, two_classes
 
 import gplin
@@ -55,7 +52,6 @@ def test_check_estimator(model):
     for _, check in estimator_checks_generator(usual):
         with suppress(SkipTest):  # only weights against repetition need the tight tolerance
             check(clone(model if "weight_equivalence" in repr(check) else usual))
-    check_dataframe_column_names_consistency(type(model).__name__, model)
 
 
 @pytest.mark.parametrize("model", ESTIMATORS, ids=repr)
@@ -69,7 +65,7 @@ def test_grid_search_over_a_named_kernel_in_a_pipeline(model):
     }
     search = GridSearchCV(pipeline, grid, cv=3, error_score="raise").fit(X, y)
     assert search.best_estimator_[-1].kernel_.lengthscale == 1.0
-    assert model.kernel == "rbf"
+    assert model.kernel == "auto"
 
 
 @pytest.mark.parametrize("estimator", [gplin.GPClassifier, gplin.RiskClassifier])

@@ -87,7 +87,7 @@ def test_the_file_is_json_and_arrays_and_grows_with_the_rows(tmp_path):
         assert json.loads(archive.read("model.json"))["format"] == 2
         assert b"gplin." not in archive.read("model.json")
         for name in set(archive.namelist()) - {"model.json"}:
-            assert np.load(archive.open(name), allow_pickle=False).dtype.kind in "fi"
+            assert np.load(archive.open(name), allow_pickle=False).dtype.kind in "fib"
 
 
 def test_every_estimator_and_part_has_a_file_of_the_current_format():

@@ -1,0 +1,124 @@
+"""From a file to a model to a file, however the files were saved."""
+
+import io
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.datasets import dump_svmlight_file, load_iris
+
+import gplin
+from gplin.cli import main
+
+rng = np.random.default_rng(0)
+SALES = pd.DataFrame(
+    {
+        "area": rng.uniform(20, 120, 40).round(1),
+        "town": rng.choice(["Ulm", "Pau", "@Rho"], 40),
+        "sold": pd.Timestamp("2020-01-13") + pd.to_timedelta(rng.integers(500, size=40), "D"),
+    }
+)
+SALES["price"] = (SALES.area * (2 + (SALES.town == "Ulm")) + rng.normal(size=40)).round(2)
+SALES.loc[5, "area"] = np.nan
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    SALES.to_csv("clean.csv", index=False)
+
+    def run(line, status=0):
+        found = main(line.split())
+        out, err = capsys.readouterr()
+        assert found == status, err
+        return err if status else out
+
+    return run
+
+
+def predictions(text):
+    table = pd.read_csv(io.StringIO(text), sep=";" if ";" in text else ",", dtype=str)
+    return table[["prediction", "low", "high"]].map(lambda v: float(v.replace(",", "."))).to_numpy()
+
+
+def untidy(path):
+    shouted = SALES.assign(sold=SALES.sold.dt.strftime("%d %b %Y")).rename(columns=str.upper)
+    shouted.loc[3, "TOWN"] = shouted.TOWN[3].upper()
+    text = shouted.to_csv(sep="\t", index=False, na_rep="N/A").replace("\n", "\r\n\r\n")
+    path.write_text(f"\ufeffSales of flats\n\n{text}", encoding="utf-8", newline="")
+
+
+SAVED = {
+    "sales.parquet": (SALES.to_parquet, ""),
+    "sales.xlsx": (lambda path: SALES.to_excel(path, index=False, startrow=2, startcol=1), ""),
+    "indexed.csv": (SALES.to_csv, ""),
+    "untidy.txt": (untidy, ""),
+    "german.csv": (
+        lambda path: SALES.to_csv(path, index=False, sep=";", decimal=",", date_format="%d.%m.%Y"),
+        "--decimal ,",
+    ),
+    "american.csv": (lambda path: SALES.to_csv(path, index=False, date_format="%m/%d/%Y"), ""),
+}
+
+
+@pytest.mark.parametrize("name", SAVED)
+def test_a_file_gives_the_librarys_answer_however_it_was_saved(name, run, tmp_path):
+    write, options = SAVED[name]
+    write(tmp_path / name)
+    out = run(f"fit {name} --target price --output model {options}").lower()
+    assert re.search(r"number: area \(1 missing\)\s+category: town \(3 levels\)\s+date: sold", out)
+    assert float(re.search(r"8 held-out rows: r2 (\S+),", out)[1]) > 0.8
+    model = gplin.GPRegressor(random_state=0).fit(X := SALES.drop(columns="price"), SALES.price)
+    expected = np.c_[model.predict(X), *model.predict_interval(X)]
+    for file in (f"{name} {options}", "clean.csv"):
+        np.testing.assert_allclose(predictions(run(f"predict model {file}")), expected, rtol=1e-4)
+
+
+def test_no_cell_of_the_output_is_a_formula_and_no_input_is_replaced(run):
+    run("fit clean.csv --target town --output model")
+    run("predict model clean.csv --output out.csv")
+    cells = pd.read_csv("out.csv", header=None, dtype=str, encoding="utf-8-sig").fillna("")
+    assert "'@Rho" in cells[1].tolist() and not cells.map(lambda v: v[:1] == "@").any(axis=None)
+    assert "also an input" in run("predict model clean.csv --output clean.csv", 1)
+    assert "also an input" in run("fit clean.csv --target price --output clean.csv", 1)
+
+
+@pytest.mark.parametrize("column", ["id", "Unnamed: 0", "count", "sample"])
+def test_a_column_that_numbers_the_rows_does_not_leak_a_sorted_target(column, run):
+    numbers = [f"S{at:03}" for at in range(60)] if column == "sample" else np.arange(60) + 100
+    table = pd.DataFrame({column: numbers, "x": rng.normal(size=60), "y": np.repeat([*"ab"], 30)})
+    table.to_csv("sorted.csv", index=False)
+    assert f"{column!r} is left out" in run("fit sorted.csv --target y --output model")
+    assert gplin.load("model").feature_names_in_.tolist() == ["x"]
+    if column == "count":
+        for asked in ("--keep count", "--drop x"):
+            assert "accuracy 1.000" in run(f"fit sorted.csv --target y --output model {asked}")
+
+
+def test_all_bad_columns_are_reported_at_once(run):
+    table = SALES.astype(str)
+    table.loc[1, "area"], table.loc[7, "sold"], table.loc[9, "price"] = "about 30", "soon", "lots"
+    table.to_csv("bad.csv", index=False)
+    err = run("fit bad.csv --target price --output model", 1)
+    assert re.findall(r"Row (\d+), column '(\w+)'", err) == [
+        ("11", "price"),
+        ("3", "area"),
+        ("9", "sold"),
+    ]
+
+
+def test_a_few_whole_targets_are_read_one_way_with_a_flag_for_the_other(run):
+    load_iris(as_frame=True).frame[::3].to_csv("iris.csv", index=False)
+    out = run("compare iris.csv --target target --folds 2")
+    assert "of 3 classes" in out and "--task regression" in out
+    assert "Regression" in run("compare iris.csv --target target --folds 2 --task regression")
+
+
+def test_svmlight(run):
+    X, y = load_iris(return_X_y=True)
+    dump_svmlight_file(X[::2], y[::2], "train.svm", zero_based=False)
+    dump_svmlight_file(X[1::2], y[1::2], "test.svm", zero_based=False)
+    run("fit train.svm --loss hinge --output model")
+    found = pd.read_csv(io.StringIO(run("predict model test.svm"))).prediction
+    assert np.array_equal(found, gplin.RiskClassifier().fit(X[::2], y[::2]).predict(X[1::2]))
