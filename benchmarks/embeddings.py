@@ -90,7 +90,7 @@ def accuracy() -> None:
     heading("Accuracy", "Data", "SVM", "GP")
     table, strings = pd.read_csv(path), WeightedDegree()
     train, test = table[table.split == "train"], table[table.split == "test"]
-    models = [gplin.RiskClassifier(strings), gplin.GPClassifier(strings)]
+    models = [gplin.RiskClassifier(strings, C=1.0), gplin.GPClassifier(strings)]
     scores = [m.fit(train.sequence, train.y).score(test.sequence, test.y) for m in models]
     row("Splice junctions", *(f"{score:.1%}" for score in scores))
     (graphs, table), kernel = mutag, WeisfeilerLehman().normalized()

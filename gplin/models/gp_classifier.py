@@ -41,6 +41,7 @@ class GPClassifier(Classifier, GaussianProcess):
     Parameters
     ----------
     kernel, likelihood, inference, backend : part or registered name
+        The kernel "auto" is chosen by the evidence, and suits a raw table: see `plan_`.
         By default, two classes get the probit and more the multinomial probit, both by EP. With
         many classes and inference="laplace", the likelihood "auto" is the softmax.
     mean : "constant", float, or a float for each latent function

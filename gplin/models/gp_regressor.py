@@ -85,6 +85,8 @@ class GPRegressor(RegressorMixin, GaussianProcess):  # type: ignore[misc]
     with one for each. Then `kernel_` and `mean_` have an entry for each. So may `mean`, where one
     number holds the first alone.
 
+    A row with a missing number counts as noisier, by the learned variances `gap_noise_`.
+
     Several target columns get a model each, in `estimators_`, named by `target_names_`. Every
     result then has a last axis for the column, and `log_evidence_` is their sum.
 

@@ -69,6 +69,7 @@ class NoveltyDetector(OutlierMixin, Machine):  # type: ignore[misc]
     Parameters
     ----------
     kernel, solver, backend : name or part
+        The kernel "auto" is an RBF in each column's own unit.
         As in `RiskClassifier`.
     nu : float or None
         `predict` flags at most this fraction of the training rows. None fixes the threshold at 1.

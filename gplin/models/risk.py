@@ -168,7 +168,8 @@ class RiskClassifier(Classifier, _Supervised):
     Parameters
     ----------
     kernel, loss, solver, backend : name or part
-        "auto" picks the solver and the back end by what the loss and the kernel declare.
+        "auto" picks the solver and the back end by what the loss and the kernel declare. The kernel
+        "auto" gives each column of a raw table its own scale, and `C="auto"` then chooses its form.
     C : float or "auto"
         The weight of the loss. "auto" chooses it, and every field of the kernel and the loss that
         is None, on held-out rows. A number turns that search off, and infinity asks for a hard

@@ -50,7 +50,8 @@ def test_every_estimator_takes_a_raw_table_and_saves_it(name, tmp_path):
     model = getattr(gplin, name)(*["multiclass", "auto"] * (name == "StructuredPredictor"))
     model.fit(X, y > np.median(y) if is_classifier(model) or "Structured" in name else y)
     gplin.save(model, tmp_path / "model")
-    assert np.isfinite(found := answer(model, new)).all() and np.ptp(found) > 0
+    found = answer(model, new)
+    assert np.isfinite(found).all() and np.ptp(found) > 0
     np.testing.assert_array_equal(answer(gplin.load(tmp_path / "model"), new.iloc[:, ::-1]), found)
 
 
@@ -79,6 +80,12 @@ def test_a_time_means_the_same_in_any_unit_zone_or_spelling(fitted):
         np.testing.assert_allclose(fitted.predict(other), fitted.predict(new))
     with pytest.raises(ValueError, match=r"'listed'.*time zone"):
         fitted.predict(new.assign(listed=new.listed.dt.tz_localize(None)))
+
+
+@pytest.mark.parametrize("estimator", [gplin.GPRegressor, gplin.RiskRegressor])
+def test_days_are_predicted_from_nanoseconds(estimator):
+    days, y = np.datetime64("2020-01-01") + np.arange(100)[:, None], np.sin(np.arange(100) / 8)
+    assert estimator().fit(days, y).score(days.astype("M8[ns]"), y) > 0.995
 
 
 def test_a_new_level_or_a_gap_widens_the_interval(fitted):

@@ -10,6 +10,7 @@ from sklearn.base import clone
 from support import two_classes
 
 import gplin
+from gplin.core.part import assembled
 from gplin.data.rows import take
 from gplin.models.base import as_one
 
