@@ -19,7 +19,10 @@ def many_classes() -> pd.DataFrame:
     """Cross-validate the default classifier, and time one fit to all the rows."""
     rows = {}
     for name, load in {"wine": load_wine, "digits": load_digits}.items():
-        (X, y), model = load(return_X_y=True), make_pipeline(StandardScaler(), gplin.GPClassifier("rbf"))
+        (X, y), model = (
+            load(return_X_y=True),
+            make_pipeline(StandardScaler(), gplin.GPClassifier("rbf")),
+        )
         folds = StratifiedKFold(3, shuffle=True, random_state=0)
         scores = cross_validate(model, X, y, cv=folds, scoring=["accuracy", "neg_log_loss"])
         start = time.perf_counter()
@@ -64,7 +67,9 @@ def outliers() -> pd.DataFrame:
 
     for _ in range(20):
         moved = np.isin(np.arange(200), rng.choice(200, 10, replace=False))
-        model = gplin.GPRegressor("rbf", likelihood="heteroscedastic_student_t").fit(x, clean + 8 * moved)
+        model = gplin.GPRegressor("rbf", likelihood="heteroscedastic_student_t").fit(
+            x, clean + 8 * moved
+        )
         told = gplin.GPRegressor("rbf").fit(x[~moved], clean[~moved], noise=scale[~moved] ** 2)
         learned = np.exp(model.predict_latent(x)[0][:, 1])
         rows.append(

@@ -16,6 +16,7 @@ from gplin.core.part import assembled
 from gplin.core.registry import owners
 from gplin.data.rows import take
 from gplin.losses.base import takes_labels
+from gplin.models.base import as_one
 from gplin.storage.models import estimators
 
 ROWS = np.random.default_rng(0).normal(size=(24, 2))
@@ -168,7 +169,7 @@ def each(condition=lambda case: True, among=CASES):
 def has_plain_rows(case):
     """Whether X is a table of numbers with a target for each row."""
     plain = isinstance(case.X, np.ndarray) and case.X.ndim == 2 and case.X.dtype.kind == "f"
-    return plain and not assembled("kernels", case.model.kernel).pairwise
+    return plain and not as_one(case.model.kernel).pairwise
 
 
 def answers(model, X):

@@ -186,7 +186,12 @@ def in_workers(jobs: Iterable[Callable[[], _Result]], n_jobs: int | None) -> Ite
     """Yield each job's result in turn. Its warnings pass through the caller's own filters."""
     parent, config, seen = _process(), get_config(), dict[Any, Any]()
     tasks = (delayed(_heard)(job, parent, config) for job in jobs)
-    for result, heard in Parallel(n_jobs, return_as="generator")(tasks):
-        for message, category, filename, line in heard:
-            warnings.warn_explicit(message, category, filename, line, registry=seen)
-        yield result
+    results = Parallel(n_jobs, return_as="generator")(tasks)
+    try:
+        for result, heard in results:
+            for message, category, filename, line in heard:
+                warnings.warn_explicit(message, category, filename, line, registry=seen)
+            yield result
+    finally:
+        with warnings.catch_warnings(action="ignore"):  # joblib remarks on the jobs left undone
+            results.close()

@@ -112,7 +112,8 @@ def convergence(
 ) -> Axes:
     """Draw a risk model's duality gap, or a GP's residual, against the iteration.
 
-    It fits again up to a dozen times, with ever more iterations. The model is left as it is.
+    It fits again up to a dozen times, with ever more iterations and with any hyperparameters that
+    the model chose given. The model is left as it is.
 
     Parameters
     ----------

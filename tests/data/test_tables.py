@@ -61,7 +61,7 @@ def test_each_column_gets_its_kind():
     assert [type(column) for column in schema.columns] == [Number, Category, Time, Number]
     assert schema.columns[1].levels == ["Pau", "Ulm"]
     in_utc = in_memory(frame.with_columns(pl.col("when").dt.convert_time_zone("UTC")))
-    assert np.array_equal(*(schema.aligned(own).values for own in (in_utc, in_memory(frame))))
+    assert np.array_equal(*(schema.aligned(own).numbers for own in (in_utc, in_memory(frame))))
 
 
 @pytest.mark.parametrize("fitted", ["D", "ns", "M"])

@@ -92,7 +92,7 @@ def test_a_detector_on_sparse_rows_is_drawn_at_its_threshold(method, ax):
 @pytest.mark.parametrize(
     ("machine", "k"),
     [
-        (gplin.RiskClassifier(), 3),
+        (gplin.RiskClassifier(C=1.0), 3),
         (gplin.RiskClassifier(nu=0.4), 2),
         (gplin.RiskClassifier(C=np.inf), 2),
         (gplin.NoveltyDetector(), 2),
@@ -141,10 +141,18 @@ def test_a_true_regression_model_is_calibrated(ax):
     assert found == pytest.approx(stated, abs=0.06) and len(stated) == 10
 
 
-@pytest.mark.parametrize("estimator", [gplin.GPClassifier, gplin.RiskClassifier])
-def test_convergence_ends_at_the_reported_figure(estimator, ax):
+def test_convergence_of_a_machine_that_chose_its_own_c(ax):
     X, y = two_classes()
-    model = estimator().fit(X, y)
+    model = gplin.RiskClassifier().fit(X, y)
+    given = gplin.RiskClassifier(model.kernel_, C=model.C_).fit(X, y)
+    values = plot.convergence(model, X, y, ax=ax).lines[0].get_ydata()
+    assert values[0] > values[-1] == pytest.approx(given.duality_gap_, rel=1e-2)
+
+
+@pytest.mark.parametrize("model", [gplin.GPClassifier(), gplin.RiskClassifier(C=1.0)], ids=repr)
+def test_convergence_ends_at_the_reported_figure(model, ax):
+    X, y = two_classes()
+    model.fit(X, y)
     before = model._repr_html_()
     iterations, values = plot.convergence(model, X, y, ax=ax).lines[0].get_data()
     final = model.residual_ if hasattr(model, "residual_") else model.duality_gap_
