@@ -66,6 +66,8 @@ def test_the_units_and_origin_of_x_do_not_matter(case):
     {name: CASES[name] for name in CASES if "-" not in name} | FORMS,
 )
 def test_sparse_rows_far_from_the_origin_give_the_same_machine(case):
+    if case.model.kernel == "auto":  # which gives only dense columns a scale each
+        case = case.using(kernel="rbf")
     X = sparse.csr_array(case.X + 1e4)
     assert_same(answers(tight(case).fit(X), X), answers(tight(case).fit(), case.X), 1e-5)
 
