@@ -14,7 +14,6 @@ from scipy.linalg import cho_factor, cho_solve
 from . import shards
 from .basis import Basis
 from ..core.arrays import Array, Inputs, matmul
-from ..core.errors import NumericalError
 from ..core.hyperparameters import Gradient, summed
 from ..core.memory import require_room
 from ..data.chunks import sample_of, seeded_rows
@@ -82,9 +81,10 @@ class Features:
             middle = some.T @ weights
             H -= np.outer(middle, middle / weights.sum())
         try:
-            factor = cho_factor(H, lower=True, overwrite_a=True)
-        except np.linalg.LinAlgError:
-            raise NumericalError("The kernel is too large for its digits. Standardise X.") from None
+            factor = cho_factor(H, lower=True)
+        except np.linalg.LinAlgError:  # by rounding alone, since no eigenvalue is truly below 1
+            values, vectors = np.linalg.eigh(H)
+            return lambda r: np.asarray(vectors @ (r @ vectors / np.maximum(values, 1 - values[0])))
         return lambda r: np.asarray(cho_solve(factor, r, check_finite=False))
 
     def gradient(

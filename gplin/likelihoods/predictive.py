@@ -68,12 +68,26 @@ def _continuous_quantiles(row: Predictive, levels: Array) -> Array:
     return np.asarray(np.exp(places) if logarithmic else places)
 
 
+def _count_probabilities(row: Predictive, k: Array) -> Array:
+    """Return one row's probability of each count, by the trapezoid rule if that is enough."""
+    first, mean, sd = row.likelihoods[0], row.means[0], np.sqrt(row.variances[0])
+    shared = all(own.get_params() == first.get_params() for own in row.likelihoods)
+    for size in (65, 257, 1025) if shared and mean.ndim == 1 and sd.all() else ():
+        f, step = np.linspace((mean - 7 * sd).min(), (mean + 7 * sd).max(), size, retstep=True)
+        masses = np.exp(-(((f[:, None] - mean) / sd) ** 2) / 2) @ (row.weights / sd)
+        terms = np.exp(first.log_prob(k.repeat(size), np.tile(f, len(k)))).reshape(-1, size)
+        fine, coarse = terms @ masses, 2 * terms[:, ::2] @ masses[::2]
+        if step < sd.min() and np.abs(fine - coarse).max() < 1e-4 * fine.max():
+            return np.asarray(fine * step / np.sqrt(2 * np.pi))
+    return np.asarray(np.exp(row.repeated(len(k)).log_density(k)))
+
+
 def _count_quantiles(row: Predictive, levels: Array) -> Array:
     centre = float(replace(row, variances=0 * row.variances).moments()[0][0])
     around = centre + np.sqrt(1 + centre) * _SPREAD
     reach = around[-1] + 1e3 * min(float(row.moments()[0][0]), 1e12 * (1 + centre))
     k = np.unique(np.r_[np.geomspace(1, reach, 200) - 1, around].round().clip(0))
-    spline = CubicSpline(k, np.exp(row.repeated(len(k)).log_density(k)))
+    spline = CubicSpline(k, _count_probabilities(row, k))
     integral = spline.antiderivative()
 
     def mass(x: Any) -> Any:
@@ -147,8 +161,12 @@ class Predictive:
         return np.asarray(log_p - np.logaddexp.reduce(log_p, axis=1, keepdims=True))
 
     def moments(self) -> tuple[Array, Array]:
-        """Return the mean and the variance of each row's target."""
+        """Return the mean and the variance of each row's target.
+
+        A setting whose tails leave it no variance counts with that of the first, which is the best.
+        """
         centres, spreads = self._each(lambda own, *latent: own.predictive_moments(*latent))
+        spreads = np.where(np.isinf(spreads), spreads[:, :1], spreads)
         mean = centres @ self.weights
         return mean, (spreads + (centres - mean[:, None]) ** 2) @ self.weights
 

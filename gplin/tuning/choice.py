@@ -81,6 +81,24 @@ def _with_metric(surrogate: Surrogate, best: Candidate, asked: bool = False) -> 
     return found if asked or _gains(surrogate, found, best, price) else best
 
 
+def _with_ripple(surrogate: Surrogate, best: Candidate, few: Any) -> Candidate:
+    """Start again from a feature along which neighbouring residuals agree, if there is one."""
+    U, groups = surrogate.U, surrogate.groups
+    shuffled = np.random.default_rng(0).permutation(len(U))  # so that ties are in no order
+    residuals = np.divide(*best.left_out)[shuffled[U[shuffled].argsort(axis=0, kind="stable")]]
+    products = np.einsum("ijk,ijk->ij", residuals[1:], residuals[:-1])
+    z = products.sum(axis=0) / np.sqrt((products**2).sum(axis=0) + 1e-300)
+    z[np.bincount(groups)[groups] > 1] = 0
+    if z[j := z.argmax()] < 4 or not np.ptp(U[few, j]):
+        return best
+    alone = replace(surrogate, U=U[:, [j]], groups=np.zeros(1, int)).scanned(best.profile, few)
+    scales = best.scale + best.apart + 1
+    scales[groups[j]] = alone.scale
+    start = replace(alone, scale=scales.mean(), apart=scales - scales.mean())
+    found = surrogate.climbed(start, "apart", steps=40)
+    return found if _gains(surrogate, found, best, 2) else best
+
+
 def _improved(
     surrogate: Surrogate, plain: Candidate, few: Any, labels: bool, smooth: bool
 ) -> Candidate:
@@ -88,7 +106,8 @@ def _improved(
     best, free = plain, list[str]()
     if len(plain.apart) > 1:
         found = surrogate.climbed(plain, "apart", steps=40)
-        best, free = (found, ["apart"]) if _gains(surrogate, found, plain, 2) else (plain, [])
+        best = _with_ripple(surrogate, found if _gains(surrogate, found, plain, 2) else plain, few)
+        free = [] if best is plain else ["apart"]
     if smooth:
         return _with_metric(surrogate, best)
     before, best = best, _with_profile(surrogate, best, few, not labels)

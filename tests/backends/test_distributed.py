@@ -107,8 +107,7 @@ def test_a_dask_data_frame_with_lazy_targets_and_lazy_predictions(client):
     lazy = model.predict(frame[["a", "b"]])
     assert isinstance(lazy, da.Array)
     assert list(lazy.compute()) == list(model.predict(table[["a", "b"]]))
-    with pytest.raises(ValueError, match="feature names"):
-        model.predict(frame[["b", "a"]])
+    assert list(model.predict(frame[["b", "a"]]).compute()) == list(lazy.compute())
 
 
 def test_prediction_computes_nothing_until_asked():

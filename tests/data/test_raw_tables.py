@@ -185,3 +185,11 @@ def test_gradients_agree_with_differences(kernel):
 
         slope = np.vdot(model.log_evidence_gradient()[f"kernel__{name}"], direction)
         assert slope == pytest.approx((evidence(1e-5) - evidence(-1e-5)) / 2e-5, abs=1e-5)
+
+
+@pytest.mark.parametrize("estimator", [gplin.GPRegressor, gplin.RiskRegressor])
+def test_a_ripple_in_one_column_of_six_is_not_noise(estimator):
+    rng = np.random.default_rng(0)
+    X = rng.uniform(0, 1, (400, 6))
+    y = np.sin(50 * X[:, 3]) + 0.1 * rng.normal(size=400)
+    assert estimator().fit(X[:200], y[:200]).score(X[200:], y[200:]) > 0.9

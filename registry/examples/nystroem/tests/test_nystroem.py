@@ -36,10 +36,10 @@ CASES = {
     "gp counts": (gp(gplin.GPRegressor, likelihood="poisson"), COUNTS),
     "gp softmax": (gp(gplin.GPClassifier, likelihood="softmax"), CLASSES),
     "gp multinomial probit": (gp(gplin.GPClassifier, likelihood="multinomial_probit"), CLASSES),
-    **{f"risk {loss}": (gplin.RiskRegressor(RBF, loss), Y) for loss in REGRESSION},
-    **{f"risk {loss}": (gplin.RiskClassifier(RBF, loss), LABELS) for loss in MARGINS},
-    "risk pairs": (gplin.RiskClassifier(RBF), CLASSES),
-    "risk softmax": (gplin.RiskClassifier(RBF, "softmax"), CLASSES),
+    **{f"risk {loss}": (gplin.RiskRegressor(RBF, loss, C=1.0), Y) for loss in REGRESSION},
+    **{f"risk {loss}": (gplin.RiskClassifier(RBF, loss, C=1.0), LABELS) for loss in MARGINS},
+    "risk pairs": (gplin.RiskClassifier(RBF, C=1.0), CLASSES),
+    "risk softmax": (gplin.RiskClassifier(RBF, "softmax", C=1.0), CLASSES),
     "nu classifier": (gplin.RiskClassifier(RBF, nu=0.4), LABELS),
     "nu regressor": (gplin.RiskRegressor(RBF, nu=0.4), Y),
     "novelty": (gplin.NoveltyDetector(RBF), None),
@@ -62,6 +62,10 @@ def answers(model):
 
 def fit(model, backend, y):
     return clone(model).set_params(backend=backend).fit(X, y)
+
+
+def test_a_machine_chooses_its_own_c():
+    assert gplin.RiskRegressor(backend=FEW).fit(X, Y).score(X, Y) > 0.8
 
 
 def test_it_keeps_its_contract():
