@@ -153,7 +153,7 @@ def _with_chosen_kernel(estimator: Any, plan: Plan, found: Choice | None) -> tup
     averaged = setting(plan.tuner, "n_settings", 2) > 1
     if not auto:
         kernel, groups, reasons = kernel.replace(fixed=first.fixed), None, {}
-    elif averaged and found.groups.max() < 12 and not found.mapped:
+    elif averaged and found.groups.max() < 12 and not found.remote:
         kernel, groups = found.plain, found.groups  # their doubt belongs in the intervals
     return replace(
         plan, kernel=(kernel, *others) if others else kernel, reasons=plan.reasons | reasons

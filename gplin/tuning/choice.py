@@ -92,9 +92,9 @@ def _with_ripple(surrogate: Surrogate, best: Candidate, few: Any) -> Candidate:
     if z[j := z.argmax()] < 4 or not np.ptp(U[few, j]):
         return best
     alone = replace(surrogate, U=U[:, [j]], groups=np.zeros(1, int)).scanned(best.profile, few)
-    scales = best.scale + best.apart + 1
+    scales = np.maximum(best.scale + best.apart, np.log(U.shape[1]) / 2) + 1.5
     scales[groups[j]] = alone.scale
-    start = replace(alone, scale=scales.mean(), apart=scales - scales.mean())
+    start = replace(alone, scale=scales.mean(), apart=scales - scales.mean(), restarted=True)
     found = surrogate.climbed(start, "apart", steps=40)
     return found if _gains(surrogate, found, best, 2) else best
 
@@ -127,6 +127,7 @@ def _improved(
 class Choice:
     """The chosen `kernel`, and why. `plain` is the same with no relevance or map learned.
 
+    `remote` says that no climb of the lengthscales leads from `plain` to it.
     `gap_noise` is the variance that a gap adds to a real target, for each feature that flags one.
     """
 
@@ -134,7 +135,7 @@ class Choice:
     plain: Kernel
     groups: Any
     reason: str
-    mapped: bool
+    remote: bool
     learned: bool
     gap_noise: Array | None
 
@@ -234,7 +235,7 @@ def choose_kernel(
         unlearned,
         scales.groups,
         f"since the evidence favours {reason}",
-        best.metric is not None,
+        best.metric is not None or best.restarted,
         best.metric is not None or bool(best.apart.any()),
         gap_noise,
     )

@@ -29,6 +29,7 @@ class Candidate:
     `scale`, `noise` and `trend` are logarithms. So are `apart`, each group's own factor on `scale`.
     `left_out` holds the leave-one-out residuals, and their spreads up to a common factor.
     `gaps` is the ln of the noise that each column's gap adds, in units of the noise `variance`.
+    `restarted` says that it was not reached by a climb from one shared lengthscale.
     """
 
     profile: Radial
@@ -41,6 +42,7 @@ class Candidate:
     height: float = -np.inf
     variance: float = 0.0
     left_out: Any = None
+    restarted: bool = False
 
 
 @dataclass(frozen=True)

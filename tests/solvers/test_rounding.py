@@ -61,3 +61,13 @@ def test_an_infinite_objective_is_not_convergence():
     problem = gplin.solvers.RiskProblem(gram, gplin.losses.Squared(), 1e160 * y, 1.0, np.ones(150))
     with np.errstate(all="ignore"):
         assert not gplin.solvers.PCG().solve(problem).converged
+
+
+def test_a_preconditioner_that_rounding_makes_indefinite():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(60_000, 5))
+    y = np.sin(X[:, 0]) * X[:, 1] + 0.1 * rng.normal(size=len(X))
+    kernel = RBF(lengthscale=np.array([3.0, 8.4, 511.0, 211.0, 412.0]))
+    model = gplin.RiskRegressor(kernel, "squared", C=1e4, backend=gplin.backends.LowRank(rank=200))
+    quick, direct = (model.set_params(solver=s).fit(X, y).objective_ for s in ("pcg", "newton"))
+    assert quick == pytest.approx(direct, rel=1e-4)
