@@ -141,6 +141,8 @@ def run(args: argparse.Namespace) -> None:
     }
     table = compare(data.X, data.y, task=data.task, test=data.test, folds=args.folds, **parts)
     print(_as_text(table.drop(columns=list(_ERRORS), errors="ignore")), flush=True)
+    if "auto" not in (args.kernel or ()) and (table["model"] != "gp").any():
+        print("\nThe GPs are tuned, and the risk models have C = 1. --kernel auto tunes both.")
     if reference := table.attrs.get("reference"):
         errors = table[table["model"] == "gp"].filter(["kernel", "loss", "method", *_ERRORS])
         print(_LEGEND.format(reference), _as_text(errors, reference), sep="\n")

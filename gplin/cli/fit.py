@@ -21,9 +21,11 @@ from gplin.cli.reading import (
     require_writable,
     task_of,
 )
+from ..data.columns import Time
 from ..data.dataset import Dataset
 from ..data.files import is_svmlight
 from ..data.rows import take
+from ..models.fit import Fit
 from ..models.gp_classifier import GPClassifier
 from ..models.gp_regressor import GPRegressor
 from ..models.risk import RiskClassifier, RiskRegressor
@@ -88,6 +90,17 @@ def _score(model: Any, X: Any, y: Any) -> str:
     return found
 
 
+def _with_spelling(fit: Fit, data: Dataset, numbered: bool) -> Fit:
+    """Note how the file spelt its dates or numbered its features, so that predict reads alike."""
+    if numbered:
+        return replace(fit, results=fit.results | {"first_feature": 0})
+    columns = tuple(
+        replace(own, day_first=data.day_first.get(own.name)) if isinstance(own, Time) else own
+        for own in fit.schema.columns
+    )
+    return replace(fit, schema=replace(fit.schema, columns=columns))
+
+
 def run(args: argparse.Namespace) -> None:
     """Fit a model to a file, score it on held-out rows, and save it."""
     require_writable(args.output, args.file)
@@ -107,8 +120,7 @@ def run(args: argparse.Namespace) -> None:
         print("There are too few rows to hold any out for a score.")
     if data.test is None:
         model = clone(model).fit(data.X, data.y)
-    if is_svmlight(args.file):  # predict must number the features of its file alike
-        model._fit = replace(model._fit, results=model._fit.results | {"first_feature": 0})
+    model._fit = _with_spelling(model._fit, data, is_svmlight(args.file))
     save(model, args.output)
     rows = f"all {n:,} rows" if data.test is None else f"the {n - test.sum():,} training rows"
     why = model.plan_.reasons.get("kernel", "as given")

@@ -24,6 +24,7 @@ from gplin.data.text import (
     all_or_faults,
     are_numbers,
     as_text,
+    day_comes_first,
     is_filled,
     means_dates,
     means_numbers,
@@ -194,12 +195,16 @@ def _test_rows(column: pd.Series[Any]) -> Any:
 # %% ../../nbs/data/11_dataset.ipynb #38926fef
 @dataclass(frozen=True)
 class Dataset:
-    """Features, targets, any marks on the rows for testing, and what the user should be told."""
+    """Features, targets, any marks on the rows for testing, and what the user should be told.
+
+    `day_first` says how each column of dates was spelt, where that showed.
+    """
 
     X: Any
     y: Any
     test: Any = None
     notes: list[str] = field(default_factory=list)
+    day_first: dict[str, bool | None] = field(default_factory=dict)
 
     @property
     def task(self) -> Any:
@@ -265,4 +270,7 @@ def to_dataset(cells: pd.DataFrame, reading: Reading) -> Dataset:
     y, *found = all_or_faults([*jobs, *(partial(_test_rows, cells.iloc[:, at]) for at in marks)])
     X = pd.DataFrame({names[at]: column for at, column in zip(used, found, strict=False)})
     X = _useful(X, cells, y, {names[at] for at in kinds | kept}, notes)
-    return Dataset(X, y.to_numpy(), found[-1] if marks else None, notes)
+    given = reading.dates == "dmy" if reading.dates else None
+    spelt = [name for name in X.columns if X[name].dtype.kind == "M"]
+    orders = {name: day_comes_first(as_text(cells[name]), given) for name in spelt}
+    return Dataset(X, y.to_numpy(), found[-1] if marks else None, notes, orders)

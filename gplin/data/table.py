@@ -194,7 +194,7 @@ class Schema:
             validate_data(estimator, X, skip_check_array=True, reset=False)
         elif self.encoding and len(shape_of(X) or ()) == 2 and X.shape[1] != self.width:
             validate_data(estimator, X, skip_check_array=True, reset=False)
-        if not len(inputs := read(self.aligned(X))):
+        if (named and not len(X)) or not len(inputs := read(self.aligned(X))):
             raise ValueError("X has no rows. Give at least one example.")
         if not (named or is_flat(inputs)):
             validate_data(estimator, X, skip_check_array=True, reset=False)

@@ -80,7 +80,9 @@ def means_numbers(cells: pd.Series[str]) -> bool:
     if numeric.mean() > 0.5:
         rare = cells[~numeric].value_counts().max() <= max(1, 0.02 * len(cells))
         return bool(rare or cells[numeric].nunique() > 10)
-    units = cells.str.extract(r"^[-+]?([$€£¥]?) ?[-+]?[0-9][0-9.,]* ?([^0-9]*)$").dropna()
+    units = cells.str.extract(
+        r"^[-+]?([$€£¥]?) ?[-+]?[0-9][0-9.,]* ?([^0-9]*|[ A-Za-z/]*m\^?[23])$"
+    ).dropna()
     return bool(cells.nunique() > 10 and units.value_counts().max() > 0.9 * len(cells))
 
 

@@ -22,6 +22,7 @@ from ..core.random import check_random_state
 from ..core.registry import name_of
 from ..data.chunks import gathered, keep
 from ..data.rows import as_rows, joined
+from ..data.strays import usual_range
 from ..data.table import Table
 from ..inference.base import GPProblem, Posterior
 from ..inference.model import Evidence, GPModel
@@ -166,6 +167,21 @@ _NO_SCALE = (
 )
 
 
+def _stray_target(plan: Plan, y: Array) -> list[str]:
+    """Return a note if Gaussian noise must explain a target ten times the others' range away."""
+    values = np.unique(y)
+    if plan.inference.evidence_kind != "exact" or len(values) < 20:
+        return []
+    usual = y.clip(*usual_range(y)) == y
+    row = int(np.abs(y - np.median(y)).argmax())
+    if np.abs(y[~usual] - np.median(y)).min(initial=np.inf) < 10 * np.ptp(y[usual]) or usual.all():
+        return []
+    return [
+        f"The target {y[row]:g} of row {row} lies far from the rest, and Gaussian noise follows "
+        'it. If it is a mistake, correct it, or pass likelihood="student_t".'
+    ]
+
+
 def fit_gp(estimator: Any, plan: Plan, table: Table, **known: Any) -> GPFit:
     """Carry out a plan. `known` are the rows' noises and offsets."""
     blank = _start(estimator, plan, count_latent(plan.likelihood, table.y))
@@ -195,7 +211,7 @@ def fit_gp(estimator: Any, plan: Plan, table: Table, **known: Any) -> GPFit:
     )
     results |= {"hyperparameters_from": name_of(guide.inference), "n_search_rows": len(guide.y)}
     results |= {"backend": backend, "converged": found.converged}
-    notes = *found.notes, *[_NO_SCALE] * (len(guide.y) == 1)
+    notes = *found.notes, *[_NO_SCALE] * (len(guide.y) == 1), *_stray_target(plan, table.y)
     return _reported(GPFit(table.schema, plan, results, (), mixture, notes, found.intervals))
 
 # %% ../../nbs/models/18_gp_fit.ipynb #95b94862

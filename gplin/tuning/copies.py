@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 
 from ..core.arrays import Array, Inputs, blocks, row_blocks
-from ..data.rows import take
+from ..data.rows import Encoded, take
 from ..kernels.base import Kernel
 
 # %% auto #0
-__all__ = ['same_inputs', 'originals']
+__all__ = ['same_inputs', 'is_lookup', 'originals']
 
 # %% ../../nbs/tuning/01_copies.ipynb #aa289928
 def same_inputs(kernel: Kernel, X: Inputs, weights: Array | None = None) -> Any:
@@ -38,6 +38,17 @@ def same_inputs(kernel: Kernel, X: Inputs, weights: Array | None = None) -> Any:
     return np.r_[0, np.cumsum(differs)][np.argsort(order)]
 
 # %% ../../nbs/tuning/01_copies.ipynb #c4ecd30d
+def is_lookup(X: Inputs, seen: Any) -> bool:
+    """Say whether X is a few combinations of levels, most of them `seen` four times or more.
+
+    New rows will then repeat old ones, and a level that is held out whole says nothing of those.
+    """
+    rows: Any = X.numbers if isinstance(X, Encoded) else X
+    if len(seen) > 64 or not (isinstance(rows, np.ndarray) and rows.dtype.kind == "f"):
+        return False
+    return bool(np.median(seen) >= 4 and np.all((rows == rows.min(0)) | (rows == rows.max(0))))
+
+
 def originals(kernel: Kernel, X: Inputs, y: Array, *known: Array) -> Any:
     """Return the sorted positions of the rows that are not copies of an earlier one.
 
@@ -51,4 +62,4 @@ def originals(kernel: Kernel, X: Inputs, y: Array, *known: Array) -> Any:
     repeated = np.bincount(inputs) > 1
     agreeing = np.bincount(inputs[first])[repeated] == 1
     copied = agreeing.sum() >= 0.9 * len(agreeing) or n_targets > max(len(first) / 2, 20)
-    return np.sort(first) if copied else everything
+    return np.sort(first) if copied and not is_lookup(X, np.bincount(inputs)) else everything

@@ -13,7 +13,7 @@ import numpy as np
 from ..core.arrays import Array, Inputs
 from ..data.rows import take
 from ..kernels.base import Kernel
-from .copies import same_inputs
+from .copies import is_lookup, same_inputs
 
 # %% auto #0
 __all__ = ['ranks_of', 'Sample', 'merged', 'stratified', 'held_out']
@@ -66,7 +66,7 @@ def _few_values(y: Array) -> bool:
     return len(np.unique(y)) <= max(len(y) / 2, 20)
 
 
-def _observations(y: Array, weights: Array, inputs: Any) -> Any:
+def _observations(X: Inputs, y: Array, weights: Array, inputs: Any) -> Any:
     """Return how many separate observations each distinct row stands for."""
     _, targets, sizes = np.unique(y, return_inverse=True, return_counts=True)
     least = np.full(len(sizes), np.inf)
@@ -76,6 +76,8 @@ def _observations(y: Array, weights: Array, inputs: Any) -> Any:
     counts = np.minimum(weights / once, 1e6).round().astype(int)
     seen, outcomes = np.bincount(inputs, counts), np.bincount(inputs)
     disagreeing = np.sum(outcomes > 1) > 0.1 * np.sum(seen > 1)
+    if is_lookup(X, seen):
+        return counts
     discrete = len(seen) <= 32 and seen.min() >= 5 and 2 * len(sizes) <= len(seen)
     return counts if _few_values(y) and (disagreeing or discrete) else np.ones(len(y), int)
 
@@ -85,7 +87,7 @@ def merged(X: Inputs, y: Array, weights: Array, ranks: Any, inputs: Any, labels:
     first = np.unique(ranks, return_index=True)[1]
     y, inputs, weights = y[first], inputs[first], np.bincount(ranks, weights).astype(float)
     classes = (y * labels).astype(int)
-    return Sample(take(X, first), y, weights, inputs, classes, _observations(y, weights, inputs))
+    return Sample(take(X, first), y, weights, inputs, classes, _observations(X, y, weights, inputs))
 
 # %% ../../nbs/tuning/11_folds.ipynb #c2c0630d
 def stratified(classes: Any, size: int) -> tuple[Any, Array]:

@@ -122,3 +122,15 @@ def test_svmlight(run):
     run("fit train.svm --loss hinge --output model")
     found = pd.read_csv(io.StringIO(run("predict model test.svm"))).prediction
     assert np.array_equal(found, gplin.RiskClassifier().fit(X[::2], y[::2]).predict(X[1::2]))
+
+
+@pytest.mark.parametrize(("spelling", "day"), [("%d/%m/%Y", 92), ("%m/%d/%Y", 62)])
+def test_predict_reads_dates_in_the_order_that_fit_found(spelling, day, tmp_path):
+    days = pd.date_range("2021", periods=50, freq="3D")
+    table = pd.DataFrame({"day": days.strftime(spelling), "y": days.day_of_year - 0.5})
+    old, new, model, out = (str(tmp_path / name) for name in ("a.csv", "b.csv", "m", "c.csv"))
+    table.to_csv(old, index=False)
+    pd.DataFrame({"day": ["03/04/2021"]}).to_csv(new, index=False)
+    assert main(["fit", old, "--target", "y", "--output", model]) == 0
+    assert main(["predict", model, new, "--output", out]) == 0
+    assert pd.read_csv(out).prediction[0] == pytest.approx(day + 0.5, abs=0.5)

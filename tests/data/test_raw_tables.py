@@ -193,3 +193,31 @@ def test_a_ripple_in_one_column_of_six_is_not_noise(estimator):
     X = rng.uniform(0, 1, (400, 6))
     y = np.sin(50 * X[:, 3]) + 0.1 * rng.normal(size=400)
     assert estimator().fit(X[:200], y[:200]).score(X[200:], y[200:]) > 0.9
+
+
+@pytest.mark.parametrize("estimator", [gplin.GPRegressor, gplin.RiskRegressor])
+@pytest.mark.parametrize("sizes", [(4,), (8,), (4, 3)])
+def test_a_price_list_is_learned(estimator, sizes):
+    cells = np.indices(sizes).reshape(len(sizes), -1).T.repeat(10, axis=0)
+    X, y = pd.DataFrame(cells).map("level {}".format), 1.0 * (cells + 1).prod(axis=1) ** 2
+    assert estimator().fit(X, y).score(X, y) > 0.99
+
+
+@pytest.mark.parametrize("unit", [" m2", "m3", " kg/m^3", " kg"])
+def test_numbers_with_a_unit_are_not_taken_for_names(unit):
+    X = pd.DataFrame({"size": [f"{v + 0.5}{unit}" for v in range(30)], "z": range(30)})
+    with pytest.raises(ValueError, match="Row 0, column 'size'"):
+        gplin.GPRegressor().fit(X, np.arange(30.0))
+
+
+def test_a_table_with_no_rows_is_called_that():
+    X = pd.DataFrame({"day": pd.date_range("2021", periods=20)})
+    with pytest.raises(ValueError, match="no rows"):
+        gplin.RiskRegressor().fit(X, np.arange(20.0)).predict(X[:0])
+
+
+def test_a_wild_target_is_named():
+    x = np.linspace(0, 1, 40)[:, None]
+    y = np.where(np.arange(40) == 3, 100.0, np.sin(6 * x[:, 0]))
+    with pytest.warns(UserWarning, match="target 100 of row 3 .* likelihood=.student_t"):
+        gplin.GPRegressor().fit(x, y)
