@@ -57,7 +57,7 @@ def _sheet(path: Path, wanted: Sequence[str], sheet: str | None, decimal: str) -
         ).apply(as_text)
         rows = [[cell for cell in row if cell] for row in grid[:1000].to_numpy().tolist()]
         fits = [(len(names & set(map(plain, row))), len(row), -at) for at, row in enumerate(rows)]
-        seen += max(rows[:50], key=len, default=list[str]())
+        seen += max([[], *rows[:50]], key=lambda row: len(row))
         if (best := max(fits, default=(0, 0, 0)))[0]:
             found[name] = grid.set_axis(grid.index + 1).iloc[-best[2] :]
     if len(found) > 1:

@@ -69,8 +69,8 @@ def stand_in(loss: Any, y: Array) -> Array:
         classes = np.unique(y)
         return np.asarray(2.0 * (y[:, None] == classes[int(len(classes) == 2) :]) - 1)
     if loss.target != "real":
-        return np.log(y[:, None] + 0.5 * (loss.target == "count"), dtype=np.float64)
-    return np.asarray(y.clip(*usual_range(y))[:, None])
+        return np.asarray(np.log(y[:, None] + 0.5 * (loss.target == "count")))
+    return y.clip(*usual_range(y))[:, None]
 
 # %% ../../nbs/tuning/02_surrogate.ipynb #80bf9f77
 def clumped_sample(kernel: Kernel, X: Inputs, size: int) -> Any:
