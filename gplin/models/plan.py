@@ -155,6 +155,9 @@ def plan_machine(
         model, kernel=_UNTUNED, backend=why, solver="the fastest that accepts this loss and kernel"
     )
     solver = assembled("solvers", solver)
+    in_pairs = table.schema.classes is not None and len(table.schema.classes) > 2
+    if tuned and solver.matrix_cost(kernel) >= 1 and not in_pairs:  # refuse before the search
+        backend.reserve(int(np.count_nonzero(table.weights)))
     search, whys = _machine_search(loss, table) if tuned else ({}, {})
     parts = {"kernel": kernel, "loss": loss, "solver": solver, "backend": backend}
     return Plan(**parts, **search, reasons=reasons | whys)

@@ -148,7 +148,7 @@ def test_changing_student_t_needs_only_its_log_density():
     X, y = curve(40, 1)
     y[0] += 3
     bare, built_in = (
-        gplin.GPRegressor("rbf", likelihood=part).fit(X, y)
+        gplin.GPRegressor("rbf", likelihood=part, tuner="maximum").fit(X, y)
         for part in (BareStudentT(), "heteroscedastic_student_t")
     )
     assert bare.log_evidence_ == pytest.approx(built_in.log_evidence_, abs=1e-3)
