@@ -3932,6 +3932,7 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                      'gplin.tuning.shapes.Shapes.__init__': ( 'tuning/shapes.html#shapes.__init__',
                                                                               'gplin/tuning/shapes.py'),
                                      'gplin.tuning.shapes.Shapes._lines': ('tuning/shapes.html#shapes._lines', 'gplin/tuning/shapes.py'),
+                                     'gplin.tuning.shapes.Shapes.level': ('tuning/shapes.html#shapes.level', 'gplin/tuning/shapes.py'),
                                      'gplin.tuning.shapes.Shapes.matrix': ('tuning/shapes.html#shapes.matrix', 'gplin/tuning/shapes.py'),
                                      'gplin.tuning.shapes.Shapes.prior_cost': ( 'tuning/shapes.html#shapes.prior_cost',
                                                                                 'gplin/tuning/shapes.py'),

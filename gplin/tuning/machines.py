@@ -232,7 +232,7 @@ class MachineSearch:
             best = self._by_leave_one_out(shapes, sample, theta)
         model, level = shapes.space.at(best.theta), 1.0
         with suppress(NumericalError):
-            level = shapes.matrix(best.theta, sample, single)[1]
+            level = shapes.level(best.theta, sample)
         unit = level * sample.weights.mean() * _curvature(model.loss, sample.y, sample.weights)
         chosen = {name: model.get_params()[name] for name in [*shapes.ranges, *widths]}
         return start.replace(C=float(np.exp(best.log_c) / unit), **chosen), best.cost

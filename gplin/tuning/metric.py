@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from scipy.linalg import lapack
+from scipy.linalg import blas, lapack
 from scipy.optimize import Bounds, minimize
 
 from ..core.arrays import Array, matmul
@@ -78,19 +78,20 @@ class Surrogate:
         s = max(best, self.least_noise * np.exp(-at.noise))
         height = -L * (n * (np.log(s) + best / s) / 2 + np.log(root.diagonal()).sum())
         half = lapack.dpotri(root, lower=True, overwrite_c=True)[0]  # its upper triangle is zero
-        G = matmul(alpha, alpha.T / (2 * s)) - (half + half.T) * (L / 2)
-        G.flat[:: n + 1] += half.diagonal() * (L / 2)
+        precision = half.diagonal()[:, None].copy()
+        G = blas.dsyrk(0.5 / s, alpha, -L / 2, half, lower=True, overwrite_c=True)  # and so is G's
         slopes: dict[str, Any] = {
             "noise": noise @ G.diagonal() + n * L * (1 - best / s) / 2,
             "gaps": G.diagonal() @ added,
             "variance": s * np.exp(at.noise),
         }
-        slopes["left_out"] = alpha / half.diagonal()[:, None], half.diagonal()[:, None] ** -0.5
+        slopes["left_out"] = alpha / precision, precision**-0.5
         if at.trend is not None:
-            slopes["trend"] = np.exp(at.trend) * np.vdot(U, matmul(G, U))
-        H *= G
+            slopes["trend"] = np.exp(at.trend) * np.vdot(U, blas.dsymm(1.0, G, U, lower=True))
         H[r2 == 0] = 0
-        by_rows = 4 * (H.sum(axis=1)[:, None] * B - matmul(H, B))
+        H *= G.T
+        sums = blas.dsymm(4.0, H.T, np.column_stack([B, np.ones(n)]), lower=True)
+        by_rows = sums[:, -1:] * B - sums[:, :-1]
         if at.metric is not None:
             (d, rank), mapped = at.metric.shape, by_rows[:, -at.metric.shape[1] :]
             by_rows = mapped @ at.metric.T + (by_rows[:, :d] if rank < d else 0)

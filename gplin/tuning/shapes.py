@@ -65,6 +65,7 @@ class Shapes:
         intercept: bool,
     ) -> None:
         self.space, self.backend, self.intercept = Coordinates(start), backend, intercept
+        self._levels: dict[tuple[bytes, int], float] = {}
         self.natural, self.few = self.space.theta(start), few
         self.probe = Probe(self.space, few.X, lambda model: model.kernel)
         self.suggested = {n: v for n, v in prefixed("kernel", suggested).items() if n in blank}
@@ -85,8 +86,12 @@ class Shapes:
         else:
             gram = self.backend.local().resolve(kernel, sample.X).gram(kernel, sample.X)
             K = (features := np.asarray(gram.features())) @ features.T
-        level = standardised(K, sample.weights, self.intercept)
+        level = self._levels[theta.tobytes(), n] = standardised(K, sample.weights, self.intercept)
         return K.astype(np.float32, copy=False) if single else K, level
+
+    def level(self, theta: Array, sample: Sample) -> float:
+        """Return that number alone, which a search has usually met already."""
+        return self._levels.get((theta.tobytes(), len(sample))) or self.matrix(theta, sample)[1]
 
     def prior_cost(self, theta: Array) -> float:
         """Return minus the ln of a weak prior, which also ties together the entries of a field."""
