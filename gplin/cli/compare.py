@@ -85,8 +85,9 @@ def _describe(data: Dataset, folds: int) -> str:
     else:
         scheme = f"Training on {rows - data.test.sum()} rows, testing on {data.test.sum()}"
     size = f"{rows} rows, {features} standardised feature{'s' * (features > 1)}"
+    tuned = "GPs are tuned. Risk models have C = 1, unless --kernel auto tunes them too"
     bits = "Bits are the information that a model gains on a test row, over ignoring X"
-    return f"{task_of(data)}: {size}.\n{columns_and_notes(data)}{scheme}.\n{bits}.\n"
+    return f"{task_of(data)}: {size}.\n{columns_and_notes(data)}{scheme}.\n{bits}.\n{tuned}.\n"
 
 # %% ../../nbs/cli/00_compare.ipynb #87ed9ed7
 _FORMATS = {"log_evidence": ".2f", "errors": "d", "rmse": ".4g", "bits": ".3f", "seconds": ".2f"}
@@ -141,8 +142,6 @@ def run(args: argparse.Namespace) -> None:
     }
     table = compare(data.X, data.y, task=data.task, test=data.test, folds=args.folds, **parts)
     print(_as_text(table.drop(columns=list(_ERRORS), errors="ignore")), flush=True)
-    if "auto" not in (args.kernel or ()) and (table["model"] != "gp").any():
-        print("\nThe GPs are tuned, and the risk models have C = 1. --kernel auto tunes both.")
     if reference := table.attrs.get("reference"):
         errors = table[table["model"] == "gp"].filter(["kernel", "loss", "method", *_ERRORS])
         print(_LEGEND.format(reference), _as_text(errors, reference), sep="\n")

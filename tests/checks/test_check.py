@@ -26,6 +26,7 @@ BUILT_IN = [
 
 
 @pytest.mark.parametrize("name", BUILT_IN)
+@pytest.mark.slow
 def test_every_built_in_part_passes(name):
     passed = gplin.check(BACKENDS["distributed"].replace(rank=None) if "distr" in name else name)
     assert {"cloning", "saving"} <= set(passed)

@@ -75,6 +75,7 @@ def test_a_file_gives_the_librarys_answer_however_it_was_saved(name, run, tmp_pa
         np.testing.assert_allclose(predictions(run(f"predict model {file}")), expected, rtol=1e-4)
 
 
+@pytest.mark.slow
 def test_no_cell_of_the_output_is_a_formula_and_no_input_is_replaced(run):
     run("fit clean.csv --target town --output model")
     run("predict model clean.csv --output out.csv")

@@ -126,6 +126,7 @@ def test_every_bad_column_is_named_at_once():
 
 
 @pytest.mark.parametrize("estimator", [gplin.GPRegressor, gplin.RiskRegressor])
+@pytest.mark.slow
 def test_units_and_columns_of_noise_hardly_move_the_score(estimator):
     X, y = make_friedman1(900, 5, noise=1, random_state=0)
 
@@ -149,6 +150,7 @@ def test_a_learned_map_finds_an_oblique_direction():
     assert min(scores[:2]) > 0.98 > scores[2]
 
 
+@pytest.mark.slow
 def test_a_categorical_kernel_learns_which_levels_are_alike():
     rng = np.random.default_rng(0)
     X = pd.DataFrame({"x": rng.uniform(0, 6, 90), "kind": rng.choice(list("abc"), 90)})

@@ -151,6 +151,7 @@ def test_many_classes(loss):
     assert model.score(X[1::3], y[1::3]) > SVC().fit(X[::9], y[::9]).score(X[1::3], y[1::3]) - 0.01
 
 
+@pytest.mark.slow
 def test_a_rare_class_survives_the_sample():
     X, y = make_moons(9000, noise=0.2, random_state=0)
     X[:3], y[:3] = [[4, 4], [4, 4.1], [4.1, 4]], 2

@@ -97,6 +97,7 @@ def test_equal_terms_of_a_sum_part(tuner):
 
 @support.needs_data
 @pytest.mark.parametrize("period", [1.0, None])
+@pytest.mark.slow
 def test_the_year_in_carbon_dioxide(period):
     table = support.table("co2_monthly.csv").query("split == 'train'")
     model = gplin.GPRegressor(RBF() + Periodic(period=period))
@@ -227,6 +228,7 @@ def test_many_classes_under_a_huge_signal_variance(inference):
     assert model.converged_ and model.score(X, table.species) > 0.98
 
 
+@pytest.mark.slow
 def test_thousands_of_lengthscales_take_linear_memory():
     rng = np.random.default_rng(0)
     X = rng.normal(size=(60, 3000))

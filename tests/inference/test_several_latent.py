@@ -97,6 +97,7 @@ def test_the_default_is_near_the_sampler_on_three_classes():
 
 
 @pytest.mark.parametrize("likelihood", ["softmax", "multinomial_probit"])
+@pytest.mark.slow
 def test_the_sampler_against_importance_sampling_from_the_prior(likelihood):
     X, y = np.linspace(0, 2, 5)[:, None], np.array([0, 0, 1, 2, 1])
     kernel, rng = RBF(lengthscale=1.0, variance=3.0), np.random.default_rng(0)
@@ -173,6 +174,7 @@ def test_outliers_and_changing_noise_in_one_call():
 @pytest.mark.parametrize(
     "name", ["heteroscedastic", "heteroscedastic_natural", "student_t", "laplace"]
 )
+@pytest.mark.slow
 def test_units_do_not_matter(name):
     x, y = curve(40, 1)
     y += 0.2 * np.abs(x[:, 0]) * np.random.default_rng(1).normal(size=40)

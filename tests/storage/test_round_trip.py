@@ -50,6 +50,7 @@ def awkward():
     }
 
 
+@pytest.mark.slow
 def test_a_new_process_predicts_the_same_to_the_last_bit(tmp_path):
     cases = awkward() | {name: make() for name, make in examples().items()}
     expected = {name: outputs(model, X) for name, (model, X) in cases.items()}
