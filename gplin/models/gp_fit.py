@@ -160,7 +160,7 @@ def _with_chosen_kernel(estimator: Any, plan: Plan, found: Choice | None) -> tup
         plan, kernel=(kernel, *others) if others else kernel, reasons=plan.reasons | reasons
     ), groups
 
-
+# %% ../../nbs/models/18_gp_fit.ipynb #24e95e4e
 _NO_SCALE = (
     "One row gives no scale for the kernel or the noise, so the intervals are a guess from the "
     "size of its target. Give the hyperparameters with optimize=False, or give them priors."
