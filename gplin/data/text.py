@@ -6,6 +6,7 @@
 from __future__ import annotations
 
 import re
+import unicodedata
 from collections.abc import Callable, Iterable
 from typing import Any, TypeVar
 
@@ -46,8 +47,9 @@ def all_or_faults(jobs: Iterable[Callable[[], _Result]]) -> list[_Result]:
 
 
 def plain(text: str) -> str:
-    """Return a name or a label without its letter case and stray spaces."""
-    return " ".join(text.casefold().split())
+    """Return a name or a label in one Unicode form, with no case, stray spaces or full stop."""
+    words = unicodedata.normalize("NFKC", text).casefold().split()
+    return re.sub(r"(?<=\w)\.$", "", " ".join(words))
 
 
 def as_text(values: pd.Series[Any]) -> pd.Series[str]:

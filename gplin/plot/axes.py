@@ -22,7 +22,7 @@ from ..data.rows import as_rows
 from ..models.gp import GaussianProcess
 
 # %% auto #0
-__all__ = ['axes', 'plain', 'legend', 'coordinates', 'spanning', 'opened', 'one_each']
+__all__ = ['axes', 'plain', 'legend', 'show_dates', 'coordinates', 'spanning', 'opened', 'one_each']
 
 # %% ../../nbs/plot/00_axes.ipynb #9c83a1df
 def axes(ax: Axes | None) -> Axes:
@@ -42,9 +42,34 @@ def legend(ax: Axes) -> None:
         ax.legend(fontsize="small", framealpha=0.85)
 
 # %% ../../nbs/plot/00_axes.ipynb #3aa877e9
+def _epochs(X: Any) -> dict[Any, pd.Timestamp]:
+    """Return the time from which matplotlib counts days, in the zone of each column of dates."""
+    columns = X.items() if isinstance(X, pd.DataFrame) else ()
+    zones = {name: own.dt.tz for name, own in columns if own.dtype.kind == "M"}
+    epoch: Any = pd.Timestamp(plt.rcParams["date.epoch"], tz="UTC")
+    return {name: epoch.tz_convert(zone) for name, zone in zones.items()}
+
+
+def show_dates(ax: Axes, X: Inputs) -> None:
+    """Label with dates any axis whose column holds them."""
+    epochs = _epochs(X := in_memory(X))
+    for axis, name in zip((ax.xaxis, ax.yaxis), column_names(X) or (), strict=False):
+        if name in epochs:
+            with plt.rc_context({"date.converter": "concise"}):
+                axis.axis_date(epochs[name].tz)
+
+
 def coordinates(X: Inputs, d: int, function: str) -> tuple[Array, list[str]]:
     """Return X as d columns of numbers, and a label for each."""
-    X = in_memory(X)
+    if isinstance(X := in_memory(X), pd.DataFrame):
+        X = pd.DataFrame(X, copy=True)
+        for name, epoch in _epochs(X).items():
+            X[name] = (X[name] - epoch) / pd.Timedelta(days=1)
+        for name in [name for name, own in X.items() if own.dtype.kind not in "biuf"][:1]:
+            raise ValueError(
+                f"plot.{function} draws along numbers or dates, and column {name!r} has neither. "
+                "Convert it, or try plot.calibration, which takes any table."
+            )
     rows = as_rows(X.toarray() if sparse.issparse(X) and X.shape[1] == d else X)
     if rows.shape[1] != d:
         raise ValueError(
@@ -65,13 +90,15 @@ def opened(model: Any, X: Inputs) -> tuple[Any, Callable[[Inputs], Inputs]]:
     """Return a pipeline's last step, or the model, and what turns points into its inputs."""
     check_is_fitted(model)
     steps = [step for _, step in model.steps] if isinstance(model, Pipeline) else [model]
-    names = column_names(in_memory(X))
+    names, epochs = column_names(X := in_memory(X)), _epochs(X)
     if isinstance(steps[-1], GaussianProcess) and "estimators_" in dir(steps[-1]):
         raise ValueError("This model has several target columns. Draw one of its estimators_.")
 
     def inputs(points: Inputs) -> Inputs:
         if names and isinstance(points, np.ndarray):
             points = pd.DataFrame(points, columns=names)
+            for name, epoch in epochs.items():
+                points[name] = epoch + pd.to_timedelta(points[name], "D")
         return model[:-1].transform(points) if len(steps) > 1 else points
 
     return steps[-1], inputs

@@ -5,6 +5,7 @@
 # %% ../../nbs/plot/01_predictions.ipynb #1bc71180
 from __future__ import annotations
 
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -17,7 +18,7 @@ from ..core.arrays import Array, Inputs
 from ..core.part import setting
 from ..models.gp import GaussianProcess
 from ..models.machine import Machine
-from .axes import axes, coordinates, legend, one_each, opened, plain, spanning
+from .axes import axes, coordinates, legend, one_each, opened, plain, show_dates, spanning
 
 # %% auto #0
 __all__ = ['regression', 'decision_surface']
@@ -48,7 +49,7 @@ def regression(
     X: Inputs,
     y: Any = None,
     *,
-    span: tuple[float, float] | None = None,
+    span: tuple[Any, Any] | None = None,
     deviations: float = 2.0,
     support: bool = False,
     ax: Axes | None = None,
@@ -61,7 +62,7 @@ def regression(
         A fitted regressor.
     X, y : data
         The points to show. X has one column. Without y, X only sets the range.
-    span : (float, float), optional
+    span : two numbers or dates, optional
         The range of the curve, by default a little wider than the data.
     deviations : float
         The half-width of a GP's bands, in standard deviations.
@@ -75,6 +76,10 @@ def regression(
     if not is_regressor(model):
         raise ValueError("plot.regression needs a regressor. Try plot.decision_surface.")
     points = None if y is None else np.column_stack([rows, one_each(y, len(rows))])
+    if span is not None and not isinstance(span[0], Real):
+        span = tuple(
+            coordinates(pd.DataFrame(pd.to_datetime(list(span))), 1, "regression")[0][:, 0]
+        )
     grid = spanning(rows, 400) if span is None else np.linspace(*span, 400)
     at = inputs(grid[:, None])
     mean, ax = model.predict(at), axes(ax)
@@ -90,6 +95,7 @@ def regression(
         if support:
             _ring_support(ax, model, points)
     ax.set(xlim=grid[[0, -1]], xlabel=name, ylabel=plain(getattr(y, "name", None) or "y"))
+    show_dates(ax, X)
     legend(ax)
     return ax
 
@@ -154,5 +160,6 @@ def decision_surface(
     if support:
         _ring_support(ax, model, rows)
     ax.set(xlabel=names[0], ylabel=names[1])
+    show_dates(ax, X)
     legend(ax)
     return ax

@@ -135,3 +135,10 @@ def test_predict_reads_dates_in_the_order_that_fit_found(spelling, day, tmp_path
     assert main(["fit", old, "--target", "y", "--output", model]) == 0
     assert main(["predict", model, new, "--output", out]) == 0
     assert pd.read_csv(out).prediction[0] == pytest.approx(day + 0.5, abs=0.5)
+
+
+def test_spellings_of_one_label_are_one_level(tmp_path, capsys):
+    towns = ["K\xf6ln", "Ko\u0308ln", "k\xf6ln.", "Ulm", "\uff35lm", "Ulm."] * 2
+    pd.DataFrame({"town": towns, "y": np.sqrt(range(12))}).to_csv(tmp_path / "a.csv", index=False)
+    main(["fit", str(tmp_path / "a.csv"), "--target", "y", "--output", str(tmp_path / "m")])
+    assert "town (2 levels)" in capsys.readouterr().out

@@ -211,3 +211,14 @@ def test_every_model_has_a_summary(name):
     assert "<code>kernel_" in html
     for result in {"log_evidence_", "duality_gap_"} & set(vars(model)):
         assert f">{getattr(model, result):.5g}<" in html
+
+
+@pytest.mark.parametrize("zone", [None, "Asia/Tokyo"])
+def test_a_curve_along_dates(zone, ax):
+    X = pd.DataFrame({"day": pd.date_range("2021", periods=30, tz=zone)})
+    model, span = gplin.RiskRegressor().fit(X, np.arange(30.0)), tuple(X.day.iloc[[5, 20]])
+    days, curve = plot.regression(model, X, span=span, ax=ax).lines[0].get_data()
+    assert curve[[0, -1]] == pytest.approx([5, 20], abs=0.1) and np.ptp(days) == pytest.approx(15)
+    assert ax.xaxis.get_major_formatter().format_data_short(days[0]) == "2021-01-06 00:00:00"
+    with pytest.raises(ValueError, match="column 'day' has neither"):
+        plot.regression(model, X.astype(str), ax=ax)
