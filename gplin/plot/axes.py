@@ -61,7 +61,10 @@ def show_dates(ax: Axes, X: Inputs) -> None:
 
 def coordinates(X: Inputs, d: int, function: str) -> tuple[Array, list[str]]:
     """Return X as d columns of numbers, and a label for each."""
-    if isinstance(X := in_memory(X), pd.DataFrame):
+    X = in_memory(X)
+    if sparse.issparse(X) and X.shape[1] == d:
+        X = X.toarray()
+    if isinstance(X, pd.DataFrame):
         X = pd.DataFrame(X, copy=True)
         for name, epoch in _epochs(X).items():
             X[name] = (X[name] - epoch) / pd.Timedelta(days=1)
@@ -70,7 +73,7 @@ def coordinates(X: Inputs, d: int, function: str) -> tuple[Array, list[str]]:
                 f"plot.{function} draws along numbers or dates, and column {name!r} has neither. "
                 "Convert it, or try plot.calibration, which takes any table."
             )
-    rows = as_rows(X.toarray() if sparse.issparse(X) and X.shape[1] == d else X)
+    rows = as_rows(X)
     if rows.shape[1] != d:
         raise ValueError(
             f"plot.{function} draws a model of {d} feature{'s' * (d > 1)}, and X has "
