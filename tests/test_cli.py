@@ -185,6 +185,7 @@ def test_a_header_that_omits_the_row_names_is_refused(run):
     assert status == 1 and "one cell shorter" in err
 
 
+@pytest.mark.slow
 def test_a_reference_adds_a_table_of_errors(run, tmp_path):
     status, out, _ = run(text(), *OPTIONS, "--reference", "mcmc", "--plot", str(tmp_path / "a.png"))
     rows = {cells[2]: cells[3:] for cells in map(str.split, out.splitlines()[-8:])}

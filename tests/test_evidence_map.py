@@ -24,6 +24,7 @@ def test_a_regression_map_is_the_gaussian_density_at_the_best_mean():
         assert [row.log_evidence, row.jensen_bound] == pytest.approx([truth] * 2, abs=1e-3)
 
 
+@pytest.mark.slow
 def test_workers_give_the_same_table():
     X, y = two_classes(30)
     one, two = (

@@ -133,6 +133,7 @@ OTHERS = [
 ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("model", "inputs", "y"), OTHERS, ids=[repr(case[0]) for case in OTHERS])
 def test_other_models_at_full_rank_are_the_dense_ones(model, inputs, y, tmp_path):
     full = clone(model).set_params(backend=LowRank(rank=50)).fit(inputs, y)

@@ -72,6 +72,7 @@ def test_sparse_rows_far_from_the_origin_give_the_same_machine(case):
     assert_same(answers(tight(case).fit(X), X), answers(tight(case).fit(), case.X), 1e-5)
 
 
+@pytest.mark.slow
 @each(has_plain_rows, CASES | FORMS)
 def test_other_number_types_lose_only_what_their_storage_lost(case):
     stored = [case.X.astype(np.float32)]

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 from sklearn.base import clone
 from sklearn.model_selection import PredefinedSplit, cross_val_score
-from support import assert_gradient_matches_differences, needs_data, posterior_of, slow_if, table
+from support import assert_gradient_matches_differences, needs_data, posterior_of, table
 
 import gplin
 from gplin import kernels
@@ -97,7 +97,8 @@ def answer(model, X):
     )(X)
 
 
-@pytest.mark.parametrize("case", [slow_if(name == "table", name) for name in CASES])
+@pytest.mark.slow
+@pytest.mark.parametrize("case", CASES)
 def test_every_estimator_equals_its_fit_to_the_precomputed_matrix(case, tmp_path):
     (kernel, make), noisy = CASES[case], LABELS + np.sin(np.arange(N)) / 3
     X, new = make(), make(1)

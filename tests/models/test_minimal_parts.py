@@ -105,6 +105,7 @@ def test_a_likelihood_learns_its_own_field(method, unit):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", ["auto", "laplace"])
 def test_heavy_tails_ignore_outliers(method):
     X, y = curve(80, 1)

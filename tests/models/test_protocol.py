@@ -12,7 +12,7 @@ from sklearn.model_selection import GridSearchCV, KFold, StratifiedKFold, cross_
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import estimator_checks_generator
-from support import curve, slow_if, two_classes
+from support import curve, two_classes
 
 import gplin
 
@@ -42,11 +42,8 @@ VARIANTS = [
 ]
 
 
-@pytest.mark.parametrize(
-    "model",
-    [slow_if(m in ESTIMATORS, m) for m in ESTIMATORS + VARIANTS],
-    ids=repr,
-)
+@pytest.mark.slow
+@pytest.mark.parametrize("model", ESTIMATORS + VARIANTS, ids=repr)
 def test_check_estimator(model):
     usual = clone(model).set_params(**dict.fromkeys({"tol"} & set(model.get_params())))
     for _, check in estimator_checks_generator(usual):

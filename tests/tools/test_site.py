@@ -12,6 +12,7 @@ from tools.reference import docstring, packages, reference
 from tools.site import stage
 
 
+@pytest.mark.slow
 def test_every_notebook_is_a_page_in_the_sidebar_that_links_to_it(tmp_path):
     project = stage(tmp_path)
     sidebar = (tmp_path / "sidebar.yml").read_text("utf-8")
