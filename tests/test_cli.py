@@ -69,6 +69,7 @@ UNTIDY = {
 }
 
 
+@pytest.mark.slow
 def test_untidy_files_read_as_the_clean_one(run):
     clean = run(text())
     assert clean[0] == 0 and "Classification, 'no' against 'yes': 40 rows, 2 " in clean[1]
@@ -82,6 +83,7 @@ def test_gzip(run):
         assert "Cannot read" in run(broken, name="data.csv.gz")[2]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("contents", "message", "remedy"),
     [

@@ -122,6 +122,7 @@ def test_compare_sends_nothing_to_the_users_handlers():
     assert not records
 
 
+@pytest.mark.slow
 def test_warnings_from_workers_meet_the_callers_filters(capfd):
     hasty = QUICK | {"inference": gplin.inference.EP(max_iter=1), "n_jobs": 2}
     with warnings.catch_warnings(action="ignore"):

@@ -62,6 +62,7 @@ SAVED = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", SAVED)
 def test_a_file_gives_the_librarys_answer_however_it_was_saved(name, run, tmp_path):
     write, options = SAVED[name]

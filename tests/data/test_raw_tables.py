@@ -55,6 +55,7 @@ def test_every_estimator_takes_a_raw_table_and_saves_it(name, tmp_path):
     np.testing.assert_array_equal(answer(gplin.load(tmp_path / "model"), new.iloc[:, ::-1]), found)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kernel", ["auto", "rbf", "matern", "linear"])
 @pytest.mark.parametrize("estimator", [gplin.GPRegressor, gplin.RiskRegressor])
 def test_any_named_kernel_learns_from_a_raw_table(estimator, kernel):

@@ -144,6 +144,7 @@ def test_counts():
     assert RiskRegressor(loss="poisson").fit(x, rng.poisson(rate(x))).score(GRID, rate(GRID)) > 0.97
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("loss", ["hinge", "squared_hinge", "logistic", "softmax"])
 def test_many_classes(loss):
     X, y = load_digits(return_X_y=True)
@@ -198,6 +199,7 @@ def test_weights_are_repetitions_in_any_order(estimator):
     assert np.allclose(weighted._fit.values(X), repeated._fit.values(X), atol=1e-9)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("C", ["auto", 1.0])
 @pytest.mark.parametrize("loss", ["epsilon_insensitive", "squared", "absolute", LogCosh()], ids=str)
 @pytest.mark.parametrize(

@@ -208,6 +208,7 @@ def test_other_likelihoods_and_back_ends_get_them_too(settings):
     assert score(model, ten_cycles, 0, 1) > 0.98
 
 
+@pytest.mark.slow
 @TUNERS
 @pytest.mark.parametrize("kernel", ["rbf", "matern"])
 @pytest.mark.parametrize("function", [np.sin, np.square, np.negative, np.exp])

@@ -16,6 +16,7 @@ Y = np.sin(X[:, 0])
 A, B, C = RBF(lengthscale=1.0), Linear(), Matern(lengthscale=2.0)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("combine", [sum, math.prod])
 def test_a_thousand_terms(combine, tmp_path):
     lengths = np.linspace(20, 40, 1000)

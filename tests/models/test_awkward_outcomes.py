@@ -45,6 +45,7 @@ def test_the_softmax_is_averaged_well_under_a_wide_belief():
     assert np.exp(found) == pytest.approx(softmax(draws, axis=1).mean(axis=0), abs=0.004)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "model, y",
     [

@@ -204,6 +204,7 @@ def test_the_summary_has_parts_values_evidence_and_warnings():
     assert "<script" not in html and "<i>" not in html
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", examples())
 def test_every_model_has_a_summary(name):
     model, _ = examples()[name]()

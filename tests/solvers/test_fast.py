@@ -120,6 +120,7 @@ def test_kkt_conditions_hold_in_double_precision(tol):
     assert np.all(margin[alpha < 100] >= 1 - tol) and np.all(margin[alpha > 0] <= 1 + tol)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("fit_intercept", [True, False])
 @pytest.mark.parametrize("loss", [loss for loss, _ in LOSSES], ids=repr)
 def test_wide_sparse_rows_are_never_made_dense(loss, fit_intercept):

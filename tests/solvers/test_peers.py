@@ -101,6 +101,7 @@ def test_single_precision_search_reaches_a_tight_tolerance(store, cache_mb):
     assert_close(ours.decision_function(store(X)), theirs.decision_function(X))
 
 
+@pytest.mark.slow
 @needs_data
 @pytest.mark.parametrize("form", [{"C": 100}, {"nu": 0.35}], ids=str)
 def test_thousands_of_rows(form):
