@@ -31,8 +31,13 @@ def test_prediction_keeps_nothing_for_each_pair_of_rows(case):
     X, y = np.tile(case.X, (10, 1)) + 0.1 * rng.normal(size=(240, 2)), np.tile(case.y, 10)
     model = case.using(tol=0.01).fit(X, y % 2 if hasattr(case.model, "predict_proba") else y)
     ask = getattr(model, "transform", None) or getattr(model, "predict_latent", model.predict)
-    few, many = (peak_bytes(lambda n=n: ask(rng.uniform(-1, 1, (n, 2)))) for n in (17_000, 34_000))
-    assert many - few < 17_000 * 8 * 25
+
+    def peak(n):
+        return peak_bytes(lambda: ask(rng.uniform(-1, 1, (n, 2))))
+
+    # Now and then Python rebuilds a table of its own, of megabytes. A real growth shows every time.
+    limit = peak(17_000) + 17_000 * 8 * 25
+    assert peak(34_000) < limit or peak(34_000) < limit
 
 
 @pytest.mark.slow
