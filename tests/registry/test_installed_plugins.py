@@ -24,10 +24,14 @@ def wheel(tmp_path_factory):
 @pytest.mark.slow
 def test_new_plugins_work_with_no_edits(tmp_path, wheel):
     env = Environment(tmp_path, wheel)
-    assert str(env.prefix) in env.run("python", "-c", "import gplin; print(gplin.__file__)")
     names = [f"my_{re.sub('((?<=ss)e)?s$', '', kind)}" for kind in KINDS]
-    for name in names:
-        assert f"gplin check {name}" in env.run("gplin", "new", name.removeprefix("my_"), name)
+    lines = [
+        "import gplin.cli",
+        "print(gplin.__file__)",
+    ]  # one process, as each takes seconds to start
+    lines += [f"assert not gplin.cli.main(['new', '{name[3:]}', '{name}'])" for name in names]
+    said = env.run("python", "-c", "\n".join(lines))
+    assert str(env.prefix) in said and all(f"gplin check {name}" in said for name in names)
     env.install(f"--editable={env.folder / names[0]}", *(env.folder / name for name in names[1:]))
     assert " ok (" in env.run("gplin", "check", "my_space")
     assert f"{2 * len(names)} passed" in env.pytest(*names)  # each of which runs the same check
