@@ -68,10 +68,10 @@ def coordinates(X: Inputs, d: int, function: str) -> tuple[Array, list[str]]:
         X = pd.DataFrame(X, copy=True)
         for name, epoch in _epochs(X).items():
             X[name] = (X[name] - epoch) / pd.Timedelta(days=1)
-        for name in [name for name, own in X.items() if own.dtype.kind not in "biuf"][:1]:
+        if others := [name for name, own in X.items() if own.dtype.kind not in "biuf"]:
             raise ValueError(
-                f"plot.{function} draws along numbers or dates, and column {name!r} has neither. "
-                "Convert it, or try plot.calibration, which takes any table."
+                f"plot.{function} draws along numbers or dates, and column {others[0]!r} has "
+                "neither. Convert it, or try plot.calibration, which takes any table."
             )
     rows = as_rows(X)
     if rows.shape[1] != d:
@@ -93,7 +93,8 @@ def opened(model: Any, X: Inputs) -> tuple[Any, Callable[[Inputs], Inputs]]:
     """Return a pipeline's last step, or the model, and what turns points into its inputs."""
     check_is_fitted(model)
     steps = [step for _, step in model.steps] if isinstance(model, Pipeline) else [model]
-    names, epochs = column_names(X := in_memory(X)), _epochs(X)
+    X = in_memory(X)
+    names, epochs = column_names(X), _epochs(X)
     if isinstance(steps[-1], GaussianProcess) and "estimators_" in dir(steps[-1]):
         raise ValueError("This model has several target columns. Draw one of its estimators_.")
 

@@ -46,19 +46,9 @@ VARIANTS = [
 @pytest.mark.parametrize("model", ESTIMATORS + VARIANTS, ids=repr)
 def test_check_estimator(model):
     usual = clone(model).set_params(**dict.fromkeys({"tol"} & set(model.get_params())))
-    unsearched = clone(usual).set_params(
-        **dict.fromkeys({"optimize"} & set(usual.get_params()), False)
-    )
-    special = {
-        "weight_equivalence": model,  # only weights against repetition need the tight tolerance
-        # These fit one matrix in every format, and the reader makes them all alike. The checks of
-        # the sparse tag and of weights run the whole search on sparse rows.
-        "check_estimator_sparse_array": unsearched,
-        "check_estimator_sparse_matrix": unsearched,
-    }
     for _, check in estimator_checks_generator(usual):
-        with suppress(SkipTest):
-            check(clone(next((special[name] for name in special if name in repr(check)), usual)))
+        with suppress(SkipTest):  # only weights against repetition need the tight tolerance
+            check(clone(model if "weight_equivalence" in repr(check) else usual))
 
 
 @pytest.mark.parametrize("model", ESTIMATORS, ids=repr)

@@ -25,10 +25,8 @@ def wheel(tmp_path_factory):
 def test_new_plugins_work_with_no_edits(tmp_path, wheel):
     env = Environment(tmp_path, wheel)
     names = [f"my_{re.sub('((?<=ss)e)?s$', '', kind)}" for kind in KINDS]
-    lines = [
-        "import gplin.cli",
-        "print(gplin.__file__)",
-    ]  # one process, as each takes seconds to start
+    # All in one process, as each takes seconds to start.
+    lines = ["import gplin.cli", "print(gplin.__file__)"]
     lines += [f"assert not gplin.cli.main(['new', '{name[3:]}', '{name}'])" for name in names]
     said = env.run("python", "-c", "\n".join(lines))
     assert str(env.prefix) in said and all(f"gplin check {name}" in said for name in names)
