@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Backend', 'Gram', 'FeatureGram', 'Factor', 'Expansion', 'FeatureExpansion', 'Rows', 'take', 'KernelMatrix',
            'Factorization', 'ExplicitFeatures', 'StreamedFeatures', 'CachedRows', 'InverseDiagonal', 'JointDraws',
-           'ExactKernel', 'CoupledSites', 'Dense', 'LowRank', 'Distributed']
+           'ExactKernel', 'CoupledSites', 'Dense', 'StateSpace', 'LowRank', 'Distributed']
 
 # %% ../../nbs/backends/index.ipynb #311620f3
 from .approximate import FeatureGram
@@ -26,6 +26,7 @@ from gplin.backends.protocols import (
     StreamedFeatures,
 )
 from .rows import Rows
+from .state_space import StateSpace
 from ..data.rows import take
 
 # %% ../../nbs/backends/index.ipynb #43bbbfdd
@@ -48,6 +49,7 @@ _all_ = [
     "ExactKernel",
     "CoupledSites",
     "Dense",
+    "StateSpace",
     "LowRank",
     "Distributed",
 ]

@@ -8,6 +8,7 @@ from __future__ import annotations
 import copy
 from dataclasses import InitVar
 from functools import reduce
+from itertools import product
 from operator import add, mul
 from typing import Any, Self
 
@@ -19,6 +20,7 @@ from ..core.part import assign_among, fields, inner, inner_parts, require, shown
 from ..data.objects import as_objects, is_flat
 from .base import Kernel, amplitude, contracted_gradient
 from .dot_product import Proportional
+from .modes import Modes
 
 # %% auto #0
 __all__ = ['inner_gradient', 'Sum', 'Product', 'Wrapper', 'Scaled']
@@ -170,6 +172,10 @@ class Sum(_Combination):
         """Add the diagonals."""
         return reduce(add, (_diag(term, X) for term in self.terms))
 
+    def state_space(self, X: Inputs) -> list[Modes]:
+        """Join the terms' states."""
+        return [modes for term in self.terms for modes in term.state_space(term.read(X))]
+
     def vjp(self, X: Inputs, Z: Inputs, G: Array) -> Gradient:
         """Contract every term with G."""
         return summed(_keyed_gradient(*term, X, Z, G) for term in self._keyed())
@@ -196,6 +202,11 @@ class Product(_Combination):
     def diag(self, X: Inputs) -> Array:
         """Multiply the diagonals."""
         return reduce(mul, (_diag(term, X) for term in self.terms))
+
+    def state_space(self, X: Inputs) -> list[Modes]:
+        """Multiply out the terms' sums."""
+        each = (term.state_space(term.read(X)) for term in self.terms)
+        return [reduce(mul, factors) for factors in product(*each)]
 
     def vjp(self, X: Inputs, Z: Inputs, G: Array) -> Gradient:
         """Contract each term with G times all the others."""
@@ -262,6 +273,10 @@ class Scaled(Wrapper):
     def diag(self, X: Inputs) -> Array:
         """Scale the inner diagonal."""
         return amplitude(self) * self.kernel.diag(X)
+
+    def state_space(self, X: Inputs) -> list[Modes]:
+        """Scale the inner form."""
+        return [modes.scaled(amplitude(self)) for modes in self.kernel.state_space(X)]
 
     def vjp(self, X: Inputs, Z: Inputs, G: Array) -> Gradient:
         """Add the inner kernel's gradient to that of the variance."""

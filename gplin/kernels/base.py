@@ -21,6 +21,7 @@ from ..data.objects import as_objects, holds_objects
 from ..data.rows import as_rows, take
 from ..data.sparse import as_table
 from .blocks import Blocks
+from .modes import Modes
 
 # %% auto #0
 __all__ = ['Kernel', 'contracted_gradient', 'amplitude', 'with_variance']
@@ -84,6 +85,13 @@ class Kernel(Part):
         This is optional. It gives risk models `coef_`, and a cost that is linear in len(X).
         """
         raise NotImplementedError(f"{self!r} has no explicit features.")
+
+    def state_space(self, X: Any) -> list[Modes]:
+        """Return the kernel along one ordered input as polynomials times damped waves.
+
+        This is optional. It gives a GP on a time series a cost that is linear in len(X).
+        """
+        raise NotImplementedError(f"{self!r} has no state-space form.")
 
     def coefficients(self, weights: Array) -> Array:
         """Return `coef_` for these weights on the features, a column a function."""
@@ -153,7 +161,7 @@ class Kernel(Part):
 
     def __init_subclass__(cls) -> None:
         """Drop inherited shortcuts when a subclass changes the kernel that they stand for."""
-        fast = "features", "coefficients", "has_features", "prepare"
+        fast = "features", "coefficients", "has_features", "prepare", "state_space"
         drop_shortcuts(cls, Kernel, "matrix", "diag", "vjp", *fast)
         drop_shortcuts(cls, Kernel, "profile", *fast)
         super().__init_subclass__()

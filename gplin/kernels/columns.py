@@ -18,6 +18,7 @@ from ..data.rows import Encoded, take
 from ..data.sparse import as_table
 from .algebra import inner_gradient
 from .base import Kernel
+from .modes import Modes
 
 # %% auto #0
 __all__ = ['Columns']
@@ -74,6 +75,10 @@ class Columns(Kernel):
     def diag(self, X: Inputs) -> Array:
         """Return the inner kernel's diagonal on the chosen columns."""
         return self.kernel.diag(self._chosen(X))
+
+    def state_space(self, X: Inputs) -> list[Modes]:
+        """Return the inner kernel's form on the chosen columns."""
+        return self.kernel.state_space(self._chosen(X))
 
     def vjp(self, X: Inputs, Z: Inputs, G: Array) -> Gradient:
         """Return the inner kernel's gradient on the chosen columns."""

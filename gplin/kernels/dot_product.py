@@ -27,6 +27,7 @@ from gplin.data.sparse import (
     squares,
 )
 from .base import Kernel, amplitude, with_variance
+from .modes import Modes
 
 # %% auto #0
 __all__ = ['Proportional', 'Constant', 'DotProduct', 'Linear', 'distant_centre', 'Polynomial']
@@ -58,6 +59,10 @@ class Constant(Proportional):
     def matrix(self, X: Inputs, Z: Inputs) -> Array:
         """Return the variance for every pair."""
         return np.full((len(X), len(Z)), amplitude(self))
+
+    def state_space(self, X: Inputs) -> list[Modes]:
+        """Return one state that never changes."""
+        return [Modes([0.0], [[amplitude(self)]])]
 
     def read(self, X: Inputs) -> Inputs:
         """Accept anything, since only the number of examples matters."""
@@ -152,6 +157,12 @@ class Linear(DotProduct):
         """Return the inputs themselves, scaled."""
         moved: Inputs = self._moved(X)
         return moved if amplitude(self) == 1 else moved * amplitude(self) ** 0.5
+
+    def state_space(self, X: Any) -> list[Modes]:
+        """Return a constant weight for each feature."""
+        moved = self._moved(X)
+        features = moved.toarray() if sparse.issparse(moved) else np.asarray(moved)
+        return [Modes([0.0], [[amplitude(self)]], None, features, features)]
 
     def coefficients(self, weights: Array) -> Array:
         """Return weights on the inputs as they were given."""

@@ -11,12 +11,14 @@ from typing import Any, Self
 
 import numpy as np
 from scipy.spatial.distance import cdist
+from scipy.special import ive
 
 from ..core.arrays import Array, Inputs
 from ..core.hyperparameters import Gradient
 from ..core.part import positive, require
 from ..data.rows import as_rows
 from .base import Kernel, amplitude, with_variance
+from .modes import Modes, harmonics
 from ..numerics.periodogram import strong_periods
 
 # %% auto #0
@@ -91,6 +93,16 @@ class Periodic(Kernel):
     def diag(self, X: Array) -> Array:
         """Return the variance, once a row."""
         return np.full(len(X), amplitude(self))
+
+    def state_space(self, X: Array) -> list[Modes]:
+        """Return a constant and the harmonics, up to where 1e-12 of the variance is left."""
+        shares = 2 * np.nan_to_num(ive(np.arange(1000), self.lengthscale**-2.0))
+        shares[0] /= 2
+        left = 1 - np.cumsum(shares)
+        count = min(max(np.count_nonzero(left > 1e-12), 1), 999)
+        period, variances = np.ravel(np.asarray(self.period))[0], amplitude(self) * shares
+        waves = harmonics(period, variances[1 : count + 1], X, abs(left[count]))
+        return [Modes([0.0], variances[None, :1]), waves]
 
     def vjp(self, X: Array, Z: Array, G: Array) -> Gradient:
         """Return the contracted gradient by the ln of each field."""

@@ -16,6 +16,7 @@ from ..core.part import is_number, positive, require
 from ..data.rows import as_rows
 from .base import amplitude
 from .dot_product import Proportional
+from .modes import Modes
 from .radial import default_lengthscale
 
 # %% auto #0
@@ -84,6 +85,11 @@ class Brownian(_ByFeature):
     def diag(self, X: Array) -> Array:
         """Return the kernel of each row with itself."""
         return np.asarray(amplitude(self) * self._factor(X, X).prod(axis=1))
+
+    def state_space(self, X: Array) -> list[Modes]:
+        """Return one state, of which the later time sees a share and the earlier sets the size."""
+        later = 1 - X[:, :1] / self.end * self.bridge
+        return [Modes([0.0], [[amplitude(self)]], X, later, X[:, :1])]
 
 # %% ../../nbs/kernels/11_splines.ipynb #66052141
 class BSpline(_ByFeature):

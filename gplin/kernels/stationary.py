@@ -13,13 +13,27 @@ from ..core.arrays import Array
 from ..core.part import require
 from .base import amplitude
 from .blocks import Blocks
+from .modes import Modes
 from .radial import Radial
 from .tiles import Tiles
+from ..numerics.exponential_sum import gaussian_waves
 
 # %% auto #0
 __all__ = ['RBF', 'Laplacian', 'Matern']
 
 # %% ../../nbs/kernels/02_stationary.ipynb #0de94897
+def _rate(kernel: Radial) -> float:
+    """Return the lengthscales in one unit of a single input."""
+    stretch = 1.0 if kernel.metric is None else abs(np.ravel(kernel.metric)[0])
+    return float(stretch / np.ravel(np.asarray(kernel.lengthscale))[0])
+
+
+def _matern_modes(kernel: Radial, nu: float, X: Array) -> list[Modes]:
+    rate = np.sqrt(2 * nu) * _rate(kernel)
+    polynomial = amplitude(kernel) * np.array([[1, rate, rate**2 / 3][: round(nu + 0.5)]])
+    return [Modes([rate], polynomial, X)]
+
+
 class RBF(Radial):
     """The squared exponential kernel, variance * exp(-r^2 / 2), with r = |x - z| / lengthscale.
 
@@ -34,6 +48,12 @@ class RBF(Radial):
     def slope(self, r2: Array, profile: Array) -> Array:
         """Return the derivative by r2."""
         return -0.5 * profile
+
+    def state_space(self, X: Array) -> list[Modes]:
+        """Return seven damped waves, whose sum is within 1e-12 of the kernel."""
+        poles, coefficients, error = gaussian_waves()
+        polynomials = amplitude(self) * coefficients[:, None]
+        return [Modes(_rate(self) * poles, polynomials, X, error=error)]
 
     def prepare(self, Z: Any, n_rows: int, single: bool = False) -> Blocks:
         """Use compiled tiles when there is enough work for them."""
@@ -56,6 +76,10 @@ class Laplacian(Radial):
     def slope(self, r2: Array, profile: Array) -> Array:
         """Return the derivative by r2."""
         return -0.5 * profile / np.sqrt(np.maximum(r2, 1e-200))
+
+    def state_space(self, X: Array) -> list[Modes]:
+        """Return one decaying exponential."""
+        return _matern_modes(self, 0.5, X)
 
 
 class Matern(Radial):
@@ -85,6 +109,10 @@ class Matern(Radial):
             return Laplacian().slope(r2, profile)
         s = np.sqrt(2 * self.nu * r2)
         return profile / self._polynomial(s) * (-1.5 if self.nu == 1.5 else -5 / 6 * (1 + s))
+
+    def state_space(self, X: Array) -> list[Modes]:
+        """Return the polynomial and the exponential's rate."""
+        return _matern_modes(self, self.nu, X)
 
     def _polynomial(self, s: Array) -> Array | float:
         if self.nu == 0.5:
