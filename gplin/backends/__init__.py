@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Backend', 'Gram', 'FeatureGram', 'Factor', 'Expansion', 'FeatureExpansion', 'Rows', 'take', 'KernelMatrix',
            'Factorization', 'ExplicitFeatures', 'StreamedFeatures', 'CachedRows', 'InverseDiagonal', 'JointDraws',
-           'ExactKernel', 'CoupledSites', 'Dense', 'StateSpace', 'LowRank', 'Distributed']
+           'ExactKernel', 'CoupledSites', 'Dense', 'StateSpace', 'Vecchia', 'Iterative', 'LowRank', 'Distributed']
 
 # %% ../../nbs/backends/index.ipynb #311620f3
 from .approximate import FeatureGram
@@ -13,6 +13,7 @@ from .base import Backend, Factor, Gram
 from .dense import Dense
 from .distributed import Distributed
 from .expansion import Expansion, FeatureExpansion
+from .iterative import Iterative
 from .low_rank import LowRank
 from gplin.backends.protocols import (
     CachedRows,
@@ -27,6 +28,7 @@ from gplin.backends.protocols import (
 )
 from .rows import Rows
 from .state_space import StateSpace
+from .vecchia import Vecchia
 from ..data.rows import take
 
 # %% ../../nbs/backends/index.ipynb #43bbbfdd
@@ -50,6 +52,8 @@ _all_ = [
     "CoupledSites",
     "Dense",
     "StateSpace",
+    "Vecchia",
+    "Iterative",
     "LowRank",
     "Distributed",
 ]

@@ -6,7 +6,8 @@
 from __future__ import annotations
 
 from abc import abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
+from itertools import islice
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -24,8 +25,10 @@ from gplin.backends.protocols import (
 )
 from .rows import Rows
 from ..core.arrays import Array, Inputs, blocks, matmul
+from ..core.compiled import in_parallel
 from ..core.errors import NumericalError
 from ..core.hyperparameters import Gradient, completed, summed
+from ..core.memory import require_room
 from ..core.part import Part
 from ..data.chunks import gathered
 from ..data.rows import take
@@ -33,13 +36,19 @@ from ..kernels.base import Kernel, contracted_gradient
 from ..kernels.blocks import finite_block
 
 # %% auto #0
-__all__ = ['require_curvature', 'Factor', 'gradient_of_diagonal', 'Gram', 'Backend']
+__all__ = ['require_curvature', 'Factor', 'gradient_of_diagonal', 'Gram', 'in_threads', 'Backend']
 
 # %% ../../nbs/backends/01_base.ipynb #a95e5822
 def require_curvature(W: Array) -> None:
     """Raise a NumericalError unless every precision is finite."""
     if not np.isfinite(W).all():
         raise NumericalError("The likelihood gave a curvature that is NaN or infinite.")
+
+
+def _identity(n: int) -> Array:
+    remedy = "Use backend='low_rank', or a method that needs no whole matrix."
+    require_room(4 * n**2, f"The whole kernel matrix of {n:,} rows", remedy)
+    return np.eye(n)
 
 
 class Factor(Factorization):
@@ -78,6 +87,22 @@ class Factor(Factorization):
 
         return completed({}, self.gram.kernel, objective)
 
+    def variance_gradients(self, c: Array | None) -> Iterator[Gradient]:
+        """Yield two gradients whose sum is that of c . variances, the slope of log_det along c.
+
+        A precision that outweighs its cavity is moved as a noise variance, which stays positive.
+        """
+        if c is None:
+            return
+        W, (marginal, cavity) = self.precisions, self.variances()
+        strong = W * cavity > 1e3
+        noise = np.divide(1, W, out=np.ones_like(W), where=strong)
+        size = np.abs(c * marginal * np.where(strong, noise / (noise + cavity), 1)).max()
+        for step in (1e-6 / size, -1e-6 / size) if size else ():
+            raised = noise + (np.abs(step * c) - step * c) * noise**2
+            moved = self.gram.factor(np.where(strong, 1 / raised, W + step * c))
+            yield {name: -slope / step for name, slope in moved.gradient(0 * c, 0 * c).items()}
+
     def influence(self, X: Inputs) -> Array:
         """Return R k as a row for each new input: the weight of each site in its mean."""
         return self.solve(self.gram.cross(X).T).T
@@ -89,7 +114,7 @@ class Factor(Factorization):
 
     def inverse(self) -> Array:
         """Return R as a matrix."""
-        return self.solve(np.eye(len(self.gram)))
+        return self.solve(_identity(len(self.gram)))
 
     def extended(self, gram: Gram, W: Array) -> Factor:
         """Return the factor for more rows, of which the first are this one's."""
@@ -147,7 +172,7 @@ class Gram(KernelMatrix):
 
     def matrix(self) -> Array:
         """Return K as a new array."""
-        return self.dot(np.eye(len(self)))
+        return self.dot(_identity(len(self)))
 
     def occasional_dot(self, v: Array) -> Array:
         """Return K v for a method that needs too few products to be worth storing a large K."""
@@ -224,6 +249,19 @@ class Gram(KernelMatrix):
         """Free whatever can be computed again."""
 
 # %% ../../nbs/backends/01_base.ipynb #73a71dce
+def in_threads(operation: Callable[..., Any], pieces: Iterable[Any], *shared: Any) -> list[Any]:
+    """Return operation(*piece, *shared) for each piece, computed on this machine's threads."""
+    found, pieces = list[Any](), iter(pieces)
+    while batch := list(islice(pieces, 16)):
+
+        def work(start: int, stop: int, batch: list[Any] = batch) -> None:
+            batch[start:stop] = [operation(*piece, *shared) for piece in batch[start:stop]]
+
+        in_parallel(work, len(batch), 1e6)
+        found += batch
+    return found
+
+
 class Backend(Part):
     """The base class of back ends. A subclass must give `gram`.
 
@@ -233,12 +271,15 @@ class Backend(Part):
         Whether its matrices are approximations, which have features for any kernel.
     remote : bool
         Whether other processes hold the rows.
+    only_priors : bool
+        Whether it serves GPs alone, since its functions are no sums of the kernel's columns.
     """
 
     part_kind: ClassVar[str] = "backends"
     priority: ClassVar[int] = 0
     low_rank: ClassVar[bool] = False
     remote: ClassVar[bool] = False
+    only_priors: ClassVar[bool] = False
 
     @abstractmethod
     def gram(self, kernel: Kernel, X: Inputs) -> Gram:
@@ -271,6 +312,10 @@ class Backend(Part):
     def scheduler(self) -> Any:
         """The Dask client on which lazy inputs are read, or None for Dask's own choice."""
         return None
+
+    def each(self, operation: Callable[..., Any], pieces: Iterable[Any], *shared: Any) -> list[Any]:
+        """Return operation(*piece, *shared) for each piece of some independent work."""
+        return in_threads(operation, pieces, *shared)
 
     def map_inputs(self, change: Callable[[Any], Any]) -> Self:
         """Return this back end with a function applied to any inputs that it was given."""

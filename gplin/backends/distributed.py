@@ -8,8 +8,8 @@ from __future__ import annotations
 import copy
 import dataclasses
 import warnings
-from collections.abc import Sequence
-from functools import cache
+from collections.abc import Callable, Iterable, Sequence
+from functools import cache, partial
 from importlib import import_module
 from importlib.util import find_spec
 from itertools import pairwise
@@ -58,23 +58,28 @@ def _packed(*values: Any) -> tuple[Any, ...]:
     return values
 
 
+def _submit(client: Any, function: Any, *arguments: Any) -> Any:
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Sending large graph")  # which is how it can recover
+        return client.submit(function, *arguments, pure=False)
+
+
+def _on_piece(operation: Any, piece: Any, shared: Any) -> Any:
+    return operation(*piece, *shared)
+
+
 class _RemoteFeatures(Features):
     X: Chunks
 
     def __init__(self, basis: Basis, X: Chunks, keep: bool, client: Any) -> None:
         super().__init__(basis, X, keep=False)
-        self._client = client
+        self._client, self._submit = client, partial(_submit, client)
         if not X.futures:
             sources = [client.compute(p.source) if X.lazy else p.source for p in X.pieces]
             pairs = zip(sources, X.pieces, strict=True)
             X.futures += [self._submit(fetched, source, p.rows, p.digest) for source, p in pairs]
         remote = self._submit(copy.copy, basis)
         self._shards = [self._submit(_new_shard, own, X.steps, remote, keep) for own in X.futures]
-
-    def _submit(self, function: Any, *arguments: Any) -> Any:
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "Sending large graph")  # which is how it can recover
-            return self._client.submit(function, *arguments, pure=False)
 
     def run(self, operation: Any, by_row: Sequence[Any] = (), *shared: Any) -> Result:
         large = sum(np.size(value) for value in shared) > 10_000
@@ -157,6 +162,13 @@ class Distributed(LowRank):
         client = self._cluster()
         keep = 8e-9 * len(X) * len(basis) <= self.memory_gb * max(len(client.nthreads()), 1)
         return _RemoteFeatures(basis, self.placed(X), keep, client)
+
+    def each(self, operation: Callable[..., Any], pieces: Iterable[Any], *shared: Any) -> list[Any]:
+        """Do the pieces on the cluster, which receives what they share only once."""
+        common = _submit(client := self._cluster(), _packed, *shared)
+        return list(
+            client.gather([_submit(client, _on_piece, operation, p, common) for p in pieces])
+        )
 
     def local(self) -> LowRank:
         """Return the same approximation, in this process."""

@@ -5,7 +5,6 @@
 # %% ../../nbs/backends/23_state_space.ipynb #64a5e8d0
 from __future__ import annotations
 
-from collections.abc import Iterator
 from functools import cached_property
 from typing import Any, ClassVar
 
@@ -14,14 +13,14 @@ import numpy as np
 from .base import Backend, Factor, Gram, require_curvature
 from .dense import Dense
 from .kalman import run_filter, run_smoother, substitute, sweeps
-from .states import States, SweptExpansion, count_states, has_form, times_of
+from .states import States, SweptExpansion, count_states, times_of
 from ..core.arrays import Array, Inputs, blocks, row_blocks
 from ..core.compiled import compiled
 from ..core.errors import NumericalError
 from ..core.hyperparameters import Gradient, summed
 from ..core.memory import require_room
 from ..data.rows import take
-from ..kernels.base import Kernel
+from ..kernels.base import Kernel, gives
 
 # %% auto #0
 __all__ = ['Kalman', 'StateSpace']
@@ -131,21 +130,7 @@ class Kalman(Factor):
                 for each in [(steps, U, states.basis, Z, self._w, q), swept[0], swept[-1]]
             )
             _add_slopes(slopes, states.partners, columns, (D, later), A, B)
-        return summed([states.by_field(slopes), *([] if c is None else self._of_variances(c))])
-
-    def _of_variances(self, c: Array) -> Iterator[Gradient]:
-        """Yield two gradients whose sum is that of c . variances, the slope of log_det along c.
-
-        A precision that outweighs its cavity is moved as a noise variance, which stays positive.
-        """
-        W, (marginal, cavity) = self.precisions, self.variances()
-        strong = W * cavity > 1e3
-        noise = np.divide(1, W, out=np.ones_like(W), where=strong)
-        size = np.abs(c * marginal * np.where(strong, noise / (noise + cavity), 1)).max()
-        for step in (1e-6 / size, -1e-6 / size) if size else ():
-            raised = noise + (np.abs(step * c) - step * c) * noise**2
-            moved = self.gram.factor(np.where(strong, 1 / raised, W + step * c))
-            yield {name: -slope / step for name, slope in moved.gradient(0 * c, 0 * c).items()}
+        return summed([states.by_field(slopes), *self.variance_gradients(c)])
 
     def predict_variance(self, X: Inputs) -> Array:
         """Return the variance of f at new inputs, a block of them at a time."""
@@ -246,14 +231,14 @@ class StateSpace(Backend):
     @staticmethod
     def size(kernel: Kernel, X: Inputs) -> int | None:
         """Return the size of a resolved kernel's state, or None if it has none on these inputs."""
-        if not has_form(kernel):
+        if not gives(kernel, "state_space"):
             return None
         terms = kernel.state_space(some := take(X, slice(None, None, len(X) // 8 + 1)))
         return None if times_of(terms, len(some)) is None else count_states(terms)
 
     def refuses(self, kernel: Kernel) -> str | None:
         """Accept a kernel that gives its `state_space`."""
-        return None if has_form(kernel) else "it has no state-space form"
+        return None if gives(kernel, "state_space") else "it has no state-space form"
 
     def gram(self, kernel: Kernel, X: Inputs) -> Gram:
         """Return the kernel matrix of X, without computing anything yet."""

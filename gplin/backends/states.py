@@ -17,21 +17,14 @@ from ..core.arrays import Array, Inputs, row_blocks
 from ..core.compiled import compiled
 from ..core.errors import IncompatibleParts, NumericalError
 from ..core.hyperparameters import Gradient, completed
-from ..core.part import inner_parts
 from ..data.rows import take
 from ..kernels.base import Kernel
 from ..kernels.modes import Modes
 
 # %% auto #0
-__all__ = ['has_form', 'times_of', 'count_states', 'States', 'SweptExpansion']
+__all__ = ['times_of', 'count_states', 'States', 'SweptExpansion']
 
 # %% ../../nbs/backends/24_states.ipynb #fcd1b159
-def has_form(kernel: Kernel) -> bool:
-    """Say whether a kernel, and every kernel inside it, gives a state-space form."""
-    members = inner_parts("", [kernel, *kernel.get_params().values()]).values()
-    return all(type(own).state_space is not Kernel.state_space for own in members)
-
-
 def times_of(terms: list[Modes], n: int) -> Array | None:
     """Return the time of each input, or None unless the terms agree on a single column."""
     first, *others = [own.time for own in terms if own.time is not None] or [np.zeros((n, 1))]

@@ -17,7 +17,7 @@ from joblib import cpu_count
 from threadpoolctl import ThreadpoolController
 
 # %% auto #0
-__all__ = ['compiled', 'in_parallel']
+__all__ = ['compiled', 'allowed_threads', 'in_parallel']
 
 # %% ../../nbs/core/06_compiled.ipynb #b93cf0c4
 _Function = TypeVar("_Function", bound=Callable[..., Any])
@@ -73,7 +73,7 @@ def _libraries(api: str) -> list[Any]:
     return list(ThreadpoolController().select(user_api=api).lib_controllers)
 
 
-def _allowed_threads() -> int:
+def allowed_threads() -> int:
     """Return BLAS's number of threads, or else what the same controls would have made it."""
     if blas := _libraries("blas"):
         return min(library.num_threads or 1 for library in blas)
@@ -99,7 +99,7 @@ def in_parallel(work: Callable[[int, int], object], n: int, cost: float) -> None
     """Call work(start, stop) on pieces of range(n), each element costing about `cost` ns."""
     threads = min(n, int(n * cost / 4e5))  # waking a thread takes about 1e5 ns
     if threads > 1:
-        threads = min(threads, _allowed_threads())
+        threads = min(threads, allowed_threads())
     if threads <= 1:
         work(0, n)
         return

@@ -9,7 +9,8 @@ import io
 import multiprocessing
 import sys
 import threading
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass
@@ -18,7 +19,7 @@ from typing import Any, TextIO
 from tqdm import tqdm
 
 # %% auto #0
-__all__ = ['Progress', 'report', 'progress']
+__all__ = ['Progress', 'report', 'stage', 'progress']
 
 # %% ../../nbs/core/09_progress.ipynb #0f1070d7
 @dataclass
@@ -39,6 +40,17 @@ def report(status: str) -> None:
     if work := _outermost.get():
         work.status = status
         work.count += work.total is None
+
+
+def stage(title: str) -> Callable[[float], None]:
+    """Return a function that reports the share of a stage that is done, with the time left."""
+    began = time.monotonic()
+
+    def reached(share: float) -> None:
+        left = (time.monotonic() - began) * (1 / min(share, 1) - 1) if share > 0.02 else 0
+        report(f"{title}, about {tqdm.format_interval(left)} left" if left else title)
+
+    return reached
 
 # %% ../../nbs/core/09_progress.ipynb #a3e07ed8
 _DELAY = 5.0

@@ -4,9 +4,9 @@
 
 # %% auto #0
 __all__ = ['Kernel', 'Radial', 'Blocks', 'Modes', 'RBF', 'Matern', 'Laplacian', 'RationalQuadratic', 'Periodic', 'Seasonal',
-           'Linear', 'Polynomial', 'Constant', 'Brownian', 'BSpline', 'ConditionalExpectation', 'Categorical',
-           'SetIntersection', 'Spectrum', 'WeightedDegree', 'Subsequence', 'WeisfeilerLehman', 'ShortestPath',
-           'Normalized', 'Precomputed', 'Sum', 'Product', 'Scaled', 'Columns']
+           'Spherical', 'Linear', 'Polynomial', 'Constant', 'Brownian', 'BSpline', 'ConditionalExpectation',
+           'Categorical', 'SetIntersection', 'Spectrum', 'WeightedDegree', 'Subsequence', 'WeisfeilerLehman',
+           'ShortestPath', 'Normalized', 'Precomputed', 'Sum', 'Product', 'Scaled', 'Columns']
 
 # %% ../../nbs/kernels/index.ipynb #f6203cc6
 from .algebra import Product, Scaled, Sum
@@ -25,6 +25,7 @@ from .precomputed import Precomputed
 from .radial import Radial
 from .rational import RationalQuadratic
 from .seasonal import Seasonal
+from .spherical import Spherical
 from .splines import Brownian, BSpline
 from .stationary import RBF, Laplacian, Matern
 from .strings import Spectrum, WeightedDegree
@@ -42,6 +43,7 @@ _all_ = [
     "RationalQuadratic",
     "Periodic",
     "Seasonal",
+    "Spherical",
     "Linear",
     "Polynomial",
     "Constant",

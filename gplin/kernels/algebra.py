@@ -21,6 +21,7 @@ from ..data.objects import as_objects, is_flat
 from .base import Kernel, amplitude, contracted_gradient
 from .dot_product import Proportional
 from .modes import Modes
+from .within import Within
 
 # %% auto #0
 __all__ = ['inner_gradient', 'Sum', 'Product', 'Wrapper', 'Scaled']
@@ -133,6 +134,15 @@ class _Combination(Kernel):
             found |= prefixed(key, term.starts(term.read(X), y))
         return found
 
+    def coordinates(self, X: Inputs) -> Array:
+        """Put the terms' coordinates side by side, so that the shortest lengthscale rules."""
+        return np.hstack([term.coordinates(term.read(X)) for term in self.terms])
+
+    def _within_each(self, X: Inputs, size: int) -> Any:
+        """Return the terms' keys, their values within the groups, and their contractions."""
+        each = ((key, *term.within(term.read(X), size)) for key, term in self._keyed())
+        return zip(*each, strict=True)
+
     def _resolved(self, X: Inputs, weights: Array | None, variances: list[float | None]) -> Self:
         pairs = zip(self.terms, variances, strict=True)
         return self.replace(terms=tuple(k.resolve(k.read(X), weights, v) for k, v in pairs))
@@ -176,6 +186,12 @@ class Sum(_Combination):
         """Join the terms' states."""
         return [modes for term in self.terms for modes in term.state_space(term.read(X))]
 
+    def within(self, X: Inputs, size: int) -> Within:
+        """Add the terms within each group."""
+        keys, values, contractions = self._within_each(X, size)
+        pairs = list(zip(keys, contractions, strict=True))
+        return reduce(add, values), lambda G: summed(prefixed(key, own(G)) for key, own in pairs)
+
     def vjp(self, X: Inputs, Z: Inputs, G: Array) -> Gradient:
         """Contract every term with G."""
         return summed(_keyed_gradient(*term, X, Z, G) for term in self._keyed())
@@ -207,6 +223,14 @@ class Product(_Combination):
         """Multiply out the terms' sums."""
         each = (term.state_space(term.read(X)) for term in self.terms)
         return [reduce(mul, factors) for factors in product(*each)]
+
+    def within(self, X: Inputs, size: int) -> Within:
+        """Multiply the terms within each group."""
+        keys, values, contractions = self._within_each(X, size)
+        return reduce(mul, values), lambda G: summed(
+            prefixed(key, contractions[at](reduce(mul, values[:at] + values[at + 1 :], G)))
+            for at, key in enumerate(keys)
+        )
 
     def vjp(self, X: Inputs, Z: Inputs, G: Array) -> Gradient:
         """Contract each term with G times all the others."""
@@ -277,6 +301,19 @@ class Scaled(Wrapper):
     def state_space(self, X: Inputs) -> list[Modes]:
         """Scale the inner form."""
         return [modes.scaled(amplitude(self)) for modes in self.kernel.state_space(X)]
+
+    def coordinates(self, X: Inputs) -> Array:
+        """Return the inner kernel's coordinates."""
+        return self.kernel.coordinates(X)
+
+    def within(self, X: Inputs, size: int) -> Within:
+        """Scale the inner kernel within each group."""
+        K, contract = self.kernel.within(X, size)
+        K = amplitude(self) * K
+        return K, lambda G: {
+            "variance": np.einsum("ij,ij", G, K),
+            **prefixed("kernel", contract(amplitude(self) * G)),
+        }
 
     def vjp(self, X: Inputs, Z: Inputs, G: Array) -> Gradient:
         """Add the inner kernel's gradient to that of the variance."""

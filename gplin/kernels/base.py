@@ -7,14 +7,15 @@ from __future__ import annotations
 
 import numbers
 from abc import abstractmethod
+from inspect import getattr_static
 from typing import Any, ClassVar, Self
 
 import numpy as np
 
 from ..core.arrays import Array, Inputs, blocks
-from ..core.hyperparameters import Gradient, completed, hyperparameters
+from ..core.hyperparameters import Gradient, completed, hyperparameters, summed
 from ..core.memory import require_room
-from ..core.part import Part, assembled, drop_shortcuts, is_number
+from ..core.part import Part, assembled, drop_shortcuts, inner_parts, is_number
 from ..core.registry import lookup
 from ..data.columns import in_memory
 from ..data.objects import as_objects, holds_objects
@@ -22,9 +23,10 @@ from ..data.rows import as_rows, take
 from ..data.sparse import as_table
 from .blocks import Blocks
 from .modes import Modes
+from .within import Within
 
 # %% auto #0
-__all__ = ['Kernel', 'contracted_gradient', 'amplitude', 'with_variance']
+__all__ = ['Kernel', 'contracted_gradient', 'gives', 'amplitude', 'with_variance']
 
 # %% ../../nbs/kernels/00_base.ipynb #4a0e91ab
 class Kernel(Part):
@@ -92,6 +94,25 @@ class Kernel(Part):
         This is optional. It gives a GP on a time series a cost that is linear in len(X).
         """
         raise NotImplementedError(f"{self!r} has no state-space form.")
+
+    def coordinates(self, X: Any) -> Array:
+        """Return a point for each input, placed so that nearer points have a larger kernel.
+
+        This is optional. It gives a GP in few dimensions a cost that is linear in len(X).
+        """
+        raise NotImplementedError(f"{self!r} has no distance.")
+
+    def within(self, X: Any, size: int) -> Within:
+        """Return the packed matrix of each group of `size` inputs, and the `vjp` of them all."""
+        lower, count = np.tril_indices(size), len(X) // size
+        groups = [take(X, slice(at, None, count)) for at in range(count)]
+
+        def contract(G: Array) -> Gradient:
+            (square := np.zeros((count, size, size)))[:, *lower] = G.T
+            pairs = zip(groups, square, strict=True)
+            return summed(contracted_gradient(self, own, own, weights) for own, weights in pairs)
+
+        return np.column_stack([self.matrix(own, own)[lower] for own in groups]), contract
 
     def coefficients(self, weights: Array) -> Array:
         """Return `coef_` for these weights on the features, a column a function."""
@@ -162,7 +183,7 @@ class Kernel(Part):
     def __init_subclass__(cls) -> None:
         """Drop inherited shortcuts when a subclass changes the kernel that they stand for."""
         fast = "features", "coefficients", "has_features", "prepare", "state_space"
-        drop_shortcuts(cls, Kernel, "matrix", "diag", "vjp", *fast)
+        drop_shortcuts(cls, Kernel, "matrix", "diag", "vjp", "within", *fast)
         drop_shortcuts(cls, Kernel, "profile", *fast)
         super().__init_subclass__()
 
@@ -196,6 +217,12 @@ def contracted_gradient(kernel: Kernel, X: Inputs, Z: Inputs, G: Array) -> Gradi
     return _by_differences(kernel.vjp(X, Z, G), kernel, X, Z, G) if hyperparameters(kernel) else {}
 
 # %% ../../nbs/kernels/00_base.ipynb #edfd4ca0
+def gives(kernel: Kernel, method: str) -> bool:
+    """Say whether a kernel, and every kernel inside it, gives an optional method."""
+    members = inner_parts("", [kernel, *kernel.get_params().values()]).values()
+    return all(getattr_static(own, method) is not vars(Kernel)[method] for own in members)
+
+
 def amplitude(kernel: Any) -> float:
     """Return a kernel's `variance` field, which is 1 unless it was given or resolved."""
     return 1.0 if kernel.variance is None else float(kernel.variance)

@@ -19,6 +19,7 @@ from ..data.sparse import as_table
 from .algebra import inner_gradient
 from .base import Kernel
 from .modes import Modes
+from .within import Within
 
 # %% auto #0
 __all__ = ['Columns']
@@ -79,6 +80,15 @@ class Columns(Kernel):
     def state_space(self, X: Inputs) -> list[Modes]:
         """Return the inner kernel's form on the chosen columns."""
         return self.kernel.state_space(self._chosen(X))
+
+    def coordinates(self, X: Inputs) -> Array:
+        """Return the inner kernel's coordinates on the chosen columns."""
+        return self.kernel.coordinates(self._chosen(X))
+
+    def within(self, X: Inputs, size: int) -> Within:
+        """Ask the inner kernel about the chosen columns."""
+        K, contract = self.kernel.within(self._chosen(X), size)
+        return K, lambda G: prefixed("kernel", contract(G))
 
     def vjp(self, X: Inputs, Z: Inputs, G: Array) -> Gradient:
         """Return the inner kernel's gradient on the chosen columns."""

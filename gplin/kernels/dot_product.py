@@ -28,6 +28,7 @@ from gplin.data.sparse import (
 )
 from .base import Kernel, amplitude, with_variance
 from .modes import Modes
+from .within import Within
 
 # %% auto #0
 __all__ = ['Proportional', 'Constant', 'DotProduct', 'Linear', 'distant_centre', 'Polynomial']
@@ -63,6 +64,15 @@ class Constant(Proportional):
     def state_space(self, X: Inputs) -> list[Modes]:
         """Return one state that never changes."""
         return [Modes([0.0], [[amplitude(self)]])]
+
+    def coordinates(self, X: Inputs) -> Array:
+        """Return none, since every input is like every other."""
+        return np.zeros((len(X), 0))
+
+    def within(self, X: Inputs, size: int) -> Within:
+        """Return the variance for every pair within each group."""
+        K = np.full((size * (size + 1) // 2, len(X) // size), amplitude(self))
+        return K, lambda G: {"variance": amplitude(self) * G.sum()}
 
     def read(self, X: Inputs) -> Inputs:
         """Accept anything, since only the number of examples matters."""
@@ -160,9 +170,23 @@ class Linear(DotProduct):
 
     def state_space(self, X: Any) -> list[Modes]:
         """Return a constant weight for each feature."""
+        return [Modes([0.0], [[amplitude(self)]], None, rows := self._dense(X), rows)]
+
+    def coordinates(self, X: Any) -> Array:
+        """Return none, since any few neighbours fix a plane."""
+        return np.zeros((len(X), 0))
+
+    def within(self, X: Any, size: int) -> Within:
+        """Return the scaled dot products within each group."""
+        A, (i, j) = self._dense(X).reshape(size, len(X) // size, -1), np.tril_indices(size)
+        K = amplitude(self) * np.ascontiguousarray(
+            (A.swapaxes(0, 1) @ A.transpose(1, 2, 0))[:, i, j].T
+        )
+        return K, lambda G: {"variance": np.einsum("ij,ij", G, K)}
+
+    def _dense(self, X: Any) -> Array:
         moved = self._moved(X)
-        features = moved.toarray() if sparse.issparse(moved) else np.asarray(moved)
-        return [Modes([0.0], [[amplitude(self)]], None, features, features)]
+        return np.asarray(moved.toarray() if sparse.issparse(moved) else moved)
 
     def coefficients(self, weights: Array) -> Array:
         """Return weights on the inputs as they were given."""

@@ -14,7 +14,7 @@ from scipy import sparse
 from scipy.spatial.distance import cdist
 
 from ..core.arrays import Array, Inputs, matmul, row_blocks
-from ..core.hyperparameters import Gradient
+from ..core.hyperparameters import Gradient, completed
 from ..core.part import drop_shortcuts, positive, real, require
 from gplin.data.sparse import (
     SparseRows,
@@ -27,6 +27,7 @@ from gplin.data.sparse import (
     stored_columns,
 )
 from .base import Kernel, amplitude, with_variance
+from .within import Within, abreast, gap_moments, squared_gaps
 
 # %% auto #0
 __all__ = ['squared_distances', 'default_lengthscale', 'first_metric', 'mapped_rows', 'Radial']
@@ -169,6 +170,33 @@ class Radial(Kernel):
         if not np.ndim(self.lengthscale):  # type: ignore[arg-type]
             total = np.einsum("ij,ij", H, r2)
         return found | {"lengthscale": -2 * amplitude(self) * total}
+
+    def coordinates(self, X: Array) -> Array:
+        """Return the inputs over their lengthscales, after any map."""
+        A = self._over_lengthscales(X)
+        return mapped_rows(A, self._map(A.shape[1]))
+
+    def _over_lengthscales(self, X: Any) -> Array:
+        self._scaled(X[:1], X[:1])  # which checks the fields
+        return np.asarray((X.toarray() if sparse.issparse(X) else X) / np.asarray(self.lengthscale))
+
+    def within(self, X: Array, size: int) -> Within:
+        """Return the kernel within each group, and the contraction of its gradient."""
+        A = self._over_lengthscales(X)
+        M = self._map(A.shape[1])
+        profile = self.profile(r2 := squared_gaps(abreast(mapped_rows(A, M), size)))
+
+        def contract(G: Array) -> Gradient:
+            S = 2 * amplitude(self) * gap_moments(abreast(A, size), G * self.slope(r2, profile))
+            found: Gradient = {"variance": amplitude(self) * np.einsum("ij,ij", G, profile)}
+            each = S.diagonal()
+            if M is not None:
+                found["metric"] = (S @ M).ravel()
+                each = (S @ M * M).sum(axis=1) + each * (M.shape[1] < len(M))
+            found["lengthscale"] = -each if np.shape(np.asarray(self.lengthscale)) else -each.sum()
+            return completed(found, self, lambda k: np.einsum("ij,ij", G, k.within(X, size)[0]))
+
+        return amplitude(self) * profile, contract
 
     def _map(self, d: int) -> Array | None:
         if self.metric is None:
