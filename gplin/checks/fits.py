@@ -55,7 +55,7 @@ def _model(kernel: Any, loss: Any, method: Any, backend: Any) -> Any:
             steps = 20 if loss.n_latent != 1 else min(method.max_iter, 200)
             method = method.replace(n_chains=8, n_samples=16, max_iter=steps)
         return gp(kernel, loss, seeded(method), backend=backend, optimize=False, random_state=0)
-    risk = RiskClassifier if takes_labels(loss) else RiskRegressor
+    risk = RiskClassifier if takes_labels(loss) and loss.target != "ordinal" else RiskRegressor
     return risk(kernel, loss, C=1.0, solver=seeded(method), backend=backend)
 
 

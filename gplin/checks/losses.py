@@ -13,6 +13,7 @@ import numpy as np
 from .base import Fault, Findings, agree, gradients_agree, overrides
 from ..core.arrays import Array
 from ..core.hyperparameters import hyperparameters
+from ..core.part import setting
 from ..likelihoods.base import Likelihood
 from ..losses.base import Loss
 from ..numerics.quadrature import integrate
@@ -27,7 +28,9 @@ def sample_targets(target: str, f: Array) -> Array:
     noisy = f + 0.4 * rng.normal(size=len(f))
     if target == "binary":
         return np.where(noisy > np.median(noisy), 1.0, -1.0)
-    if target == "class":
+    if target == "successes":
+        return np.where(noisy > np.median(noisy), 1.0, 0.0)
+    if target in ("class", "ordinal"):
         return np.asarray(noisy.argsort().argsort() * 3 // len(f), dtype=np.float64)
     if target == "count":
         return rng.poisson(np.exp(noisy + 1)).astype(np.float64)
@@ -89,6 +92,10 @@ def check_normalised(likelihood: Any, y: Array, f: Array) -> None:
     f, target = np.array([-1.3, 0.0, 0.4, 2.1]) if f.ndim == 1 else f[:4], likelihood.target
     first = f if f.ndim == 1 else f[:, 0]
     outcomes = {"class": range(f.shape[-1]), "binary": (-1, 1), "count": range(100_000)}
+    outcomes |= {
+        "successes": range(100_000),
+        "ordinal": range(setting(likelihood, "n_grades") or 3),
+    }
     if target in outcomes:
         y = np.array(outcomes[target], dtype=float)
         terms = (likelihood.log_prob(y, np.repeat(at, len(y), axis=0)) for at in f[:, None])

@@ -77,6 +77,9 @@ def check_several(findings: Findings, loss: Any) -> None:
     ]:
         if applies:
             findings.run(name, check, loss, y, f)
+    if is_likelihood and overrides(loss, Likelihood, "log_survival"):
+        tails = loss.log_survival(y, f), Likelihood.log_survival(loss, y, f)
+        findings.run("log_survival", agree, *tails, 1e-3, "it disagrees with the integral", 1e-2)
     # A Gaussian reaches the impossible values of a constrained one, so it has no default average.
     for name in ("expected_jointly", "log_predictive", "predictive_moments"):
         if is_likelihood and not loss.constrained and overrides(loss, Likelihood, name):

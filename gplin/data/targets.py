@@ -19,7 +19,7 @@ from .rows import require_finite
 
 # %% auto #0
 __all__ = ['read_column', 'read_numbers', 'read_labels', 'looks_like_codes', 'read_per_row', 'known_labels', 'read_weights',
-           'class_weighted']
+           'in_proportion', 'read_flags', 'ranks_of', 'class_weighted']
 
 # %% ../../nbs/data/06_targets.ipynb #9fe5b83b
 def read_column(y: Any, n: int) -> Any:
@@ -115,6 +115,44 @@ def read_weights(sample_weight: Any, n: int) -> Array:
     return weights
 
 # %% ../../nbs/data/06_targets.ipynb #93c1a2c7
+def in_proportion(values: Array, weights: Array | None) -> Array:
+    """Repeat values by their weights: exactly if those are small whole numbers, or else roughly."""
+    if weights is None:
+        return values
+    whole = not np.any(weights % 1) and weights.mean() <= 16
+    return values.repeat((weights if whole else np.ceil(16 * weights / weights.mean())).astype(int))
+
+
+def read_flags(values: Any, n: int, name: str) -> Any:
+    """Return a truth value for each of n rows, given those, or zeros and ones, or one for all."""
+    given = np.asarray(values)
+    if given.shape not in [(), (n,), (n, 1)]:
+        raise ValueError(
+            f"{name} has shape {given.shape}. Give True or False for each of {n} rows."
+        )
+    flat = pd.Series(np.broadcast_to(given.ravel(), n), dtype=object)
+    for row in np.flatnonzero(~flat.isin([True, False]))[:1]:
+        raise ValueError(
+            f"{name} is {flat.iloc[row]!r} at row {row} (counting from 0), and must be True or "
+            "False. Give a comparison, as in status == 0."
+        )
+    return flat.to_numpy(bool)
+
+
+def ranks_of(classes: Any, y: Any) -> Any:
+    """Return each class's place among the grades: as numbers, or in y's ordered categories."""
+    y = y.iloc[:, 0] if isinstance(y, pd.DataFrame) else y
+    dtype = y.dtype if isinstance(y, pd.Series | pd.Categorical | pd.Index) else None
+    if isinstance(dtype, pd.CategoricalDtype) and dtype.ordered:
+        return dtype.categories.get_indexer(pd.Index(classes)).argsort().argsort()
+    if not all(is_number(label) or isinstance(label, np.bool_) for label in classes):
+        raise ValueError(
+            f"The grades {classes.tolist()[:8]} have no order that is known. Give numbers, or "
+            "pandas.Categorical(y, categories=[lowest, ..., highest], ordered=True)."
+        )
+    return np.arange(len(classes))
+
+
 def _class_factors(classes: Any, totals: Any, class_weight: Any) -> Array:
     if isinstance(class_weight, str) and class_weight == "balanced":
         return np.asarray(totals.sum() / np.count_nonzero(totals) / np.where(totals, totals, 1))

@@ -21,6 +21,7 @@ from ..core.hyperparameters import Gradient, completed, hyperparameters, prefixe
 from ..core.part import Part
 from ..likelihoods.base import Likelihood
 from ..likelihoods.expectation import Expectation
+from ..likelihoods.known import Known, Rows
 from ..likelihoods.several import average_log_prob
 
 # %% auto #0
@@ -51,6 +52,17 @@ class GPProblem:
     def joint(self) -> bool:
         """Whether there are several latent functions."""
         return self.likelihood.n_latent != 1
+
+    @property
+    def known(self) -> Known:
+        """The targets as they were given. If rows have weights or the like, `y` only counts them."""
+        return self.likelihood.known if isinstance(self.likelihood, Rows) else Known(self.y)
+
+    @property
+    def plain_likelihood(self) -> Likelihood:
+        """The likelihood of one new row."""
+        own: Likelihood = self.likelihood
+        return own.likelihood if isinstance(own, Rows) else own
 
     def prior_mean(self) -> Array:
         """Return the prior mean of every latent value, as a new array."""
@@ -177,7 +189,9 @@ def gaussian_draws(means: Array, cov: Array, count: int, rng: np.random.Generato
 def by_field(problem: GPProblem, kernel: Gradient, likelihood: Gradient, slopes: Array) -> Gradient:
     """Join a gradient's pieces under the estimator's names. `slopes` are by each prior mean."""
     mean = slopes.sum(axis=0)
-    gradient = prefixed("kernel", kernel) | prefixed("likelihood", likelihood)
+    wrapped = isinstance(problem.likelihood, Rows)  # whose keys start with "likelihood__" already
+    noise = likelihood if wrapped else prefixed("likelihood", likelihood)
+    gradient = prefixed("kernel", kernel) | noise
     if problem.joint and not problem.gram.shared:
         return gradient | {"mean": mean[0], "other_means": mean[1:]}
     return gradient | {"mean": mean}

@@ -7,14 +7,15 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 
 from ..backends.base import Backend, Factor
 from ..core.arrays import Array
 from .base import GPProblem, Inference, Posterior
-from ..likelihoods.base import GaussianNoise, Likelihood
+from ..likelihoods.base import Likelihood
+from ..likelihoods.censoring import gaussian_form, is_gaussian
 
 # %% auto #0
 __all__ = ['Exact']
@@ -27,8 +28,8 @@ class Exact(Inference):
     priority: ClassVar[int] = 30
 
     def refuses(self, likelihood: Likelihood, backend: Backend) -> str | None:
-        """Accept a likelihood that gives its `noise` variance."""
-        if isinstance(likelihood, GaussianNoise):
+        """Accept a likelihood that gives its `noise` variance, or `as_gaussian`."""
+        if is_gaussian(likelihood):
             return None
         return "the posterior has a closed form only under Gaussian noise"
 
@@ -41,9 +42,8 @@ class Exact(Inference):
         return self._conditioned(problem, partial(posterior.factor.extended, problem.gram))
 
     def _conditioned(self, problem: GPProblem, factorise: Callable[[Array], Factor]) -> Posterior:
-        likelihood: Any = problem.likelihood
-        noise = np.full(len(problem.y), likelihood.noise())
-        factor, r = factorise(1 / noise), problem.y - problem.mean
+        z, noise, log_c = gaussian_form(problem.likelihood, problem.y)
+        factor, r = factorise(1 / noise), z - problem.mean
         alpha = factor.solve(r)
         log_z = -(r @ alpha + factor.log_det + np.log(2 * np.pi * noise).sum()) / 2
-        return Posterior(problem, alpha, problem.y - noise * alpha, factor, float(log_z))
+        return Posterior(problem, alpha, z - noise * alpha, factor, float(log_z + log_c.sum()))

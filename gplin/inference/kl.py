@@ -50,10 +50,11 @@ class KL(Variational):
         """Come first where EP may not converge or cannot be used, and for counts.
 
         Over a run of zero counts the posterior has a long lower tail. EP matches its variance,
-        and the Gaussian's upper tail then gives an absurd mean rate.
+        and the Gaussian's upper tail then gives an absurd mean rate. So it is with any
+        likelihood that declares itself `skewed`.
         """
         plain = likelihood.convex and likelihood.n_latent == 1 and likelihood.target != "count"
-        return 0 if plain else 25
+        return 0 if plain and not likelihood.skewed else 25
 
     def infer(self, problem: GPProblem) -> Posterior:
         """Maximise the bound. Several latent functions each get a Gaussian of their own."""

@@ -33,10 +33,15 @@ class _Regression(Posterior):
         return super().results() | {"label_noise": float(1 / self.factor.precisions[0])}
 
 
+def _weights(problem: GPProblem) -> Any:
+    return np.ones(len(problem.y)) if problem.known.weights is None else problem.known.weights
+
+
 def _regression(problem: GPProblem, noise: float) -> Posterior:
-    factor = problem.gram.factor(np.full(len(problem.y), 1 / noise))
-    alpha = factor.solve(problem.y - problem.mean)
-    posterior = _Regression(problem, alpha, problem.y - noise * alpha, factor, np.nan)
+    y, weights = problem.known.y, _weights(problem)
+    factor = problem.gram.factor(weights / noise)
+    alpha = factor.solve(y - problem.mean)
+    posterior = _Regression(problem, alpha, y - noise / weights * alpha, factor, np.nan)
     return replace(posterior, log_evidence=posterior.jensen_bound())
 
 # %% ../../nbs/inference/13_label_regression.ipynb #f37f3371
@@ -92,6 +97,6 @@ class LabelRegression(Inference, Iterative):
 
 def _unsettled(posterior: Posterior) -> float:
     """Return the bound's slope by the ln of the noise, for each example."""
-    noise = 1 / posterior.factor.precisions[0]
+    noise = _weights(posterior.problem)[0] / posterior.factor.precisions[0]
     moved = _regression(posterior.problem, noise * (1 + 1e-6)).log_evidence
     return float(abs(moved - posterior.log_evidence) / (1e-6 * len(posterior.alpha)))

@@ -20,8 +20,10 @@ from ..core.part import Part, inner, real
 from ..core.progress import report
 from ..data.chunks import gathered, mapped
 from ..data.rows import take
+from ..data.targets import in_proportion
 from .base import GPProblem, Inference, Posterior
 from ..likelihoods.base import Likelihood
+from ..likelihoods.known import Known
 from ..losses.base import count_latent, takes_labels
 
 # %% auto #0
@@ -40,23 +42,23 @@ class GPModel(Part):
     mean: Any = real(None, array=True)
     other_means: Any = real(None, array=True)
 
-    def resolved(self, X: Inputs, y: Array) -> GPModel:
-        """Return this model with a value in every field that it uses."""
+    def resolved(self, X: Inputs, y: Array, weights: Array | None = None) -> GPModel:
+        """Return this model with a value in every field that it uses. `weights` are X's."""
         centre, variance = self.likelihood.latent_scale(y)
         model = self.replace(likelihood=self.likelihood.resolve(y))
         if takes_labels(self.likelihood):
-            kernel = self.kernel.resolve(X, None, float(np.mean(variance)))
+            kernel = self.kernel.resolve(X, weights, float(np.mean(variance)))
             return model.replace(kernel=kernel, mean=centre if self.mean is None else self.mean)
         (first, *others), variances = np.atleast_1d(centre), np.array(variance, ndmin=1)
         mean = float(first) if self.mean is None else self.mean
         variances[0] += (first - mean) ** 2  # the kernel must bridge the difference
         if not others:
             return model.replace(
-                kernel=self.kernel.resolve(X, None, float(variances[0])), mean=mean
+                kernel=self.kernel.resolve(X, weights, float(variances[0])), mean=mean
             )
         pairs = zip(self.kernel, variances.tolist(), strict=True)
         return model.replace(
-            kernel=tuple(kernel.resolve(kernel.read(X), None, v) for kernel, v in pairs),
+            kernel=tuple(kernel.resolve(kernel.read(X), weights, v) for kernel, v in pairs),
             mean=mean,
             other_means=np.array(others) if self.other_means is None else self.other_means,
         )
@@ -71,6 +73,7 @@ class Evidence:
     """The data and the method, which make ln Z a function of the model alone.
 
     Each row may have a known `noise` variance and a known `offset` in its first latent function.
+    If rows have weights, trials or censoring, those are `known`, with the targets as they were given.
     """
 
     X: Inputs
@@ -79,17 +82,29 @@ class Evidence:
     backend: Backend
     noise: Array | None = None
     offset: Array | None = None
+    known: Known | None = None
 
     def subset(self, rows: Any) -> Evidence:
         """Return the evidence of some of the rows."""
         noise, offset = (None if a is None else a[rows] for a in (self.noise, self.offset))
         X, backend = gathered(take(self.X, rows)), self.backend.local()
-        return Evidence(X, self.y[rows], self.inference, backend, noise, offset)
+        known = self.known and self.known.subset(rows)
+        return Evidence(X, self.y[rows], self.inference, backend, noise, offset, known)
 
     @cached_property
     def _typical(self) -> Inputs:
         rows = self.backend.typical_rows(len(self.y))
         return gathered(self.X if isinstance(rows, slice) else take(self.X, rows))
+
+    @property
+    def weights(self) -> Array | None:
+        """How many times each row counts, or None if each does once."""
+        return self.known.weights if self.known else None
+
+    @cached_property
+    def _typical_weights(self) -> Array | None:
+        rows = self.backend.typical_rows(len(self.y))
+        return None if self.weights is None else self.weights[rows]
 
     def problem(self, model: GPModel) -> GPProblem:
         """Return the problem that a model poses, without any work on it."""
@@ -100,10 +115,11 @@ class Evidence:
             grams[0] = NoisyGram(grams[0], self.noise)
         L, level = count_latent(model.likelihood, self.y), model.means()
         gram = grams[0] if L == 1 else JointGram(tuple(grams * (L // len(grams))))
+        posed = (self.known or Known(self.y)).posed(model.likelihood)
         if self.offset is None:
-            return GPProblem(gram, model.likelihood, self.y, level)
+            return GPProblem(gram, *posed, level)
         known = self.offset if L == 1 else np.outer(self.offset, np.eye(L)[0])
-        return GPProblem(gram, model.likelihood, self.y, level + known, level)
+        return GPProblem(gram, *posed, level + known, level)
 
     def posterior(self, model: GPModel) -> Posterior:
         """Run the inference method from scratch."""
@@ -125,16 +141,18 @@ class Evidence:
         if model.mean is not None:
             return model
         each = model.kernel if isinstance(model.kernel, tuple) else (model.kernel,)
-        moved = tuple(k.centred(k.read(self._typical), None, 0 if tuned else 30) for k in each)
+        weights = self._typical_weights
+        moved = tuple(k.centred(k.read(self._typical), weights, 0 if tuned else 30) for k in each)
         return model.replace(kernel=moved if each[1:] else moved[0])
 
     def resolved(self, model: GPModel) -> GPModel:
         """Take a model's missing values from the data. Counts are brought to unit exposure."""
+        y, weights = in_proportion(self.y, self.weights), self._typical_weights
         if self.offset is None:
-            return model.resolved(self._typical, self.y)
-        typical = float(self.offset.mean())
+            return model.resolved(self._typical, y, weights)
+        typical = float((offset := in_proportion(self.offset, self.weights)).mean())
         mean = None if model.mean is None else model.mean + typical
         found = model.replace(mean=mean).resolved(
-            self._typical, self.y * np.exp(typical - self.offset)
+            self._typical, y * np.exp(typical - offset), weights
         )
         return found.replace(mean=found.mean - typical if mean is None else model.mean)

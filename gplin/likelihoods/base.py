@@ -14,7 +14,7 @@ from ..core.arrays import Array
 from ..core.hyperparameters import Gradient, completed
 from ..core.part import drop_shortcuts
 from .expectation import Expectation, expectation
-from .observations import observation_moments
+from .observations import observation_moments, upper_tail
 from gplin.likelihoods.several import (
     averaged_over_all,
     averaged_over_others,
@@ -25,14 +25,14 @@ from ..losses.base import Loss
 from ..numerics.quadrature import Rule, integrate
 
 # %% auto #0
-__all__ = ['Likelihood', 'GaussianNoise', 'Bounded', 'Coupled', 'ProbitMargins']
+__all__ = ['Likelihood', 'GaussianNoise', 'GaussianShaped', 'PerRow', 'Bounded', 'Coupled', 'ProbitMargins']
 
 # %% ../../nbs/likelihoods/00_base.ipynb #e9c0e54c
 def _latent_guess(target: str, y: Array) -> Array:
     """Guess the f at which each likelihood term peaks or bends, assuming the usual link."""
     if target in ("binary", "class"):
         return np.zeros_like(y)
-    return y if target == "real" else np.asarray(np.log(y + (0.5 if target == "count" else 0.0)))
+    return y if target == "real" else np.asarray(np.log(y + (0.0 if target == "positive" else 0.5)))
 
 
 def _tilted_rule(
@@ -50,7 +50,7 @@ def _tilted_rule(
         log_p = likelihood.log_prob(y[rows], f)
         return log_p - (z**2 + float(np.log(2 * np.pi))) / 2
 
-    own = np.clip((_latent_guess(likelihood.target, y) - mean) / sd, -1e6, 1e6)
+    own = np.clip((likelihood.latent_guess(y) - mean) / sd, -1e6, 1e6)
     return integrate(
         log_density, [(np.zeros_like(sd), np.ones_like(sd)), (own, np.full_like(sd, 1e-3))]
     )
@@ -75,12 +75,15 @@ class Likelihood(Loss):
         allows known noise for each row, and the joint covariance of new targets.
     constrained : bool
         Whether some latent values are impossible. No Gaussian then gives a finite bound.
+    skewed : bool
+        Whether it falls much faster on one side of its peak in f. "auto" then prefers KL to EP.
     """
 
     part_kind: ClassVar[str] = "likelihoods"
     smooth: ClassVar[bool] = True
     additive: ClassVar[bool] = False
     constrained: ClassVar[bool] = False
+    skewed: ClassVar[bool] = False
 
     @abstractmethod
     def log_prob(self, y: Array, f: Array) -> Array:
@@ -144,12 +147,20 @@ class Likelihood(Loss):
         """Return the mean and the variance of a new target, when f is N(mean, var)."""
         return observation_moments(self, mean, var)
 
+    def log_survival(self, y: Array, f: Array) -> Array:
+        """Return ln P(Y > y | f), for a regressor's targets. Censored rows need it."""
+        return upper_tail(self, y, f)
+
+    def latent_guess(self, y: Array) -> Array:
+        """Return the f near which each target's term peaks or bends."""
+        return _latent_guess(self.target, y)
+
     def latent_scale(self, y: Array) -> tuple[Any, Any]:
         """Return a typical value of f and its variance, from which a GP starts its search.
 
         With several latent functions, return an array of each.
         """
-        guess = _latent_guess(self.target, y)
+        guess = self.latent_guess(y)
         centre = float(guess.mean())
         first = centre, float(guess.var()) if np.ptp(guess) else centre**2 or 1.0
         return first if self.n_latent == 1 else joint_scales(self, y, *first)
@@ -157,8 +168,8 @@ class Likelihood(Loss):
     def __init_subclass__(cls) -> None:
         """Drop inherited closed forms when a subclass changes the density."""
         averages = "tilted", "tilted_gradient", "expected", "expected_jointly"
-        predictions = "log_predictive", "gaussians", "predictive_moments"
-        optional = "noise", "expected_bound", "coupling", "margins"
+        predictions = "log_predictive", "gaussians", "predictive_moments", "log_survival"
+        optional = "noise", "expected_bound", "coupling", "margins", "as_gaussian", "expected_tail"
         drop_shortcuts(cls, Likelihood, "log_prob", "value", *averages, *predictions, *optional)
         super().__init_subclass__()
 
@@ -169,6 +180,22 @@ class GaussianNoise(Protocol):
 
     def noise(self) -> float:
         """Return the variance of y given f."""
+
+
+@runtime_checkable
+class GaussianShaped(Protocol):
+    """A likelihood that is c N(z | f, noise) as a function of f, where y gives z, noise and c."""
+
+    def as_gaussian(self, y: Array) -> tuple[Array, Array, Array]:
+        """Return z, the noise variance and ln c, for each row."""
+
+
+@runtime_checkable
+class PerRow(Protocol):
+    """A likelihood that takes one more number for each row, such as its trials."""
+
+    def for_rows(self, details: Any) -> Likelihood:
+        """Return the likelihood of rows with these numbers. Its closed forms go row by row."""
 
 
 @runtime_checkable

@@ -37,6 +37,10 @@ class _ChangingScale(Likelihood):
         """Return the ln density."""
         return np.asarray(self._noise().log_prob((y - f[:, 0]) * np.exp(-f[:, 1]), 0.0) - f[:, 1])
 
+    def log_survival(self, y: Array, f: Array) -> Array:
+        """Return ln P(Y > y | f)."""
+        return np.asarray(self._noise().log_survival((y - f[:, 0]) * np.exp(-f[:, 1]), 0.0))
+
     def log_predictive(self, y: Array, mean: Array, var: Array) -> Array:
         """Average the ordinary predictive density over the scale."""
 

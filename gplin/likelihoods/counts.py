@@ -8,16 +8,26 @@ from __future__ import annotations
 from typing import ClassVar
 
 import numpy as np
-from scipy.special import gammaln, xlogy
+from scipy.special import gammainc, gammaln, xlogy
 
 from ..core.arrays import Array
 from .base import Likelihood
 from .expectation import Expectation, from_slopes
 
 # %% auto #0
-__all__ = ['Poisson']
+__all__ = ['count_tail', 'Poisson']
 
 # %% ../../nbs/likelihoods/06_counts.ipynb #411e3f07
+def count_tail(likelihood: Likelihood, y: Array, f: Array, tail: Array) -> Array:
+    """Return ln P(Y > y | f), given that probability as far as doubles can hold it."""
+    with np.errstate(all="ignore"):
+        found = np.where(y < 0, 0.0, np.log(tail))
+        if np.any(far := found < -640):
+            first, second = (likelihood.log_prob(y + k, f) for k in (1, 2))
+            found = np.where(far, first - np.log1p(-np.nan_to_num(np.exp(second - first))), found)
+    return found
+
+
 class Poisson(Likelihood):
     """Counts at the rate exp(f)."""
 
@@ -34,6 +44,10 @@ class Poisson(Likelihood):
         """Return derivatives of the negative log probability."""
         rate = np.exp(f)
         return (rate - y, rate, rate)[:order]
+
+    def log_survival(self, y: Array, f: Array) -> Array:
+        """Return ln P(Y > y | f)."""
+        return count_tail(self, y, f, gammainc(y + 1, np.exp(np.minimum(f, 700))))
 
     def expected(self, y: Array, mean: Array, var: Array) -> Expectation:
         """Return the average of the log probability, with its derivatives."""

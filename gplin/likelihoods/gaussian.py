@@ -8,6 +8,7 @@ from __future__ import annotations
 from typing import ClassVar, Self
 
 import numpy as np
+from scipy.special import log_ndtr
 
 from ..core.arrays import Array
 from ..core.hyperparameters import Gradient
@@ -59,6 +60,10 @@ class Gaussian(Likelihood):
         """Return derivatives of the negative log density."""
         variance = self._variance
         return ((f - y) / variance, np.full_like(f, 1 / variance), np.zeros_like(f))[:order]
+
+    def log_survival(self, y: Array, f: Array) -> Array:
+        """Return ln P(Y > y | f)."""
+        return np.asarray(log_ndtr((f - y) / np.sqrt(self._variance)))
 
     def prox(self, y: Array, v: Array, step: Array) -> Array:
         """Move part of the way to the target."""

@@ -8,6 +8,7 @@ from __future__ import annotations
 from typing import ClassVar, Self
 
 import numpy as np
+from scipy.special import log_ndtr
 
 from ..core.arrays import Array
 from ..core.part import is_number, require
@@ -62,6 +63,12 @@ class HeteroscedasticNatural(Likelihood):
         (centre, scale), tau = self._units(), np.where(f[:, 1] > 0, f[:, 1], 1.0)
         misfit = (tau * (y - centre) / scale - f[:, 0]) ** 2 / tau
         return np.where(f[:, 1] > 0, (np.log(tau / (2 * np.pi * scale**2)) - misfit) / 2, -np.inf)
+
+    def log_survival(self, y: Array, f: Array) -> Array:
+        """Return ln P(Y > y | f), which is -inf where the precision is not positive."""
+        (centre, scale), tau = self._units(), np.where(f[:, 1] > 0, f[:, 1], 1.0)
+        z = (f[:, 0] - tau * (y - centre) / scale) / np.sqrt(tau)
+        return np.where(f[:, 1] > 0, log_ndtr(z), -np.inf)
 
     def derivatives(self, y: Array, f: Array, order: int = 2) -> tuple[Array, ...]:
         """Return the expected statistics less the seen ones, and their covariance."""

@@ -8,14 +8,14 @@ from __future__ import annotations
 from typing import Any
 
 import numpy as np
-from scipy.special import softmax
+from scipy.special import logsumexp, softmax
 
 from ..core.arrays import Array, blocks
 from ..numerics.cubature import cubature, placed
 from ..numerics.quadrature import integrate
 
 # %% auto #0
-__all__ = ['observation_moments']
+__all__ = ['upper_tail', 'observation_moments']
 
 # %% ../../nbs/likelihoods/01_observations.ipynb #a1138dd2
 def _continuous(likelihood: Any, f: Array) -> tuple[Array, Array]:
@@ -56,12 +56,33 @@ def _counted(likelihood: Any, f: Array) -> tuple[Array, Array]:
     return mean, np.einsum("ik,ik->i", p, (y - mean[:, None]) ** 2)
 
 # %% ../../nbs/likelihoods/01_observations.ipynb #9480026d
+def upper_tail(likelihood: Any, y: Array, f: Array) -> Array:
+    """Return ln P(Y > y | f) from `log_prob` alone, by a sum or an integral over what lies above."""
+    if likelihood.target in ("real", "positive"):
+
+        def log_density(rows: Any, t: Array) -> Any:
+            return likelihood.log_prob(y[rows] + np.exp(t), f[rows]) + t
+
+        return np.minimum(integrate(log_density, [(0.0 * y, np.ones(len(y)))]).log_mass, 0)
+    found = np.empty(len(y))
+    for rows in blocks(len(y), 256):
+        for size in (64, 512, 2048, len(_COUNTS)):
+            above = y[rows, None] + 1 + _COUNTS[:size]
+            with np.errstate(all="ignore"):
+                log_p = likelihood.log_prob(above.ravel(), f[rows].repeat(size, axis=0))
+            log_p = np.nan_to_num(log_p.reshape(-1, size), nan=-1e300, neginf=-1e300)
+            found[rows] = logsumexp(log_p, 1, np.gradient(_COUNTS[:size]))
+            if np.all(log_p[:, -1] < np.maximum(found[rows] - 32, -1e299)):
+                break
+    return np.minimum(found, 0)
+
+
 def observation_moments(likelihood: Any, mean: Array, var: Array) -> tuple[Array, Array]:
     """Return the mean and the variance of a new target, from `log_prob` alone."""
     if likelihood.target == "binary":
         centre = 2 * np.exp(likelihood.log_predictive(np.ones(len(mean)), mean, var)) - 1
         return centre, 1 - centre**2
-    conditional = _counted if likelihood.target == "count" else _continuous
+    conditional = _continuous if likelihood.target in ("real", "positive") else _counted
     nodes, weights = cubature(1 if mean.ndim == 1 else mean.shape[1], 16, most=256)
     centre, spread = np.empty((2, len(mean)))
     for rows in blocks(len(mean), max(512 // len(weights), 1)):

@@ -17,6 +17,9 @@ from scipy.special import logsumexp, ndtr, ndtri
 
 from ..core.arrays import Array, blocks
 from .base import Likelihood
+from .censoring import survival
+from .known import Known
+from ..losses.base import is_discrete
 from ..numerics.roots import find_roots
 
 # %% auto #0
@@ -100,6 +103,31 @@ def _count_quantiles(row: Predictive, levels: Array) -> Array:
         low, high = np.where(enough, low, middle), np.where(enough, middle, high)
     return np.asarray(high + 0.0)  # never -0
 
+# %% ../../nbs/likelihoods/07_predictive.ipynb #c20c6f14
+def _inverted_survival(new: Predictive, level: float) -> Array:
+    """Return one quantile of each row, from a survival function that has a closed form."""
+    first, rows = new.likelihoods[0], np.arange(len(new.means))
+    mean, var = first.predictive_moments(new.means @ new.weights, np.zeros(len(rows)))
+    if is_discrete(first):
+        low, high = np.full(len(rows), -1.0), np.ceil(np.fmin(mean + 2 * np.sqrt(var), 1e300))
+        while len(rows := rows[(new.taken(rows).survival(high[rows]) > 1 - level)]):
+            low[rows], high[rows] = high[rows], 4 * high[rows] + 1
+            rows = rows[high[rows] < 1e300]
+        while len(rows := np.flatnonzero(high - low > np.maximum(1, 1e-12 * high))):
+            middle = np.floor((low[rows] + high[rows]) / 2)
+            enough = new.taken(rows).survival(middle) <= 1 - level
+            high[rows[enough]], low[rows[~enough]] = middle[enough], middle[~enough]
+        return high
+    width = np.sqrt(np.log1p(np.fmin(var / mean**2, 1e6)) + new.variances @ new.weights)
+
+    def newton(rows: Any, t: Array) -> tuple[Array, Array]:
+        some, h = new.taken(rows), 1e-3 * width[rows]
+        z, later = (-ndtri(some.survival(np.exp(u)).clip(1e-300, 1 - 1e-16)) for u in (t, t + h))
+        step = (ndtri(level) - z) * h / np.maximum(later - z, 1e-12)
+        return step.clip(-4000 * h, 4000 * h), 1e-4 * h
+
+    return np.exp(find_roots(newton, np.log(mean) + width * ndtri(level)))
+
 # %% ../../nbs/likelihoods/07_predictive.ipynb #3a7ce7c7
 @dataclass(frozen=True)
 class Predictive:
@@ -136,9 +164,26 @@ class Predictive:
         means, variances = (a.repeat(count, axis=0) for a in (self.means, self.variances))
         return replace(self, means=means, variances=variances)
 
+    def taken(self, rows: Any) -> Predictive:
+        """Return some of the rows."""
+        return replace(self, means=self.means[rows], variances=self.variances[rows])
+
+    def by_details(self, details: Array | None, answer: Callable[[Any, Predictive], Any]) -> Array:
+        """Join answer(rows, their distribution) over the rows that share a number of trials."""
+        if details is None:
+            return np.asarray(answer(np.arange(len(self.means)), self))
+        first = self.likelihoods[0].get_params()
+        alike = all(repr(own.get_params()) == repr(first) for own in self.likelihoods)
+        kept: Any = self.likelihoods[:1] if alike else self.likelihoods
+        groups, found = [np.flatnonzero(details == own) for own in np.unique(details)], []
+        for rows in groups:
+            likelihoods = tuple(own.for_rows(int(details[rows[0]])) for own in kept)
+            found.append(answer(rows, replace(self.taken(rows), likelihoods=likelihoods)))
+        return np.asarray(np.concatenate(found)[np.argsort(np.concatenate(groups))])
+
     def _pieces(self, size: int) -> list[tuple[slice, Predictive]]:
         return [
-            (rows, replace(self, means=self.means[rows], variances=self.variances[rows]))
+            (rows, self.taken(rows))
             for rows in blocks(len(self.means), max(size // len(self.weights), 1))
         ]
 
@@ -154,6 +199,24 @@ class Predictive:
         pieces = self._pieces(4096 * len(self.likelihoods))
         log_p = np.vstack([piece._each(partial(terms, y[rows])) for rows, piece in pieces])
         return np.asarray(logsumexp(log_p, 1, self.weights))
+
+    def log_density_of(self, known: Known) -> Array:
+        """Return the same for rows that may have trials or be censored. Each counts once."""
+        posed = [known.unweighted().posed(own) for own in self.likelihoods]
+        return replace(self, likelihoods=tuple(own for own, _ in posed)).log_density(posed[0][1])
+
+    def survival(self, y: Array) -> Array:
+        """Return the probability that each row's target exceeds y."""
+
+        def terms(y: Array, likelihood: Likelihood, mean: Array, var: Array) -> Array:
+            return survival(likelihood, y.repeat(len(mean) // len(y)), mean, var)
+
+        first, pieces = self.likelihoods[0], self._pieces(4096 * len(self.likelihoods))
+        y = np.floor(y) if is_discrete(first) else y
+        sure = y < 0 if is_discrete(first) else (y <= 0) & (first.target == "positive")
+        y = np.where(sure, 1.0, y)
+        tails = np.vstack([piece._each(partial(terms, y[rows])) for rows, piece in pieces])
+        return np.where(sure, 1.0, np.clip(tails @ self.weights, 0, 1))
 
     def log_probabilities(self, labels: Array) -> Array:
         """Return the ln probability of each of these labels, which are all that there are."""
@@ -176,9 +239,12 @@ class Predictive:
         if first is not None:
             pieces = self._pieces(2**18 // len(first[0]))
             return np.vstack([piece._gaussian_quantiles(levels) for _, piece in pieces])
-        counts = self.likelihoods[0].target == "count"
-        invert = _count_quantiles if counts else _continuous_quantiles
-        with np.errstate(all="ignore"):  # the grid reaches where the density underflows
+        own = self.likelihoods[0]
+        closed = type(own).log_survival is not Likelihood.log_survival and own.target != "real"
+        invert = _count_quantiles if is_discrete(own) else _continuous_quantiles
+        with np.errstate(all="ignore"):  # the search reaches where the density underflows
+            if closed and own.n_latent == 1:
+                return np.column_stack([_inverted_survival(self, level) for level in levels])
             return np.array([invert(row, levels) for _, row in self._pieces(1)])
 
     def _gaussian_quantiles(self, levels: Array) -> Array:

@@ -8,7 +8,7 @@ from __future__ import annotations
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from scipy.special import betaln, erf, erfcx, expit, log_ndtr, softmax
+from scipy.special import betaln, erf, erfcx, expit, log_ndtr, softmax, stdtr
 
 from ..core.arrays import Array
 from ..core.part import is_number, positive, require
@@ -78,6 +78,12 @@ class StudentT(_Scaled):
     def log_prob(self, y: Array, f: Array) -> Array:
         """Return the ln density."""
         return self._of_square((y - f) ** 2)
+
+    def log_survival(self, y: Array, f: Array) -> Array:
+        """Return ln P(Y > y | f). Where that underflows, it is the density over its decay rate."""
+        tail, r = stdtr(self.df, (f - y) / self._width()), np.maximum(y - f, self._width())
+        far = self.log_prob(y, f) + np.log(self._width() ** 2 / r + r / self.df)
+        return np.where(tail > 1e-280, np.log(np.maximum(tail, 1e-280)), far)
 
     def derivatives(self, y: Array, f: Array, order: int = 2) -> tuple[Array, ...]:
         """Return derivatives of the negative log density."""
@@ -151,6 +157,11 @@ class Laplace(_Scaled):
     def log_prob(self, y: Array, f: Array) -> Array:
         """Return the ln density."""
         return np.asarray(-np.abs(y - f) / self._width() - np.log(2 * self._width()))
+
+    def log_survival(self, y: Array, f: Array) -> Array:
+        """Return ln P(Y > y | f)."""
+        z = (y - f) / self._width()
+        return np.where(z > 0, -z - np.log(2), np.log1p(-np.exp(-np.abs(z)) / 2))
 
     def prox(self, y: Array, v: Array, step: Array) -> Array:
         """Move towards the target, by at most step / scale."""

@@ -12,13 +12,13 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from ..core.arrays import Array
-from ..core.part import Part, drop_shortcuts, is_number, require
+from ..core.part import Part, drop_shortcuts, is_number, require, setting
 from .conjugate import Conjugate
 from ..numerics.differences import differentiate, differentiate_jointly
 from ..numerics.golden_section import minimize_each
 
 # %% auto #0
-__all__ = ['takes_labels', 'count_latent', 'check_targets', 'Loss']
+__all__ = ['takes_labels', 'count_latent', 'is_discrete', 'check_targets', 'Loss']
 
 # %% ../../nbs/losses/00_base.ipynb #1e0133ed
 _TARGETS: dict[str, tuple[str, Callable[[Array], Any]]] = {
@@ -26,13 +26,15 @@ _TARGETS: dict[str, tuple[str, Callable[[Array], Any]]] = {
     "binary": ("-1 or +1", lambda y: np.abs(y) == 1),
     "positive": ("positive numbers", lambda y: y > 0),
     "count": ("whole numbers from 0 up", lambda y: (y >= 0) & (y % 1 == 0)),
+    "successes": ("whole numbers from 0 up", lambda y: (y >= 0) & (y % 1 == 0)),
+    "ordinal": ("the grades 0, 1, 2, ...", lambda y: (y >= 0) & (y % 1 == 0)),
     "class": ("the class numbers 0, 1, 2, ...", lambda y: (y >= 0) & (y % 1 == 0)),
 }
 
 
 def takes_labels(loss: Loss) -> bool:
     """Say whether a loss is one for classifiers."""
-    return loss.target in ("binary", "class")
+    return loss.target in ("binary", "class", "ordinal")
 
 
 def count_latent(loss: Loss, y: Array) -> int:
@@ -40,13 +42,25 @@ def count_latent(loss: Loss, y: Array) -> int:
     return loss.n_latent or int(y.max()) + 1
 
 
-def check_targets(loss: Loss, y: Array) -> None:
+def is_discrete(loss: Loss) -> bool:
+    """Say whether a regressor's targets under this loss are whole numbers."""
+    return loss.target in ("count", "successes")
+
+
+def check_targets(loss: Loss, y: Array, trials: Array | None = None) -> None:
     """Raise a ValueError if a target is outside the range that the loss declares."""
     expected, allowed = _TARGETS[loss.target]
     for row in np.flatnonzero(~allowed(y))[:1]:
         raise ValueError(
             f"{loss!r} takes targets that are {expected}, but y is {y[row]:g} at row {row} "
             "(counting from 0). Correct that row, or choose another loss or likelihood."
+        )
+    most = np.broadcast_to(setting(loss, "trials", np.inf) if trials is None else trials, y.shape)
+    for row in np.flatnonzero(y > most)[:1] if loss.target == "successes" else ():
+        raise ValueError(
+            f"y is {y[row]:g} at row {row} (counting from 0), which is more than its "
+            f"{most[row]:g} trials. Give a GP each row's number as trials=..., or give the "
+            "likelihood one number for all rows."
         )
 
 # %% ../../nbs/losses/00_base.ipynb #7c569014
@@ -55,8 +69,9 @@ class Loss(Part):
 
     Attributes
     ----------
-    target : {"real", "binary", "positive", "count", "class"}
-        The targets that it takes. Binary targets are -1 and +1, and classes count from 0.
+    target : {"real", "binary", "positive", "count", "successes", "class", "ordinal"}
+        The targets that it takes. Binary targets are -1 and +1. Classes count from 0, and so do
+        the grades of an ordinal target. Successes are counts out of some number of `trials`.
     n_latent : int or None
         How many latent functions it reads. With several, f has a column for each. The target
         "class" makes this None, which means one for each class.

@@ -5,26 +5,34 @@
 # %% ../../nbs/models/07_gp_classifier.ipynb #13db2ece
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, NamedTuple, Self
+from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
 
+from ..backends.base import Backend
 from ..core.arrays import Array, Inputs
-from ..data.targets import known_labels
+from ..data.columns import in_memory
+from ..data.targets import known_labels, ranks_of
+from ..inference.base import Inference
+from ..kernels.base import Kernel
 from ..likelihoods.base import Likelihood
+from ..likelihoods.known import Known
+from .calibration import Calibration, calibration_of
 from .gp import GaussianProcess
-from .gp_fit import fit_gp
 from .lazy import Classifier, lazily
-from .plan import likelihood_for, plan_gp
+from .outcomes import fit_rows, written_out
+from .plan import likelihood_for
+from ..tuning.base import Tuner
 
 # %% auto #0
 __all__ = ['LeftOutLabels', 'GPClassifier']
 
 # %% ../../nbs/models/07_gp_classifier.ipynb #b9b24d07
-def _codes(likelihood: Likelihood, classes: Any) -> Array:
+def _codes(likelihood: Likelihood, classes: Any, grades: Any = None) -> Array:
     """Return the target that stands for each class."""
-    codes = np.arange(len(classes), dtype=np.float64)
+    codes = np.asarray(np.arange(len(classes)) if grades is None else grades.argsort(), np.float64)
     return 2 * codes - 1 if likelihood.target == "binary" else codes
 
 
@@ -43,7 +51,9 @@ class GPClassifier(Classifier, GaussianProcess):
     kernel, likelihood, inference, backend : part or registered name
         The kernel "auto" is chosen by the evidence, and suits a raw table: see `plan_`.
         By default, two classes get the probit and more the multinomial probit, both by EP. With
-        many classes and inference="laplace", the likelihood "auto" is the softmax.
+        many classes and inference="laplace", the likelihood "auto" is the softmax. So it is with
+        weights, which nested EP cannot take. "ordinal" is for grades, given as numbers or as an
+        ordered pandas category.
     mean : "constant", float, or a float for each latent function
         The prior mean of f: a learned constant, or this number. With a latent function for each
         class, "constant" holds each where the prior alone gives the classes' frequencies.
@@ -58,6 +68,9 @@ class GPClassifier(Classifier, GaussianProcess):
         How many rows the search sees. "auto" is all, except that C > 2 classes get a sample of
         (2e9 / C)^(1/3): 873 rows for three classes, and 584 for ten. At low rank it is at most
         10,000. Copies of a row count once, except under "all".
+    class_weight : dict, "balanced" or None
+        Multiplies the weight of each row of a class. "balanced" gives each class the same total.
+        The probabilities are then those of the reweighted population.
     random_state : int, RandomState, Generator or None
         The seed for the restarts, and for a sampler that has none of its own.
 
@@ -65,6 +78,8 @@ class GPClassifier(Classifier, GaussianProcess):
     ----------
     kernel_, likelihood_, inference_, backend_, mean_
         The fitted parts and prior mean. Under averaging, these and ln Z are those of the mode.
+    classes_, grades_
+        The labels, sorted as scikit-learn expects, and under "ordinal" from lowest to highest.
     hyperparameters_ : DataFrame
         Each free number by a readable name, with a 95% interval where the tuner gives one.
     plan_ : Plan
@@ -83,17 +98,49 @@ class GPClassifier(Classifier, GaussianProcess):
         Some methods add attributes of their own, which their docstrings list.
     """
 
-    def fit(self, X: Inputs, y: Any) -> Self:
-        """Learn from the rows of X and their labels."""
-        kernel, table = self._read(X)
-        likelihood = likelihood_for(self, table := table.with_labels(y))
-        table = replace(table, y=_codes(likelihood, table.schema.classes)[table.y.astype(int)])
-        return self._adopt(fit_gp(self, plan_gp(self, kernel, table, likelihood), table))
+    def __init__(
+        self,
+        kernel: Kernel | str | Sequence[Kernel | str] = "auto",
+        likelihood: Likelihood | str = "auto",
+        inference: Inference | str = "auto",
+        *,
+        mean: float | Sequence[float] | Literal["constant"] = "constant",
+        backend: Backend | str = "auto",
+        tuner: Tuner | str = "auto",
+        optimize: bool = True,
+        n_restarts: int = 0,
+        search_rows: int | Literal["auto", "all"] = "auto",
+        class_weight: dict[Any, float] | Literal["balanced"] | None = None,
+        random_state: Any = None,
+    ) -> None:
+        self.kernel, self.likelihood, self.inference = kernel, likelihood, inference
+        self.mean, self.backend, self.tuner, self.optimize = mean, backend, tuner, optimize
+        self.n_restarts, self.search_rows, self.random_state = n_restarts, search_rows, random_state
+        self.class_weight = class_weight
+
+    def fit(self, X: Inputs, y: Any, sample_weight: Any = None) -> Self:
+        """Learn from the rows of X and their labels. A weight is a number of repetitions."""
+        (kernel, table), y = self._read(X, sample_weight), in_memory(y)
+        X, table = written_out(X, table.with_labels(y, self.class_weight), kernel.pairwise)
+        likelihood, classes = likelihood_for(self, table), table.schema.classes
+        grades = classes[ranks_of(classes, y).argsort()] if likelihood.target == "ordinal" else None
+        known = Known(_codes(likelihood, classes, grades)[table.y.astype(int)])
+        fit = fit_rows(self, X, kernel, table, likelihood, known)
+        graded = {} if grades is None else {"grades": grades}
+        return self._adopt(replace(fit, results=fit.results | graded))
+
+    @property
+    def _class_codes(self) -> Array:
+        return _codes(self.likelihood_, self.classes_, self._fit.results.get("grades"))
+
+    def calibration(self) -> Calibration:
+        """Check the probabilities against the training labels, each predicted from the others."""
+        return calibration_of(self._fit)
 
     @lazily
     def predict_log_proba(self, X: Inputs) -> Array:
         """Return the ln probability of each class, with a column for each of `classes_`."""
-        X, codes = self._new_inputs(X), _codes(self.likelihood_, self.classes_)
+        X, codes = self._new_inputs(X), self._class_codes
         return self._predicted(X, lambda _, new: new.log_probabilities(codes))
 
     @lazily
@@ -115,8 +162,9 @@ class GPClassifier(Classifier, GaussianProcess):
     def leave_one_out(self) -> LeftOutLabels:
         """Predict each training row from the others, at the fitted hyperparameters.
 
-        This reads the method's cavities, and fits nothing. EP's are the most accurate.
+        This reads the method's cavities, and fits nothing. EP's are the most accurate. Rows of
+        weight zero are not among them.
         """
-        left_out, codes = self._left_out(), _codes(self.likelihood_, self.classes_)
+        left_out, codes = self._left_out(), self._class_codes
         log_p = left_out.log_probabilities(codes)
-        return LeftOutLabels(np.exp(log_p), log_p[self._best.problem.y[:, None] == codes])
+        return LeftOutLabels(np.exp(log_p), log_p[self._best.problem.known.y[:, None] == codes])

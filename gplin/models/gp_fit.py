@@ -26,15 +26,17 @@ from ..data.strays import usual_range
 from ..data.table import Table
 from ..inference.base import GPProblem, Posterior
 from ..inference.model import Evidence, GPModel
-from ..losses.base import count_latent, takes_labels
+from ..likelihoods.known import Known
+from ..losses.base import check_targets, count_latent, takes_labels
 from .fit import Fit
 from .hyperparameters import hyperparameter_table
 from .plan import Plan
 from ..tuning.choice import Choice, choose_kernel, wants_metric
-from ..tuning.learning import condition, learn, without_copies
+from ..tuning.learning import condition, learn
 from ..tuning.mixture import Mixture
 from ..tuning.scales import is_plain
 from ..tuning.survey import evidence_targets
+from ..tuning.weights import counted_once
 
 # %% auto #0
 __all__ = ['GPFit', 'noise_of_gaps', 'fit_gp', 'with_rows']
@@ -90,9 +92,10 @@ def _reported(fit: GPFit) -> GPFit:
 def _start(estimator: Any, plan: Plan, n_latent: int) -> GPModel:
     """Return the model that a plan and an estimator's `mean` describe."""
     mean, classes = estimator.mean, plan.likelihood.target == "class"
+    graded = plan.likelihood.target == "ordinal"  # its thresholds stand in for the mean
     start = GPModel(kernel=plan.kernel, likelihood=plan.likelihood)
     if isinstance(mean, str) and mean == "constant":
-        return start.replace(fixed=("mean",)) if classes else start
+        return start.replace(fixed=("mean",)) if classes or graded else start
     if is_number(mean):
         return start.replace(mean=float(mean), fixed=("mean",))
     listed = n_latent > 1 and np.shape(mean) == (n_latent,) and all(map(is_number, mean))
@@ -170,7 +173,11 @@ _NO_SCALE = (
 def _stray_target(plan: Plan, y: Array) -> list[str]:
     """Return a note if Gaussian noise must explain a target ten times the others' range away."""
     values = np.unique(y)
-    if plan.inference.evidence_kind != "exact" or len(values) < 20:
+    if (
+        plan.inference.evidence_kind != "exact"
+        or plan.likelihood.target != "real"
+        or len(values) < 20
+    ):
         return []
     usual = y.clip(*usual_range(y)) == y
     row = int(np.abs(y - np.median(y)).argmax())
@@ -183,7 +190,7 @@ def _stray_target(plan: Plan, y: Array) -> list[str]:
 
 
 def fit_gp(estimator: Any, plan: Plan, table: Table, **known: Any) -> GPFit:
-    """Carry out a plan. `known` are the rows' noises and offsets."""
+    """Carry out a plan. `known` are the rows' noises, offsets and the rest."""
     blank = _start(estimator, plan, count_latent(plan.likelihood, table.y))
     rng = check_random_state(estimator.random_state)
     evidence = Evidence(
@@ -195,7 +202,7 @@ def fit_gp(estimator: Any, plan: Plan, table: Table, **known: Any) -> GPFit:
         mixture, results["backend"] = condition(evidence, start)
         return _reported(GPFit(table.schema, plan, results, (), mixture, ()))
     guide = _guide(plan, evidence)
-    guide = guide if estimator.search_rows == "all" else without_copies(guide, start)
+    guide = guide if estimator.search_rows == "all" else counted_once(guide, start)
     choice = _choice(estimator, plan, guide, table)
     plan, groups = _with_chosen_kernel(estimator, plan, choice)
     if choice and choice.gap_noise is not None and _takes_gap_noise(evidence, plan, table):
@@ -233,6 +240,7 @@ def with_rows(fit: GPFit, X: Inputs, y: Array, noise: Array | None) -> GPFit:
             "Fit again on all rows. To keep the hyperparameters, pass kernel_, likelihood_ "
             "and mean_ with optimize=False."
         )
+    check_targets(fit.plan.likelihood, y)
     gap_noise = fit.results.get("gap_noise")
     if (isinstance(old.gram, NoisyGram) and gap_noise is None) != (noise is not None):
         raise ValueError("Give `noise` for the new rows if, and only if, the fit had it.")
@@ -241,7 +249,9 @@ def with_rows(fit: GPFit, X: Inputs, y: Array, noise: Array | None) -> GPFit:
     backend = fit.plan.backend.resolve(kernel, X)
     backend.reserve(len(X))
     noise = None if noise is None else np.r_[old.gram.noise, noise]
-    evidence = Evidence(X, np.r_[old.y, y], fit.plan.inference, backend, noise)
+    y, weights = np.r_[old.known.y, y], old.known.weights
+    known = None if weights is None else Known(y, np.r_[weights, np.ones(len(y) - len(weights))])
+    evidence = Evidence(X, y, fit.plan.inference, backend, noise, known=known)
     pairs = zip(fit.mixture.posteriors, map(evidence.problem, fit.mixture.models), strict=True)
     mixture = replace(fit.mixture, posteriors=tuple(method.extended(*pair) for pair in pairs))
     return _reported(replace(fit, mixture=mixture, results=fit.results | {"backend": backend}))

@@ -11,29 +11,34 @@ from functools import partial
 from typing import Any, ClassVar, Literal, NamedTuple, Self
 
 import numpy as np
+import pandas as pd
 from scipy.special import ndtr
 from sklearn.base import RegressorMixin
 from sklearn.metrics import r2_score
 
 from ..backends.base import Backend
-from ..core.arrays import Array, Inputs
+from ..core.arrays import Array, Inputs, blocks
 from ..core.errors import IncompatibleParts, warn
+from ..core.hyperparameters import Gradient
 from ..core.memory import require_room
-from ..core.part import is_number, setting
+from ..core.part import is_number, require_among, setting
+from ..core.random import generator
 from ..data.columns import column_names, in_memory
 from ..data.rows import take
 from ..data.table import Table
-from ..data.targets import read_numbers, read_per_row
+from ..data.targets import read_flags, read_numbers, read_per_row, read_weights
 from ..inference.base import Inference
 from ..inference.design import greedy_design
 from ..kernels.base import Kernel
 from ..likelihoods.base import Likelihood
 from ..likelihoods.predictive import Predictive
-from ..losses.base import check_targets
+from .calibration import calibration_of
 from .gp import GaussianProcess
-from .gp_fit import GPFit, fit_gp, noise_of_gaps, with_rows
+from .gp_fit import GPFit, noise_of_gaps, with_rows
 from .lazy import lazily
-from .plan import likelihood_for, plan_gp
+from .linked import LinkedFit, OutputPosterior, fit_linked, require_plain
+from .outcomes import concordance, fit_rows, read_known, read_trials
+from .plan import likelihood_for
 from .target_columns import columns_of, flattened, for_each_column, side_by_side, split
 from ..tuning.base import Tuner
 
@@ -78,7 +83,7 @@ class GPRegressor(RegressorMixin, GaussianProcess):  # type: ignore[misc]
     """Gaussian process regression, with the parameters and attributes of `GPClassifier`.
 
     The inference "auto" is exact under Gaussian noise, EP for other log-concave noise, Laplace's
-    method for "heteroscedastic_natural", and KL for counts and the rest. Hyperparameters are in the
+    method for "heteroscedastic_natural", and KL for counts, lifetimes and the rest. Hyperparameters are in the
     units of X and y, which need no standardising.
 
     A likelihood with several latent functions, such as "heteroscedastic", takes a kernel or a list
@@ -88,13 +93,21 @@ class GPRegressor(RegressorMixin, GaussianProcess):  # type: ignore[misc]
     A row with a missing number counts as noisier, by the learned variances `gap_noise_`.
 
     Several target columns get a model each, in `estimators_`, named by `target_names_`. Every
-    result then has a last axis for the column, and `log_evidence_` is their sum.
+    result then has a last axis for the column, and `log_evidence_` is their sum. With
+    `outputs="correlated"` the columns share one model under Gaussian noise, and y may be NaN where
+    a target was not measured. `output_correlation_` then holds what it learned between them.
 
-    With scikit-learn's metadata routing on, `noise` and `exposure` are requested by default.
+    With scikit-learn's metadata routing on, `noise`, `exposure`, `trials` and `censored` are
+    requested by default.
     """
 
-    __metadata_request__fit: ClassVar[dict[str, bool]] = {"noise": True, "exposure": True}
-    __metadata_request__predict = __metadata_request__score = __metadata_request__fit
+    __metadata_request__fit: ClassVar[dict[str, bool]] = dict.fromkeys(
+        ["noise", "exposure", "trials", "censored"], True
+    )
+    __metadata_request__score = __metadata_request__fit
+    __metadata_request__predict: ClassVar[dict[str, bool]] = dict.fromkeys(
+        ["noise", "exposure", "trials"], True
+    )
 
     def __init__(
         self,
@@ -108,44 +121,88 @@ class GPRegressor(RegressorMixin, GaussianProcess):  # type: ignore[misc]
         optimize: bool = True,
         n_restarts: int = 0,
         search_rows: int | Literal["auto", "all"] = "auto",
+        outputs: Literal["independent", "correlated"] = "independent",
         random_state: Any = None,
     ) -> None:
         self.kernel, self.likelihood, self.inference = kernel, likelihood, inference
         self.mean, self.backend, self.tuner, self.optimize = mean, backend, tuner, optimize
         self.n_restarts, self.search_rows, self.random_state = n_restarts, search_rows, random_state
+        self.outputs = outputs
 
-    def fit(self, X: Inputs, y: Any, *, noise: Any = None, exposure: Any = None) -> Self:
+    def fit(
+        self,
+        X: Inputs,
+        y: Any,
+        sample_weight: Any = None,
+        *,
+        noise: Any = None,
+        exposure: Any = None,
+        trials: Any = None,
+        censored: Any = None,
+    ) -> Self:
         """Learn from the rows of X and their targets.
 
         Parameters
         ----------
+        sample_weight : array, optional
+            How many times each row counts. For rows of unequal precision, give `noise`.
         noise : number or array, optional
             Each row's known noise variance. The likelihood's own noise is learned on top of it.
             With optimize=False, a Gaussian likelihood that was given no variance adds none.
         exposure : number or array, optional
             For counts: the time or population behind each, by which its rate is multiplied.
+        trials : number or array, optional
+            For "binomial": the number of trials, of which y counts the successes.
+        censored : array of bool, optional
+            True where y is only a lower bound, as for a patient who was still alive.
         """
-        (kernel, table), y = self._read(X), flattened(y)
-        fit = partial(self._fit_column, kernel, table)
+        require_among(self, "outputs", "independent", "correlated")
+        (kernel, table), y = self._read(X, sample_weight), flattened(y)
+        given = {"noise": noise, "exposure": exposure, "trials": trials, "censored": censored}
+        fit = partial(self._fit_column, X, kernel, table)
         if (columns := columns_of(y)) is None:
-            return self._adopt(fit(y, noise, exposure))
-        each = split(len(columns), y=y, noise=noise, exposure=exposure)
+            return self._adopt(fit(y, **given))
         schema = replace(table.schema, target_names=column_names(y))
+        if self.outputs == "correlated":
+            return self._adopt(fit_linked(self, kernel, replace(table, schema=schema), y, given))
+        each = split(len(columns), y=y, **given)
         return self._adopt(side_by_side(self, schema, [fit(**own) for own in each]))
 
-    def _fit_column(self, kernel: Kernel, table: Table, y: Any, noise: Any, exposure: Any) -> GPFit:
+    def _fit_column(
+        self,
+        X: Inputs,
+        kernel: Kernel,
+        table: Table,
+        y: Any,
+        noise: Any,
+        exposure: Any,
+        **more: Any,
+    ) -> GPFit:
         likelihood = likelihood_for(self, table := table.with_numbers(y))
-        known = _known(likelihood, len(table), noise, exposure)
+        shifts = _known(likelihood, len(table), noise, exposure)
         if noise is not None and not self.optimize and setting(likelihood, "variance", 0) is None:
-            typical = known["noise"].mean() or likelihood.latent_scale(table.y)[1]
+            typical = shifts["noise"].mean() or likelihood.latent_scale(table.y)[1]
             likelihood = likelihood.replace(variance=1e-12 * float(typical))
-        return fit_gp(self, plan_gp(self, kernel, table, likelihood), table, **known)
+        known = read_known(likelihood, table.y, **more)
+        return fit_rows(self, X, kernel, table, likelihood, known, **shifts)
+
+    @property
+    def _linked(self) -> bool:
+        """Whether this model, or the one whose column it is, has correlated outputs."""
+        return isinstance(self._fit.results.get("estimators", [self])[0]._best, OutputPosterior)
+
+    def _require_unlinked(self, name: str) -> None:
+        if self._results() and self._linked:
+            raise IncompatibleParts(
+                f'{name} is not offered with outputs="correlated". Fit with outputs="independent".'
+            )
 
     def add_rows(self, X: Inputs, y: Any, *, noise: Any = None) -> Self:
         """Condition an exact model on more rows, in O(n^2) for each. Nothing is learned again.
 
         At low rank the inducing inputs are chosen afresh among all the rows, unless you gave them.
         """
+        self._require_unlinked("add_rows")
         X, y = self._joint_inputs(X), flattened(self._fit.schema.targets(y))
 
         def extended(fit: GPFit, y: Any, noise: Any) -> GPFit:
@@ -171,8 +228,9 @@ class GPRegressor(RegressorMixin, GaussianProcess):  # type: ignore[misc]
         X: Inputs,
         noise: Any,
         exposure: Any,
-        answer: Callable[[slice, Predictive], Array],
+        answer: Callable[[Any, Predictive], Array],
         given: Any = None,
+        trials: Any = None,
     ) -> Array:
         """Answer for new observations, and warn once of the likelihood's doubts.
 
@@ -183,11 +241,14 @@ class GPRegressor(RegressorMixin, GaussianProcess):  # type: ignore[misc]
         if (gap_noise := self._fit.results.get("gap_noise")) is not None:
             unknown = np.maximum(unknown, noise_of_gaps(X, gap_noise))
         doubts: dict[str, None] = {}
+        counts, positions = read_trials(self.likelihood_, trials, len(X)), np.arange(len(X))
 
         def observed(rows: slice, new: Predictive) -> Array:
             doubts.update(dict.fromkeys(self.likelihood_.doubts(new.means.mean(axis=1))))
             new = new.with_known(unknown[rows], None) if unknown[rows].any() else new
-            return answer(rows, new.with_known(*(None if a is None else a[rows] for a in known)))
+            new = new.with_known(*(None if a is None else a[rows] for a in known))
+            details = None if counts is None else counts[rows]
+            return new.by_details(details, lambda at, own: answer(positions[rows][at], own))
 
         found = self._predicted(X, observed)
         for doubt in doubts:
@@ -204,15 +265,18 @@ class GPRegressor(RegressorMixin, GaussianProcess):  # type: ignore[misc]
         *,
         noise: Any = None,
         exposure: Any = None,
+        trials: Any = None,
     ) -> Any:
         """Return the mean of a new observation and, if asked, its spread or the rows' covariance.
 
-        New rows have no known `noise` and an `exposure` of one, unless these are given.
+        New rows have no known `noise` and an `exposure` of one, unless these are given. Without
+        `trials` a binomial row has one trial, so that its mean is the probability of a success.
         """
         inputs = self._new_inputs(X)
         if return_std and return_cov:
             raise ValueError("Ask for return_std or for return_cov, and not for both.")
-        if self.likelihood_.additive and not (return_std or return_cov or exposure is not None):
+        plain = not (return_std or return_cov) and exposure is None and trials is None
+        if self.likelihood_.additive and plain:
             return self._fit.mixture.mean(inputs).reshape(len(inputs), -1)[:, 0]
         if return_cov and not self.likelihood_.additive:
             raise ValueError(
@@ -222,7 +286,7 @@ class GPRegressor(RegressorMixin, GaussianProcess):  # type: ignore[misc]
         if return_cov:
             self._reserve(len(inputs))
         mean, var = self._observed(
-            inputs, noise, exposure, lambda _, new: np.c_[new.moments()], X
+            inputs, noise, exposure, lambda _, new: np.c_[new.moments()], X, trials
         ).T
         if (return_std or return_cov) and np.isinf(var).any():
             raise ValueError(
@@ -244,23 +308,47 @@ class GPRegressor(RegressorMixin, GaussianProcess):  # type: ignore[misc]
         *,
         noise: Any = None,
         exposure: Any = None,
+        trials: Any = None,
+        censored: Any = None,
     ) -> float:
-        """Return R^2 of the predicted means. A model that was fitted with exposures needs them."""
-        first = self._fit.results.get("estimators", [self])[0]
-        if exposure is None and first._best.problem.level is not None:
-            raise ValueError(
-                "This model was fitted with exposures, so its score needs those of these rows. "
-                "Pass exposure=..., or exposure=1. Cross-validation passes them on only after "
-                "sklearn.set_config(enable_metadata_routing=True)."
-            )
-        y, found = self._fit.schema.targets(y), self.predict(X, noise=noise, exposure=exposure)
-        found, weights = map(in_memory, (found, sample_weight))
-        return float(r2_score(y, found, sample_weight=weights))
+        """Return R^2 of the predicted means or, given `censored`, Harrell's concordance.
+
+        A model that was fitted with exposures, trials or censoring needs those of these rows.
+        With correlated outputs, each column is scored on the rows that have it.
+        """
+        problem = self._fit.results.get("estimators", [self])[0]._best.problem
+        for name, what, had, given in [
+            ("exposure", "exposures", problem.level, exposure),
+            ("trials", "trials", problem.known.details, trials),
+            ("censored", "censored rows", problem.known.censored, censored),
+        ]:
+            if had is not None and given is None:
+                raise ValueError(
+                    f"This model was fitted with {what}, so its score needs those of these rows. "
+                    f"Pass {name}=..., or {name}={int(name != 'censored')}. Cross-validation passes "
+                    "them on only after sklearn.set_config(enable_metadata_routing=True)."
+                )
+        y = self._fit.schema.targets(y)
+        found = in_memory(self.predict(X, noise=noise, exposure=exposure, trials=trials))
+        if censored is None and not (self._linked and found.ndim == 2):
+            return float(r2_score(y, found, sample_weight=in_memory(sample_weight)))
+        n, scores = len(found), []
+        weights, found = read_weights(in_memory(sample_weight), n), found.reshape(n, -1).T
+        each = split(len(found), y=np.asarray(y).reshape(len(y), -1), censored=in_memory(censored))
+        for own, predicted in zip(each, found, strict=True):
+            if censored is not None:
+                marks = read_flags(own["censored"], n, "censored")
+                scores.append(concordance(read_numbers(own["y"], n), marks, predicted, weights))
+            elif np.sum(seen := pd.notna(own["y"])) > 1:
+                scores.append(
+                    r2_score(own["y"][seen], predicted[seen], sample_weight=weights[seen])
+                )
+        return float(np.mean(scores))
 
     @lazily
     @for_each_column
     def predict_quantiles(
-        self, X: Inputs, levels: Any, *, noise: Any = None, exposure: Any = None
+        self, X: Inputs, levels: Any, *, noise: Any = None, exposure: Any = None, trials: Any = None
     ) -> Array:
         """Return quantiles of a new observation, with a column for each level of a sequence."""
         inputs, flat = self._new_inputs(X), np.ravel(levels)
@@ -268,45 +356,140 @@ class GPRegressor(RegressorMixin, GaussianProcess):  # type: ignore[misc]
             raise ValueError(
                 f"levels must lie between 0 and 1, as in [0.05, 0.95], not {levels!r}."
             )
-        found = self._observed(inputs, noise, exposure, lambda _, new: new.quantiles(flat), X)
+        found = self._observed(
+            inputs, noise, exposure, lambda _, new: new.quantiles(flat), X, trials
+        )
         return found.reshape(len(inputs), *np.shape(levels))
 
     @lazily
     @for_each_column
     def predict_interval(
-        self, X: Inputs, coverage: float = 0.95, *, noise: Any = None, exposure: Any = None
+        self,
+        X: Inputs,
+        coverage: float = 0.95,
+        *,
+        noise: Any = None,
+        exposure: Any = None,
+        trials: Any = None,
     ) -> tuple[Array, Array]:
         """Return the ends of the central interval that holds a new observation this often."""
         if not (is_number(coverage) and 0 < coverage < 1):
             raise ValueError(f"coverage must lie between 0 and 1, as in 0.95, not {coverage!r}.")
         levels = [(1 - coverage) / 2, (1 + coverage) / 2]
-        low, high = self.predict_quantiles(X, levels, noise=noise, exposure=exposure).T
+        low, high = self.predict_quantiles(
+            X, levels, noise=noise, exposure=exposure, trials=trials
+        ).T
         return low, high
 
-    def log_predictive_density(
-        self, X: Inputs, y: Any, *, noise: Any = None, exposure: Any = None
+    @lazily
+    @for_each_column
+    def predict_survival(
+        self, X: Inputs, times: Any, *, noise: Any = None, exposure: Any = None, trials: Any = None
     ) -> Array:
-        """Return the ln predictive density of each row's target, or of its targets together."""
-        each = self._log_densities(X, y=y, noise=noise, exposure=exposure)
+        """Return the chance that a new observation exceeds each of `times`, a column each.
+
+        For lifetimes, a row of the result is a survival curve.
+        """
+        inputs, flat = self._new_inputs(X), np.ravel(times)
+        if not (flat.size and all(map(is_number, flat))):
+            raise ValueError(f"times must be finite numbers in the units of y, not {times!r:.60}.")
+
+        def curves(_: Any, new: Predictive) -> Array:
+            n, each = len(new.means), flat.astype(np.float64)
+            pieces = (each[at] for at in blocks(len(each), 4096 // (n * len(new.weights)) + 1))
+            return np.hstack(
+                [new.repeated(len(t)).survival(np.tile(t, n)).reshape(n, -1) for t in pieces]
+            )
+
+        found = self._observed(inputs, noise, exposure, curves, X, trials)
+        return found.reshape(len(inputs), *np.shape(times))
+
+    def log_predictive_density(
+        self,
+        X: Inputs,
+        y: Any,
+        *,
+        noise: Any = None,
+        exposure: Any = None,
+        trials: Any = None,
+        censored: Any = None,
+    ) -> Array:
+        """Return the ln predictive density of each row's target, or of its targets together.
+
+        For a `censored` row it is the ln probability of a target at least that large.
+        """
+        more = {"exposure": exposure, "trials": trials, "censored": censored}
+        if isinstance(self._fit, LinkedFit):
+            require_plain(more | {"noise": noise})
+            return self._fit.log_density(self._new_inputs(X), self._fit.schema.targets(y))
+        each = self._log_densities(X, y=y, noise=noise, **more)
         return each if each.ndim == 1 else each.sum(axis=1)
 
     @for_each_column
-    def _log_densities(self, X: Inputs, y: Any, noise: Any, exposure: Any) -> Array:
+    def _log_densities(
+        self, X: Inputs, y: Any, noise: Any, exposure: Any, trials: Any, censored: Any
+    ) -> Array:
         given, X = X, self._new_inputs(X)
-        y = read_numbers(flattened(y), len(X))
-        check_targets(self.likelihood_, y)
-        return self._observed(X, noise, exposure, lambda rows, new: new.log_density(y[rows]), given)
+        known = read_known(self.likelihood_, read_numbers(flattened(y), len(X)), trials, censored)
+
+        def density(rows: Any, new: Predictive) -> Array:
+            return new.log_density_of(replace(known.subset(rows), details=None))
+
+        return self._observed(X, noise, exposure, density, given, trials)
 
     @for_each_column
     def leave_one_out(self) -> LeftOutTargets:
         """Predict each training row from the others, at the fitted hyperparameters.
 
         This reads the method's cavities, and fits nothing. It is exact under Gaussian noise, and
-        close with EP. The spread is infinite where the noise has none.
+        close with EP. The spread is infinite where the noise has none. A row leaves with all its
+        weight, and those of weight zero are not among them. With correlated outputs one target
+        leaves at a time, and the result is NaN where none was measured.
         """
-        left_out = self._left_out()
-        mean, var = left_out.moments()
-        return LeftOutTargets(mean, np.sqrt(var), left_out.log_density(self._best.problem.y))
+        left_out, known = self._left_out(), self._best.problem.known
+        mean, var = left_out.by_details(known.details, lambda _, new: np.c_[new.moments()]).T
+        found = mean, np.sqrt(var), left_out.log_density_of(known)
+        best = self._best
+        return LeftOutTargets(
+            *(map(best.padded, found) if isinstance(best, OutputPosterior) else found)
+        )
+
+    def calibration(self) -> Any:
+        """Check the intervals against the training targets, each predicted from the others.
+
+        The result has the `coverage` of the 95% intervals, the quantile `residuals`, and the name
+        of a `better` likelihood if the data contradict this one. Several columns give a list.
+        """
+        models = self._fit.results.get("estimators")
+        return [own.calibration() for own in models] if models else calibration_of(self._fit)
+
+    def sample_posterior(self, X: Inputs, n_samples: int = 1, random_state: Any = None) -> Array:
+        """Draw latent functions from the posterior, with a row an input and then the draws."""
+        if not isinstance(fit := self._fit, LinkedFit):
+            return super().sample_posterior(X, n_samples, random_state)
+        if not is_number(n_samples, 1, whole=True):
+            raise ValueError(f"n_samples must be a whole number from 1 up, not {n_samples!r}.")
+        X = self._joint_inputs(X)
+        self.estimators_[0]._reserve(len(X) * len(self.estimators_), n_samples)
+        return fit.draw(X, n_samples, generator(random_state))
+
+    def sample_prior(self, X: Inputs, n_samples: int = 1, random_state: Any = None) -> Array:
+        """Draw latent functions from the prior, with a row an input and the draws last.
+
+        A fitted model uses what it learned. Before a fit, one function is drawn for each kernel
+        given, with anything that is None taken from X, and a learned mean at zero.
+        """
+        self._require_unlinked("sample_prior")
+        return super().sample_prior(X, n_samples, random_state)
+
+    def log_evidence_gradient(self) -> Gradient:
+        """Return the gradient of ln Z by every field that is not fixed, keyed as `get_params` is.
+
+        A positive field's entry is the derivative by its ln; that of "mean" is the plain one.
+        Further latent functions add "other_means", and their kernels are "kernel__1__...".
+        """
+        self._require_unlinked("log_evidence_gradient")
+        return super().log_evidence_gradient()
 
     @for_each_column
     def choose_inputs(

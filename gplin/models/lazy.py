@@ -34,7 +34,9 @@ def _answer(model: Any, name: str, X: Any, settings: Any, nothing: tuple[Any, ..
 
 def _lazy_answers(model: Any, name: str, X: Any, settings: dict[str, Any]) -> Any:
     dask, arrays = import_module("dask"), import_module("dask.array")
-    arrays_too = any(np.ndim(settings.get(name, 0)) for name in ("noise", "exposure", "y"))
+    arrays_too = any(
+        np.ndim(settings.get(name, 0)) for name in ("noise", "exposure", "trials", "y")
+    )
     if settings.get("return_cov") or arrays_too:
         raise ValueError(
             "A lazy prediction treats each row alone, so it takes no covariance and no second "

@@ -26,6 +26,7 @@ from ..data.table import Table
 from ..inference.model import GPModel
 from ..kernels.base import Kernel
 from ..likelihoods.base import Likelihood
+from ..likelihoods.known import Known
 from ..losses.base import check_targets, count_latent, takes_labels
 from ..solvers.dual import has_box, is_parabola
 
@@ -82,6 +83,8 @@ def loss_for(kind: str, spec: Any, classify: bool, joint: bool = False) -> Any:
     def suits(loss: Any) -> bool:
         if loss.target == "structured":
             return False
+        if loss.target == "ordinal":  # a kernel machine regresses on the grades' numbers
+            return classify == (kind == "likelihoods")
         return bool(loss.target == "class") if joint else takes_labels(loss) == classify
 
     loss = assembled(kind, spec)
@@ -90,6 +93,8 @@ def loss_for(kind: str, spec: Any, classify: bool, joint: bool = False) -> Any:
         task = f"A classifier{' of many classes' if joint else ''}" if classify else "A regressor"
         hint = f' A part of your own must declare target = "{"class" if joint else "binary"}".'
         hint = " It is for StructuredPredictor." if loss.target == "structured" else hint * classify
+        if loss.target == "ordinal":
+            hint = " It is for GPClassifier, or for RiskRegressor with the grades 0, 1, 2, ..."
         raise IncompatibleParts(
             f"{task} cannot work with {loss!r}, which takes {loss.target} targets. "
             f"These would work: {suitable}.{hint}"
@@ -182,14 +187,16 @@ def _kernel_for_each(given: Any, kernel: Kernel, likelihood: Likelihood) -> Any:
 
 
 def likelihood_for(model: Any, table: Table) -> Likelihood:
-    """Return a GP's likelihood. Many classes get the softmax only for Laplace's method."""
+    """Return a GP's likelihood. Many classes get the softmax for weights or Laplace's method."""
     spec, n_classes = (
         model.likelihood,
         0 if table.schema.classes is None else int(table.y.max()) + 1,
     )
     if spec == "auto":
         spec = {0: "gaussian", 2: "probit"}.get(n_classes, "multinomial_probit")
-        if n_classes > 2 and model.inference != "auto":
+        if n_classes > 2 and np.any(table.weights != 1):  # nested EP takes no weights
+            spec = "softmax"
+        elif n_classes > 2 and model.inference != "auto":
             with suppress(ValueError):  # a bad method is reported with the other parts
                 parts = assembled("likelihoods", "softmax"), assembled("backends", "dense")
                 usual = choose("inference", "auto", *parts)
@@ -205,11 +212,13 @@ def likelihood_for(model: Any, table: Table) -> Likelihood:
 def _worth_averaging(kernels: Any, likelihood: Likelihood, inference: Any, table: Table) -> bool:
     """Say whether the rows are few enough for the hyperparameters' uncertainty to show."""
     each = 30 if inference.evidence_kind == "exact" else 15
-    if len(table) > 16 * each or inference.evidence_kind == "estimate":
+    if (
+        n := max(len(table), table.weights.sum())
+    ) > 16 * each or inference.evidence_kind == "estimate":
         return False
     model = GPModel(kernel=kernels, likelihood=likelihood).resolved(gathered(table.X), table.y)
     sizes = [np.size(own.value) for own in hyperparameters(model).values()]
-    return len(table) < each * (sum(sizes) if sum(sizes) <= 16 else len(sizes))
+    return bool(n < each * (sum(sizes) if sum(sizes) <= 16 else len(sizes)))
 
 
 def _search(
@@ -229,6 +238,8 @@ def _search(
     require(model, "search_rows", counted, '"auto", "all" or a whole number from 2 up')
     if inference.evidence_kind == "estimate" and model.optimize:
         inference = choose("inference", "auto", likelihood, backend)
+    if inference.evidence_kind == "exact" and likelihood.target != "real":
+        inference = choose("inference", "laplace", likelihood, backend)  # whose ln Z is the same
     tuner = choose("tuners", model.tuner, inference)
     if model.tuner == "auto" and setting(tuner, "n_settings") and not averaged:
         tuner = tuner.replace(n_settings=1)
@@ -243,24 +254,26 @@ def _search(
     )
 
 
-def plan_gp(model: Any, kernel: Kernel, table: Table, likelihood: Likelihood) -> Plan:
+def plan_gp(
+    model: Any, kernel: Kernel, table: Table, likelihood: Likelihood, known: Known | None = None
+) -> Plan:
     """Plan a Gaussian process. `kernel` is one that reads the inputs for all of its kernels."""
-    check_targets(likelihood, table.y)
+    known = known or Known(table.y)
+    check_targets(likelihood, known.y, known.details)
+    posed = known.posed(likelihood)[0]
     n, L = len(table), count_latent(likelihood, table.y)
     kernels = _kernel_for_each(model.kernel, kernel, likelihood)
-    first = choose(
-        "inference", model.inference, likelihood, choose("backends", model.backend, kernel)
-    )
-    only_exact = refusal(first, likelihood, assembled("backends", "low_rank"))
+    first = choose("inference", model.inference, posed, choose("backends", model.backend, kernel))
+    only_exact = refusal(first, posed, assembled("backends", "low_rank"))
     cost, rank = 0 if only_exact else np.cbrt(L), int(np.clip(2000 // L, 50, 500))
     backend, why = _backend(model, kernel, table, cost, rank)
-    inference = choose("inference", first, likelihood, backend)
+    inference = choose("inference", first, posed, backend)
     if setting(inference, "random_state", 0) is None:
         seed = check_random_state(model.random_state).randint(2**31)
         inference = inference.replace(random_state=int(seed))
     averaged = model.optimize and _worth_averaging(kernels, likelihood, inference, table)
     search = _search(
-        model, n, L, likelihood, inference, backend, averaged, (table.schema.width or 0) > 3
+        model, n, L, posed, inference, backend, averaged, (table.schema.width or 0) > 3
     )
     kept = setting(search["tuner"], "n_settings", 1) if search else 1
     backend.reserve(n, (1 if L == 1 else 2 + L / 3) + (kept - 1) * L / 3)
@@ -273,7 +286,7 @@ def plan_gp(model: Any, kernel: Kernel, table: Table, likelihood: Likelihood) ->
         tuner="averaged, since the rows are few"
         if averaged
         else "the mode, since averaging would change little",
-        search_inference="the fit's own, unless that is a sampler",
+        search_inference="the fit's own, unless that is a sampler or transforms the targets",
         search_rows="all" if search.get("search_rows") == n else "enough, where all would be slow",
     )
     parts = {

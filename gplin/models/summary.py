@@ -8,7 +8,8 @@ from __future__ import annotations
 import html
 import numbers
 from collections.abc import Iterator
-from typing import Any
+from contextlib import suppress
+from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 
@@ -43,6 +44,27 @@ def _part_rows(label: str, part: Any) -> Iterator[tuple[str, str]]:
             yield name, shown(value) if isinstance(value, dict) else _shown(value)
 
 
+@runtime_checkable
+class _Calibrated(Protocol):
+    def calibration(self) -> Any: ...
+
+
+def _calibration_rows(model: Any) -> list[tuple[str, str]]:
+    """Return a GP's leave-one-out coverage, and any note that the fit has not given already."""
+    rows = []
+    each = model._fit.results.get("estimators")
+    names = [f" [{name}]" for name in model._fit.schema.target_names or range(len(each or ()))]
+    for name, own in zip(names, each, strict=True) if each else [("", model)]:
+        if len(own._best.alpha) > 3000:
+            return [("calibration()", "call it: for this many rows it takes a while")]
+        with suppress(ValueError):  # samples and borrowed rows give no leave-one-out predictions
+            found = own.calibration()
+            rows.append((f"coverage of 95% intervals{name}", f"{found.coverage:.1%}"))
+            if found.note and found.note not in own._fit.notes:
+                rows.append((f"note{name}", found.note))
+    return rows
+
+
 def summary(model: Any) -> dict[str, list[tuple[str, str]]]:
     """Return rows of a label and a value, by heading."""
     if not (fitted := model._results()):
@@ -59,7 +81,8 @@ def summary(model: Any) -> dict[str, list[tuple[str, str]]]:
         elif np.isscalar(value) or (isinstance(value, np.ndarray) and value.ndim == 1):
             results.append((name, _shown(value)))
     parts.sort(key=lambda row: not row[0].startswith("kernel_"))
-    return {"Parts": parts, "Fit": results}
+    checked = _calibration_rows(model) if isinstance(model, _Calibrated) else []
+    return {"Parts": parts, "Fit": results} | ({"Leave-one-out": checked} if checked else {})
 
 # %% ../../nbs/models/09_summary.ipynb #91a857b3
 def summary_html(model: Any) -> str:

@@ -39,7 +39,9 @@ def split(count: int, **arguments: Any) -> list[dict[str, Any]]:
     """Return the arguments for each column's model."""
     each: list[dict[str, Any]] = [{} for _ in range(count)]
     for name, value in arguments.items():
-        columns = columns_of(value) if name in ("y", "noise", "exposure") else None
+        columns = (
+            columns_of(value) if name in ("y", "noise", "exposure", "trials", "censored") else None
+        )
         if (name == "y" or columns) and len(columns or ()) != count:
             raise ValueError(f"{name} has shape {np.shape(value)}. Give it {count} columns.")
         for own, column in zip(each, columns or [value] * count, strict=True):

@@ -5,6 +5,7 @@
 # %% ../../nbs/plot/03_diagnostics.ipynb #bd8e25a2
 from __future__ import annotations
 
+import textwrap
 import warnings
 from typing import Any
 
@@ -13,17 +14,19 @@ from matplotlib.axes import Axes
 from scipy.stats import binomtest
 from sklearn.base import clone, is_classifier
 from sklearn.exceptions import ConvergenceWarning
+from sklearn.pipeline import Pipeline
 
 from ..core.arrays import Array, Inputs
 from ..core.part import is_number, setting
 from ..core.registry import name_of
 from ..data.targets import known_labels, read_numbers
 from ..models.base import Model
+from ..models.calibration import calibration_of
 from ..models.gp import GaussianProcess
 from .axes import axes, legend, opened, plain
 
 # %% auto #0
-__all__ = ['calibration', 'convergence']
+__all__ = ['calibration', 'residuals', 'convergence']
 
 # %% ../../nbs/plot/03_diagnostics.ipynb #277ef7c4
 def _classes(model: Any, X: Inputs, y: Any, bins: int) -> list[tuple[float, Array]]:
@@ -88,6 +91,34 @@ def calibration(
     ax.set_xlabel("stated probability" if classifies else "stated coverage")
     ax.set_ylabel("observed frequency" if classifies else "observed coverage")
     legend(ax)
+    return ax
+
+# %% ../../nbs/plot/03_diagnostics.ipynb #80d786f4
+def residuals(model: Any, *, ax: Axes | None = None) -> Axes:
+    """Draw a GP's leave-one-out quantile residuals against its predictions.
+
+    Under the right likelihood they are standard Gaussian at every prediction, and 95% lie in the
+    band. The title gives the coverage, and names a better likelihood if the data ask for one.
+
+    Parameters
+    ----------
+    model : estimator or pipeline
+        A fitted GP with one target column. For several, pass one of its `estimators_`.
+    ax : Axes, optional
+        Where to draw.
+    """
+    model = model[-1] if isinstance(model, Pipeline) else model
+    if not isinstance(model, GaussianProcess) or "estimators" in model._fit.results:
+        raise ValueError(
+            "Leave-one-out residuals need a GP with one target column. For several columns, pass "
+            "one of its estimators_."
+        )
+    found, ax = calibration_of(model._fit), axes(ax)
+    ax.axhspan(-1.96, 1.96, color="0.92", zorder=0)
+    ax.plot(found.predicted, found.residuals, ".", ms=4)
+    ax.set_xlabel(f"{'class number ' * is_classifier(model)}predicted from the other rows")
+    ax.set_ylabel("quantile residual")
+    ax.set_title(plain(textwrap.fill(repr(found), 64)), fontsize="small", loc="left")
     return ax
 
 # %% ../../nbs/plot/03_diagnostics.ipynb #d9c5d492

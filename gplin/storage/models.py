@@ -28,13 +28,16 @@ from ..data.table import Schema
 from ..inference.base import GPProblem, Posterior
 from ..inference.model import GPModel
 from ..kernels.graphs import Graph
+from ..kernels.linked import Linked, Tagged
 from ..kernels.precomputed import KernelRows
+from ..likelihoods.known import Known, Rows
 from ..models.base import Model
 from ..models.fit import Fit
 from ..models.plan import Plan
 from .archive import Refused
 from .format_1 import migrated
 from .values import Reader, Writer
+from ..tuning.linked import OutputNoise
 from ..tuning.mixture import Mixture
 
 # %% auto #0
@@ -54,13 +57,18 @@ _RECORDS: dict[str, type] = {
     "joint_expansion": JointExpansion,
     "joint_gram": JointGram,
     "kernel_rows": KernelRows,
+    "known": Known,
+    "known_rows": Rows,
+    "linked_kernel": Linked,
     "mixture": Mixture,
+    "output_noise": OutputNoise,
     "noisy_gram": NoisyGram,
     "plan": Plan,
     "precisions": Precisions,
     "posterior": Posterior,
     "rowless_factor": RowlessFactor,
     "schema": Schema,
+    "tagged": Tagged,
 }
 
 
@@ -111,7 +119,7 @@ class ModelWriter(Writer):
             return self._estimator(value, place)
         if isinstance(value, Gram | Factor) and not dataclasses.is_dataclass(value):
             return self._linear_algebra(value, place)
-        if kind_of(value) and not isinstance(value, type):
+        if kind_of(value) and not isinstance(value, (type, *_RECORDS.values())):
             return self._part(value, place)
         for family, base in _RECORDS.items():
             if isinstance(value, base):

@@ -14,7 +14,7 @@ from ..data.rows import Encoded, take
 from ..kernels.base import Kernel
 
 # %% auto #0
-__all__ = ['same_inputs', 'is_lookup', 'originals']
+__all__ = ['same_inputs', 'is_lookup', 'originals', 'copied']
 
 # %% ../../nbs/tuning/01_copies.ipynb #aa289928
 def same_inputs(kernel: Kernel, X: Inputs, weights: Array | None = None) -> Any:
@@ -54,12 +54,15 @@ def originals(kernel: Kernel, X: Inputs, y: Array, *known: Array) -> Any:
 
     `known` are any further numbers for each row, which a copy must share.
     """
-    everything = np.arange(len(y))
-    if (n_targets := len(np.unique(y))) == len(y):
-        return everything
-    inputs = same_inputs(kernel, X)
+    first = None if len(np.unique(y)) == len(y) else copied(kernel, X, y, np.ones(len(y)), *known)
+    return np.arange(len(y)) if first is None else first
+
+
+def copied(kernel: Kernel, X: Inputs, y: Array, counts: Array, *known: Array) -> Any:
+    """Return the same for rows that count this often, or None if their repeats are real data."""
+    inputs, n_targets = same_inputs(kernel, X), len(np.unique(y))
     first = np.unique(np.column_stack([inputs, y, *known]), axis=0, return_index=True)[1]
-    repeated = np.bincount(inputs) > 1
-    agreeing = np.bincount(inputs[first])[repeated] == 1
-    copied = agreeing.sum() >= 0.9 * len(agreeing) or n_targets > max(len(first) / 2, 20)
-    return np.sort(first) if copied and not is_lookup(X, np.bincount(inputs)) else everything
+    seen = np.bincount(inputs, counts)
+    agreeing = np.bincount(inputs[first])[seen > 1] == 1
+    copies = agreeing.sum() >= 0.9 * len(agreeing) or n_targets > max(len(first) / 2, 20)
+    return np.sort(first) if copies and not is_lookup(X, seen) else None

@@ -14,6 +14,8 @@ from ..core.arrays import Array
 from ..core.errors import NumericalError
 from ..core.part import require_count
 from ..inference.base import Posterior
+from ..inference.model import Evidence
+from ..likelihoods.known import Known
 from ..likelihoods.predictive import Predictive
 from ..losses.base import takes_labels
 from .base import Search, Tuner, Tuning
@@ -54,7 +56,13 @@ def left_out(posterior: Posterior) -> Predictive:
     (mean, var), problem = posterior.cavities(), posterior.problem
     if var.ndim == 1:  # beside negative sites, a cavity may be wider than any Gaussian
         var = np.where(var >= 0, var, problem.gram.diag())
-    return Predictive((problem.likelihood,), np.ones(1), mean[:, None], var[:, None])
+    return Predictive((problem.plain_likelihood,), np.ones(1), mean[:, None], var[:, None])
+
+
+def _total(new: Predictive, evidence: Evidence) -> float:
+    """Return the ln density of these rows' targets, each as often as it counts."""
+    each = new.log_density_of(evidence.known or Known(evidence.y))
+    return float(np.sum(each if evidence.weights is None else evidence.weights * each))
 
 
 class LeaveOneOut(_HeldOut):
@@ -62,7 +70,7 @@ class LeaveOneOut(_HeldOut):
 
     def log_density(self, search: Search, x: Array) -> float:
         """Read the densities from the cavities."""
-        return float(left_out(search.posterior(x)).log_density(search.evidence.y).sum())
+        return _total(left_out(search.posterior(x)), search.evidence)
 
 
 class CrossValidation(_HeldOut):
@@ -83,5 +91,5 @@ class CrossValidation(_HeldOut):
             held = evidence.subset(order[at :: self.folds])
             posterior = evidence.subset(np.delete(order, np.s_[at :: self.folds])).posterior(model)
             new = Predictive((model.likelihood,), *posterior.components(held.X))
-            total += new.with_known(held.noise, held.offset).log_density(held.y).sum()
+            total += _total(new.with_known(held.noise, held.offset), held)
         return float(total)

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.linalg import lapack
+from scipy.special import ndtri
 
 from ..core.arrays import Array, Inputs
 from ..data.rows import take
@@ -64,7 +65,13 @@ def best_regression(
 
 # %% ../../nbs/tuning/02_surrogate.ipynb #f52840bf
 def stand_in(loss: Any, y: Array) -> Array:
-    """Return targets for least squares: signs for each class, logarithms, or y without strays."""
+    """Return targets for least squares: signs, normal scores, logarithms, or y without strays."""
+    if loss.target == "ordinal":
+        _, grades, counts = np.unique(y, return_inverse=True, return_counts=True)
+        scores = ndtri((np.cumsum(counts) - counts / 2) / len(y))[grades, None]
+        return np.asarray(scores / (scores.std() or 1))
+    if loss.target == "successes":
+        return np.asarray(loss.latent_guess(y)[:, None])
     if takes_labels(loss):
         classes = np.unique(y)
         return np.asarray(2.0 * (y[:, None] == classes[int(len(classes) == 2) :]) - 1)
