@@ -55,7 +55,9 @@ def cbpp() -> pd.DataFrame:
     table, found = data("lme4", "cbpp"), np.empty((56, 3))
     X, y, n = table[["herd", "period"]].astype(str), table["incidence"], table["size"]
     for train, test in folds(X):
-        model = gplin.GPRegressor(likelihood="binomial").fit(X.iloc[train], y[train], trials=n[train])
+        model = gplin.GPRegressor(likelihood="binomial").fit(
+            X.iloc[train], y[train], trials=n[train]
+        )
         found[test, 0] = model.log_predictive_density(X.iloc[test], y[test], trials=n[test])
         for at, columns in enumerate([["period"], ["herd", "period"]], 1):
             D, outcomes = sm.add_constant(design(X[columns])), np.c_[y, n - y]
@@ -75,7 +77,11 @@ def wvs() -> pd.DataFrame:
     found = {"ordinal": -model.log_predictive_density(X.iloc[test], y[test]).mean()}
     D, codes = design(X), y.cat.codes.to_numpy()
     for link in ("probit", "logit"):
-        p = OrderedModel(codes[train], D[train], distr=link).fit(method="bfgs", disp=0).predict(D[test])
+        p = (
+            OrderedModel(codes[train], D[train], distr=link)
+            .fit(method="bfgs", disp=0)
+            .predict(D[test])
+        )
         found[f"OrderedModel, {link}"] = -np.log(p[np.arange(len(test)), codes[test]]).mean()
     return pd.DataFrame({"log loss": found})
 
@@ -88,7 +94,9 @@ def gbsg() -> pd.DataFrame:
     for train, test in folds(X):
         scores = {}
         for name in ("weibull", "log_normal"):
-            model = gplin.GPRegressor(likelihood=name).fit(X.iloc[train], y[train], censored=alive[train])
+            model = gplin.GPRegressor(likelihood=name).fit(
+                X.iloc[train], y[train], censored=alive[train]
+            )
             scores[name] = model.score(X.iloc[test], y[test], censored=alive[test])
         risk = design(X)[test] @ sm.PHReg(y[train], design(X)[train], ~alive[train]).fit().params
         rows.append(scores | {"Cox": concordance(y[test], alive[test], -risk, np.ones(len(test)))})
@@ -99,12 +107,21 @@ def sleepstudy() -> pd.DataFrame:
     """Forecast each subject's last two days."""
     table, found = data("lme4", "sleepstudy"), {}
     X, y, early = table[["Days", "Subject"]], table["Reaction"], table["Days"] < 8
-    for name, own in {"subjects as numbers": X, "as labels": X.astype({"Subject": "category"})}.items():
+    for name, own in {
+        "subjects as numbers": X,
+        "as labels": X.astype({"Subject": "category"}),
+    }.items():
         found[name] = gplin.GPRegressor().fit(own[early], y[early]).predict(own[~early])
-    peer = sm.MixedLM.from_formula("Reaction ~ Days", table[early], re_formula="~Days", groups="Subject").fit()
-    lines = np.array([peer.random_effects[s] for s in X["Subject"][~early]]) + peer.fe_params.to_numpy()
+    peer = sm.MixedLM.from_formula(
+        "Reaction ~ Days", table[early], re_formula="~Days", groups="Subject"
+    ).fit()
+    lines = (
+        np.array([peer.random_effects[s] for s in X["Subject"][~early]]) + peer.fe_params.to_numpy()
+    )
     found["MixedLM"] = lines[:, 0] + lines[:, 1] * X["Days"][~early].to_numpy()
-    return pd.DataFrame({"RMSE": {k: np.sqrt(np.mean((v - y[~early]) ** 2)) for k, v in found.items()}})
+    return pd.DataFrame(
+        {"RMSE": {k: np.sqrt(np.mean((v - y[~early]) ** 2)) for k, v in found.items()}}
+    )
 
 
 def meats() -> pd.DataFrame:
@@ -117,7 +134,9 @@ def meats() -> pd.DataFrame:
         seen[15:, 1] = np.nan
         linked = gplin.GPRegressor(outputs="correlated").fit(X[train], seen).predict(X[test])[:, 1]
         alone = gplin.GPRegressor().fit(X[train[:15]], seen[:15, 1]).predict(X[test])
-        rows.append({"correlated": r2_score(Y[test, 1], linked), "alone": r2_score(Y[test, 1], alone)})
+        rows.append(
+            {"correlated": r2_score(Y[test, 1], linked), "alone": r2_score(Y[test, 1], alone)}
+        )
     return pd.DataFrame(rows).agg(["min", "median", "max"]).T
 
 
@@ -127,4 +146,7 @@ if __name__ == "__main__":
         if job.__name__ in sys.argv[1:] or not sys.argv[1:]:
             with threadpool_limits(1):
                 start, found = time.process_time(), job()
-            print(f"\n{job.__name__}, {time.process_time() - start:.0f} s\n{found.round(4)}", flush=True)
+            print(
+                f"\n{job.__name__}, {time.process_time() - start:.0f} s\n{found.round(4)}",
+                flush=True,
+            )

@@ -2045,6 +2045,7 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                      'gplin.kernels.group.Group.matrix': ('kernels/group.html#group.matrix', 'gplin/kernels/group.py'),
                                      'gplin.kernels.group.Group.read': ('kernels/group.html#group.read', 'gplin/kernels/group.py'),
                                      'gplin.kernels.group.Group.resolve': ('kernels/group.html#group.resolve', 'gplin/kernels/group.py'),
+                                     'gplin.kernels.group.Group.uses': ('kernels/group.html#group.uses', 'gplin/kernels/group.py'),
                                      'gplin.kernels.group.Group.vjp': ('kernels/group.html#group.vjp', 'gplin/kernels/group.py'),
                                      'gplin.kernels.group._spelt': ('kernels/group.html#_spelt', 'gplin/kernels/group.py')},
             'gplin.kernels.linked': { 'gplin.kernels.linked.Linked': ('kernels/linked.html#linked', 'gplin/kernels/linked.py'),

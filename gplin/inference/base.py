@@ -55,7 +55,7 @@ class GPProblem:
 
     @property
     def known(self) -> Known:
-        """The targets as they were given. If rows have weights or the like, `y` only counts them."""
+        """The targets as they were given. If rows have weights or the like, `y` numbers them."""
         return self.likelihood.known if isinstance(self.likelihood, Rows) else Known(self.y)
 
     @property

@@ -73,7 +73,7 @@ class Evidence:
     """The data and the method, which make ln Z a function of the model alone.
 
     Each row may have a known `noise` variance and a known `offset` in its first latent function.
-    If rows have weights, trials or censoring, those are `known`, with the targets as they were given.
+    If rows have weights, trials or censoring, those are `known`, with the given targets.
     """
 
     X: Inputs

@@ -5,7 +5,7 @@
 # %% ../../nbs/kernels/19_group.ipynb #04946379
 from __future__ import annotations
 
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import numpy as np
 import pandas as pd
@@ -15,6 +15,7 @@ from ..core.hyperparameters import Gradient
 from ..core.part import is_number, positive
 from ..data.columns import labels_of
 from ..data.objects import as_objects, shape_of
+from ..data.rows import Encoded
 from .base import Kernel, amplitude, with_variance
 
 # %% auto #0
@@ -40,9 +41,15 @@ class Group(Kernel):
 
     def read(self, X: Inputs) -> Inputs:
         """Take one column of labels, of any type."""
+        if isinstance(X, Encoded) and X.shape[1] == 1:
+            return cast(Inputs, X.raw[0])
         if shape_of(X) is None and np.ndim(rows := np.array(X, dtype=object)) == 2:
             X = rows
         return as_objects(X, "labels")
+
+    def uses(self, names: list[Any]) -> list[tuple[int, str]] | None:
+        """Take a table's column as it is."""
+        return [(0, "raw")] if len(names) == 1 else None
 
     def example_inputs(self) -> Inputs:
         """Return labels for `gplin.check`."""
@@ -55,7 +62,7 @@ class Group(Kernel):
 
     def matrix(self, X: Any, Z: Any) -> Array:
         """Compare the labels. A whole number is the same as its digits, as 7 is as "7"."""
-        codes, seen = pd.factorize(np.concatenate([X, Z]), use_na_sentinel=False)
+        codes, seen = pd.factorize(np.concatenate([X, Z], dtype=object), use_na_sentinel=False)
         codes = pd.factorize(
             np.array([*map(_spelt, labels_of(seen))], object), use_na_sentinel=False
         )[0][codes]

@@ -57,7 +57,7 @@ def _counted(likelihood: Any, f: Array) -> tuple[Array, Array]:
 
 # %% ../../nbs/likelihoods/01_observations.ipynb #9480026d
 def upper_tail(likelihood: Any, y: Array, f: Array) -> Array:
-    """Return ln P(Y > y | f) from `log_prob` alone, by a sum or an integral over what lies above."""
+    """Return ln P(Y > y | f) from `log_prob` alone, by a sum or an integral above y."""
     if likelihood.target in ("real", "positive"):
 
         def log_density(rows: Any, t: Array) -> Any:

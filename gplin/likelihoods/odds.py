@@ -131,7 +131,7 @@ class Binomial(_Odds):
         return count_tail(self, y, f, np.where(y < self.trials, tail, 0))
 
     def latent_guess(self, y: Array) -> Array:
-        """Return the log odds, with half a success and half a failure added where one is lacking."""
+        """Return the log odds, with half a success and half a failure added at either end."""
         inside = (y > 0) & (y < self.trials)
         edge = (np.clip(y, 0, self.trials) + 0.5) / (self.trials + 1)
         return np.asarray(logit(np.where(inside, y / self.trials, edge)))

@@ -83,8 +83,8 @@ class GPRegressor(RegressorMixin, GaussianProcess):  # type: ignore[misc]
     """Gaussian process regression, with the parameters and attributes of `GPClassifier`.
 
     The inference "auto" is exact under Gaussian noise, EP for other log-concave noise, Laplace's
-    method for "heteroscedastic_natural", and KL for counts, lifetimes and the rest. Hyperparameters are in the
-    units of X and y, which need no standardising.
+    method for "heteroscedastic_natural", and KL for counts, lifetimes and the rest.
+    Hyperparameters are in the units of X and y, which need no standardising.
 
     A likelihood with several latent functions, such as "heteroscedastic", takes a kernel or a list
     with one for each. Then `kernel_` and `mean_` have an entry for each. So may `mean`, where one
@@ -325,8 +325,8 @@ class GPRegressor(RegressorMixin, GaussianProcess):  # type: ignore[misc]
             if had is not None and given is None:
                 raise ValueError(
                     f"This model was fitted with {what}, so its score needs those of these rows. "
-                    f"Pass {name}=..., or {name}={int(name != 'censored')}. Cross-validation passes "
-                    "them on only after sklearn.set_config(enable_metadata_routing=True)."
+                    f"Pass {name}=..., or {name}={int(name != 'censored')}. Cross-validation "
+                    "passes them on only after sklearn.set_config(enable_metadata_routing=True)."
                 )
         y = self._fit.schema.targets(y)
         found = in_memory(self.predict(X, noise=noise, exposure=exposure, trials=trials))

@@ -68,7 +68,7 @@ def fit_rows(
     known: Known,
     **shifts: Array | None,
 ) -> GPFit:
-    """Plan and fit a GP. X is the inputs as given, and `shifts` are the rows' noises and offsets."""
+    """Plan and fit a GP. X is the inputs as given, and `shifts` are noises and offsets."""
     used, y, reasons = np.flatnonzero(table.weights), known.y, {}
     if known.censored is not None and known.censored[used].all():
         raise ValueError(

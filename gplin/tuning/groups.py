@@ -43,7 +43,7 @@ def _residuals(X: Array, y: Array) -> Array:
 
 
 def _likeness(codes: Any, residuals: Array, numbered: bool) -> float:
-    """Return minus the ln p-value of differences between labels, or 0 if they follow the numbers."""
+    """Return minus the ln p-value of the labels' differences, or 0 if they follow an order."""
     counts, k = np.bincount(codes), codes.max() + 1
     means = np.bincount(codes, residuals) / counts
     if numbered and not np.mean(np.diff(means) ** 2) > 0.8 * means.var(ddof=1):
@@ -58,11 +58,12 @@ def _subjects(frame: pd.DataFrame, table: Table, y: Array, rows: Any) -> tuple[i
     owners, found, best = np.array([at for at, _ in table.schema.labels()]), None, np.log(1e3)
     for at, column in enumerate(table.schema.columns):
         values = frame.iloc[rows, at]
-        numbered = (
-            isinstance(column, Number) and values.dtype.kind in "iuf" and (values % 1 == 0).all()
-        )
-        if not (numbered or isinstance(column, Category)) or values.isna().any():
+        if not isinstance(column, Number | Category) or values.isna().any():
             continue
+        if numbered := isinstance(column, Number):
+            values = pd.Series(np.asarray(table.X)[rows, np.flatnonzero(owners == at)[0]])
+            if np.any(values % 1):
+                continue
         codes = pd.factorize(values if numbered else values.astype(str), sort=True)[0]
         counts, others = np.bincount(codes), owners != at
         if len(counts) >= 6 and 2 <= np.median(counts) <= 100 and 0 < others.sum() <= 30:
@@ -145,7 +146,7 @@ def grouped(X: Any, table: Table, y: Array) -> tuple[Kernel, Table, str] | None:
     kernel, encoded = _structured(frame, table, at, codes, rows)
     count = codes.max() + 1
     some = rows[np.isin(codes, seeded_rows(count, max(400 * count // len(rows), 12)))]
-    price = -3 if isinstance(column, Category) and count >= 10 else 1
+    price = -3 if count >= 10 else 1
     if not _advantage(kernel, encoded.X, table, y, some[seeded_rows(len(some), 400)]) > price:
         return None
     reason = f"a shared curve plus a deviation for each {column.name!r}"
