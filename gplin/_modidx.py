@@ -829,6 +829,7 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                      'gplin.checks.losses.check_loss': ('checks/losses.html#check_loss', 'gplin/checks/losses.py'),
                                      'gplin.checks.losses.check_normalised': ( 'checks/losses.html#check_normalised',
                                                                                'gplin/checks/losses.py'),
+                                     'gplin.checks.losses.check_survival': ('checks/losses.html#check_survival', 'gplin/checks/losses.py'),
                                      'gplin.checks.losses.check_value': ('checks/losses.html#check_value', 'gplin/checks/losses.py'),
                                      'gplin.checks.losses.sample_targets': ('checks/losses.html#sample_targets', 'gplin/checks/losses.py')},
             'gplin.checks.machines': { 'gplin.checks.machines._check_form': ( 'checks/machines.html#_check_form',

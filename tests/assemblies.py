@@ -99,7 +99,8 @@ def gp(likelihood, X=ROWS, **settings):
 
 
 def machine(loss, X=ROWS, **settings):
-    cls = gplin.RiskClassifier if takes_labels(loss) else gplin.RiskRegressor
+    labels = takes_labels(loss) and loss.target != "ordinal"  # a machine regresses on grades
+    cls = gplin.RiskClassifier if labels else gplin.RiskRegressor
     return Case(
         cls(loss=loss, **({"kernel": "rbf", "C": 1.0} | settings)), X, targets(loss.target, X)
     )

@@ -112,11 +112,28 @@ def _of_known_rows(likelihood: str, name: str) -> tuple[Any, Any]:
     return model.fit(X, y, **{name: known}), X[:5]
 
 
+def _of_outcomes(likelihood: str, **settings: Any) -> tuple[Any, Any]:
+    rng = np.random.default_rng(0)
+    X, y, weights = rng.normal(size=(24, 2)), 1.0 + rng.poisson(3, 24), rng.uniform(0.5, 2, 24)
+    model = gplin.GPRegressor(likelihood=likelihood, optimize=False)
+    return model.fit(X, y, weights, **settings), X[:5]
+
+
+def _of_linked() -> tuple[Any, Any]:
+    X = np.random.default_rng(0).normal(size=(24, 2))
+    Y = np.c_[np.sin(X[:, 0]), np.where(X[:, 1] > 0, 5 - X[:, 0], np.nan)]
+    return gplin.GPRegressor(outputs="correlated", optimize=False).fit(X, Y), X[:5]
+
+
 def examples() -> dict[str, Callable[[], tuple[Any, Any]]]:
     """Return, by file name, a function that gives a small fitted model and inputs to try it on."""
     found: dict[str, Callable[[], tuple[Any, Any]]] = {"table": _of_table, "sparse": _of_sparse}
     found["columns-noise"] = partial(_of_known_rows, "gaussian", "noise")
     found["columns-exposure"] = partial(_of_known_rows, "poisson", "exposure")
+    found["rows-weights"] = partial(_of_outcomes, "gaussian")
+    found["rows-trials"] = partial(_of_outcomes, "binomial", trials=np.arange(12, 36))
+    found["rows-censored"] = partial(_of_outcomes, "weibull", censored=np.arange(24) % 3 == 0)
+    found["columns-correlated"] = _of_linked
     for name, cls in estimators().items():
         found[name] = partial(_of_estimator, cls)
         if getattr(cls().__sklearn_tags__().classifier_tags, "multi_class", False):

@@ -19,7 +19,7 @@ from ..losses.base import Loss
 from ..numerics.quadrature import integrate
 
 # %% auto #0
-__all__ = ['sample_targets', 'check_value', 'check_normalised', 'check_loss']
+__all__ = ['sample_targets', 'check_value', 'check_normalised', 'check_survival', 'check_loss']
 
 # %% ../../nbs/checks/02_losses.ipynb #57caae20
 def sample_targets(target: str, f: Array) -> Array:
@@ -167,6 +167,13 @@ def _check_gaussians(likelihood: Any, y: Array, f: Array) -> None:
     agree(density @ weights, expected, 1e-3, "gaussians describes another density than log_prob")
 
 
+def check_survival(likelihood: Any, y: Array, f: Array) -> None:
+    """Compare `log_survival` with the sum or the integral of the density."""
+    both = likelihood.log_survival(y, f), Likelihood.log_survival(likelihood, y, f)
+    found, expected = np.maximum(both, -500)  # a binomial's tail ends
+    agree(found, expected, 1e-3, "log_survival describes another density than log_prob", 1e-2)
+
+
 def _check_additive(likelihood: Any, y: Array, f: Array) -> None:
     mirrored = likelihood.log_prob(f - y, np.zeros_like(f))
     agree(
@@ -211,6 +218,7 @@ def check_loss(findings: Findings, loss: Any) -> None:
         ("conjugate", _check_conjugate, overrides(loss, base, "conjugate")),
         ("derivatives", _check_derivatives, overrides(loss, base, "derivatives")),
         ("gaussians", _check_gaussians, is_likelihood and overrides(loss, base, "gaussians")),
+        ("log_survival", check_survival, is_likelihood and overrides(loss, base, "log_survival")),
         ("additive noise", _check_additive, is_likelihood and loss.additive),
         ("expected_bound", _check_bound, callable(getattr(loss, "expected_bound", None))),
     ]:
@@ -221,6 +229,12 @@ def check_loss(findings: Findings, loss: Any) -> None:
     for name, _ in inspect.getmembers(base, inspect.isfunction):
         needs = set(_parameters(base, name))
         numerical = needs & {"f", "mean", "v"} and needs <= arguments.keys()
-        given = name in base.__abstractmethods__ or name in ("derivatives", "gaussians", "doubts")
+        given = name in {
+            *base.__abstractmethods__,
+            "derivatives",
+            "gaussians",
+            "doubts",
+            "log_survival",
+        }
         if numerical and not given and overrides(loss, base, name):
             findings.run(name, _check_override, loss, base, name, arguments)

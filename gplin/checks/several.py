@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from .base import Fault, Findings, agree, overrides
-from .losses import check_normalised, check_value, sample_targets
+from .losses import check_normalised, check_survival, check_value, sample_targets
 from ..core.arrays import Array
 from ..inference.joint import curvature
 from ..likelihoods.base import Likelihood
@@ -78,8 +78,7 @@ def check_several(findings: Findings, loss: Any) -> None:
         if applies:
             findings.run(name, check, loss, y, f)
     if is_likelihood and overrides(loss, Likelihood, "log_survival"):
-        tails = loss.log_survival(y, f), Likelihood.log_survival(loss, y, f)
-        findings.run("log_survival", agree, *tails, 1e-3, "it disagrees with the integral", 1e-2)
+        findings.run("log_survival", check_survival, loss, y, f)
     # A Gaussian reaches the impossible values of a constrained one, so it has no default average.
     for name in ("expected_jointly", "log_predictive", "predictive_moments"):
         if is_likelihood and not loss.constrained and overrides(loss, Likelihood, name):

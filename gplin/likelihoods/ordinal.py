@@ -89,9 +89,9 @@ class Ordinal(Likelihood):
     def log_prob(self, y: Array, f: Array) -> Array:
         """Return the ln probability of each grade."""
         ends, grade = np.r_[-np.inf, self.thresholds, np.inf], y.astype(int)
-        a, b = ends[grade] - f, ends[grade + 1] - f
+        a, b = ends.take(grade, mode="clip") - f, ends.take(grade + 1, mode="clip") - f
         top, bottom = log_ndtr(np.minimum(b, -a)), log_ndtr(np.minimum(a, -b))
-        return np.asarray(top + np.log(np.maximum(-np.expm1(bottom - top), 1e-300)))
+        return np.asarray(top + np.log(np.fmax(-np.expm1(bottom - np.fmax(top, -1e300)), 1e-300)))
 
     def derivatives(self, y: Array, f: Array, order: int = 2) -> tuple[Array, ...]:
         """Return derivatives of the negative log probability."""

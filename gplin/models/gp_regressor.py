@@ -165,6 +165,11 @@ class GPRegressor(RegressorMixin, GaussianProcess):  # type: ignore[misc]
         schema = replace(table.schema, target_names=column_names(y))
         if self.outputs == "correlated":
             return self._adopt(fit_linked(self, kernel, replace(table, schema=schema), y, given))
+        for row in np.flatnonzero(pd.isna(np.asarray(y)).any(axis=1))[:1]:
+            raise ValueError(
+                f"y is missing (NaN) at row {row} (counting from 0). Drop that row, or pass "
+                'outputs="correlated", which learns from the targets that a row has.'
+            )
         each = split(len(columns), y=y, **given)
         return self._adopt(side_by_side(self, schema, [fit(**own) for own in each]))
 

@@ -51,7 +51,8 @@ def table(text):
 
 
 # exact needs Gaussian noise, and label_regression two classes. vb needs a Gaussian-shaped lower
-# bound, which Poisson's exp(-exp(f)) falls too fast to have. laplace needs a second derivative.
+# bound, which the exp(-exp(f)) of the Poisson, the gamma and the Weibull falls too fast to have.
+# laplace needs a second derivative.
 # With several latent functions: laplace needs log-concavity, ep needs probit margins, and kl
 # needs a few functions for its quadrature and no impossible values, such as a negative precision.
 METHODS = table("""
@@ -62,6 +63,12 @@ logistic                   .      +        auto  +     +   +          +   +     
 laplace                    .      .        auto  +     +   +          +   .                 +
 student_t                  .      +        +     auto  +   +          +   .                 +
 poisson                    .      +        +     auto  .   +          +   .                 +
+negative_binomial          .      +        +     auto  +   +          +   .                 +
+binomial                   .      +        +     auto  +   +          +   .                 +
+gamma                      .      +        +     auto  .   +          +   .                 +
+weibull                    .      +        +     auto  .   +          +   .                 +
+log_normal                 auto   +        +     +     +   +          +   .                 +
+ordinal                    .      +        auto  +     +   +          +   .                 +
 softmax                    .      auto     .     .     .   .          .   .                 +
 multinomial_probit         .      +        auto  .     .   .          .   .                 +
 heteroscedastic            .      .        .     auto  .   .          .   .                 +
@@ -89,6 +96,12 @@ gaussian                   +     +       .    .           .    newton  newton   
 probit                     +     +       .    .           .    newton  newton      newton
 logistic                   +     +       .    .           .    newton  newton      newton
 poisson                    +     +       .    .           .    newton  newton      newton
+negative_binomial          +     +       .    .           .    newton  newton      newton
+binomial                   +     +       .    .           .    newton  newton      newton
+gamma                      +     +       .    .           .    newton  newton      newton
+weibull                    +     +       .    .           .    newton  newton      newton
+log_normal                 +     +       .    .           .    newton  newton      newton
+ordinal                    +     +       .    .           .    newton  newton      newton
 softmax                    .     +       .    .           .    newton  newton      newton
 multinomial_probit         .     +       .    .           .    newton  newton      newton
 heteroscedastic_natural    .     +       .    .           .    newton  newton      newton
