@@ -154,7 +154,5 @@ if __name__ == "__main__":
         if job.__name__ in sys.argv[1:] or not sys.argv[1:]:
             with threadpool_limits(1):
                 start, found = time.process_time(), job()
-            print(
-                f"\n{job.__name__}, {time.process_time() - start:.0f} s\n{found.round(4).to_string()}",
-                flush=True,
-            )
+            print(f"\n{job.__name__}, {time.process_time() - start:.0f} s")
+            print(found.round(4).to_string(), flush=True)

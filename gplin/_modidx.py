@@ -4272,7 +4272,7 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                    'gplin/tuning/linked.py'),
                                      'gplin.tuning.linked.OutputNoise.log_prob': ( 'tuning/linked.html#outputnoise.log_prob',
                                                                                    'gplin/tuning/linked.py'),
-                                     'gplin.tuning.linked.first_loadings': ('tuning/linked.html#first_loadings', 'gplin/tuning/linked.py'),
+                                     'gplin.tuning.linked.first_links': ('tuning/linked.html#first_links', 'gplin/tuning/linked.py'),
                                      'gplin.tuning.linked.learn_links': ('tuning/linked.html#learn_links', 'gplin/tuning/linked.py')},
             'gplin.tuning.machines': { 'gplin.tuning.machines.MachineSearch': ( 'tuning/machines.html#machinesearch',
                                                                                 'gplin/tuning/machines.py'),

@@ -62,10 +62,12 @@ class Group(Kernel):
 
     def matrix(self, X: Any, Z: Any) -> Array:
         """Compare the labels. A whole number is the same as its digits, as 7 is as "7"."""
+        if X.dtype.kind == Z.dtype.kind == "i":
+            return np.asarray(amplitude(self) * (X[:, None] == Z))
         codes, seen = pd.factorize(np.concatenate([X, Z], dtype=object), use_na_sentinel=False)
-        codes = pd.factorize(
-            np.array([*map(_spelt, labels_of(seen))], object), use_na_sentinel=False
-        )[0][codes]
+        if set(map(type, seen)) != {str}:
+            spelt = np.array([*map(_spelt, labels_of(seen))], object)
+            codes = pd.factorize(spelt, use_na_sentinel=False)[0][codes]
         return np.asarray(amplitude(self) * (codes[: len(X), None] == codes[len(X) :]))
 
     def diag(self, X: Inputs) -> Array:

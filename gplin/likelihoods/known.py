@@ -28,7 +28,7 @@ class Known:
 
     y: Array
     weights: Array | None = None
-    details: Array | None = None
+    details: Any = None
     censored: Any = None
 
     @property

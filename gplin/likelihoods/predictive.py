@@ -126,7 +126,7 @@ def _inverted_survival(new: Predictive, level: float) -> Array:
         step = (ndtri(level) - z) * h / np.maximum(later - z, 1e-12)
         return step.clip(-4000 * h, 4000 * h), 1e-4 * h
 
-    return np.exp(find_roots(newton, np.log(mean) + width * ndtri(level)))
+    return np.asarray(np.exp(find_roots(newton, np.log(mean) + width * ndtri(level))))
 
 # %% ../../nbs/likelihoods/07_predictive.ipynb #3a7ce7c7
 @dataclass(frozen=True)

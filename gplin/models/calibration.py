@@ -93,12 +93,14 @@ def _score(likelihood: Any, known: Known, mean: Array) -> float:
     space, unit = Coordinates(likelihood), np.std(known.y - mean) if real else 1.0
 
     def loss(x: Array) -> float:
-        posed, y = known.posed(space.at(x[1:].clip(-300, 300)) if space.fields else likelihood)
-        return float(np.fmin(-posed.log_prob(y, f + unit * x[0]).sum(), 1e300))
+        posed, y = known.posed(space.at(x[2:].clip(-300, 300)) if space.fields else likelihood)
+        return float(
+            np.fmin(-posed.log_prob(y, f + unit * x[0] + x[1] * (f - f.mean())).sum(), 1e300)
+        )
 
-    start = np.r_[0.0, space.theta(likelihood) if space.fields else []]
+    start = np.r_[0.0, 0.0, space.theta(likelihood) if space.fields else []]
     options = {
-        "initial_simplex": start + np.eye(len(start) + 1, len(start)),
+        "initial_simplex": start + np.eye(len(start) + 1, len(start)) / 2,
         "xatol": 0.01,
         "fatol": 0.01,
     }

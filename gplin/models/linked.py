@@ -32,7 +32,7 @@ from .gp_fit import GPFit, fit_gp
 from .plan import likelihood_for, plan_gp
 from .target_columns import side_by_side
 from ..tuning.learning import condition
-from ..tuning.linked import OutputNoise, first_loadings, learn_links
+from ..tuning.linked import OutputNoise, first_links, learn_links
 from ..tuning.mixture import Mixture
 from ..tuning.weights import counted_once
 
@@ -162,22 +162,18 @@ def _start(fits: list[GPFit], X: Inputs, Y: Array, centres: Array, scales: Array
     """Return the model of the standardised targets from which the search starts."""
     seen, models = ~np.isnan(Y), [fit.mixture.models[0] for fit in fits]
     completed = np.where(seen, Y, np.column_stack([fit.mixture.mean(X) for fit in fits]))
-    best = max(
-        range(len(fits)),
-        key=lambda a: (
-            seen[:, a].sum(),
-            -setting(models[a].likelihood, "variance") / scales[a] ** 2,
-        ),
-    )
+    noises = np.array([setting(model.likelihood, "variance") for model in models]) / scales**2
+    loadings, linked = first_links((completed - centres) / scales, seen)
+    best = np.lexsort((-noises, seen.sum(axis=0), linked))[-1]
     kernel = Linked(
         kernel=models[best].kernel,
         own=tuple(model.kernel for model in models),
-        loadings=first_loadings((completed - centres) / scales, seen),
+        loadings=loadings,
         shares=np.full(len(fits), 0.1),
         units=np.r_[scales[best], scales],
     )
     noise = OutputNoise(
-        variances=np.array([setting(model.likelihood, "variance") for model in models]) / scales**2,
+        variances=noises,
         fixed=() if hyperparameters(models[0].likelihood) else ("variances",),
     )
     return GPModel(kernel=kernel, likelihood=noise, mean=0.0, fixed=("mean",))

@@ -83,6 +83,8 @@ def fit_rows(
         if found := grouped(X, table, Y if offset is None else Y - offset):
             kernel, table, reasons["kernel"] = found
             estimator = clone(estimator).set_params(kernel=kernel)
+            if is_auto(estimator.search_rows) and len(used) > 2000:  # as for any wide table
+                estimator.set_params(search_rows=2000)
     known = replace(known, weights=None if np.all(table.weights[used] == 1) else table.weights)
     table, known = table.subset(used), known.subset(used)
     rest: dict[str, Any] = {name: a if a is None else a[used] for name, a in shifts.items()}

@@ -13,7 +13,6 @@ import pandas as pd
 from scipy import stats
 
 from ..core.arrays import Array, Inputs
-from ..core.errors import NumericalError
 from ..core.part import assembled
 from ..data.chunks import is_lazy, seeded_rows
 from ..data.columns import Category, Number, in_memory
@@ -24,20 +23,23 @@ from ..kernels.base import Kernel
 from ..kernels.dot_product import Linear
 from ..kernels.group import Group
 from ..kernels.stationary import Matern
+from .base import Search
 from .choice import choose_kernel
-from .learning import learn
+from .coordinates import Coordinates
+from .maximum import Climb
 from .scales import is_plain, scales_of
 from .surrogate import best_regression
+from .survey import Survey
 
 # %% auto #0
 __all__ = ['grouped']
 
 # %% ../../nbs/tuning/20_groups.ipynb #99df3f90
-def _residuals(X: Array, y: Array) -> Array:
-    """Return what a sum of broken lines, one for each feature, leaves unexplained."""
+def _residuals(X: Array, y: Array, bent: Any) -> Array:
+    """Return what a line for each feature leaves unexplained. Those marked `bent` have knots."""
     U = (X - X.mean(axis=0)) / np.where(np.ptp(X, axis=0), X.std(axis=0), 1)
-    knots = np.quantile(U, [0.2, 0.4, 0.6, 0.8], axis=0)
-    B = np.hstack([U, *(np.maximum(U - knot, 0) for knot in knots)])
+    knots = np.quantile(U[:, bent], [0.2, 0.4, 0.6, 0.8], axis=0)
+    B = np.hstack([U, *(np.maximum(U[:, bent] - knot, 0) for knot in knots)])
     B, y = B - B.mean(axis=0), y - y.mean()
     return np.asarray(y - B @ np.linalg.solve(B.T @ B + np.eye(B.shape[1]), B.T @ y))
 
@@ -50,6 +52,8 @@ def _likeness(codes: Any, residuals: Array, numbered: bool) -> float:
         return 0.0
     within = np.sum((residuals - means[codes]) ** 2) / (len(codes) - k)
     ratio = counts @ means**2 / (k - 1) / within if within else 0.0
+    if ratio < 1 + len(codes) / k / 9:  # the labels hold less than a tenth of the variance
+        return 0.0
     return float(min(-stats.f.logsf(ratio, k - 1, len(codes) - k), 700 + ratio))
 
 
@@ -68,7 +72,10 @@ def _subjects(frame: pd.DataFrame, table: Table, y: Array, rows: Any) -> tuple[i
         counts, others = np.bincount(codes), owners != at
         if len(counts) >= 6 and 2 <= np.median(counts) <= 100 and 0 < others.sum() <= 30:
             some = np.flatnonzero(codes % (len(rows) // 5000 + 1) == 0)
-            residuals = _residuals(np.asarray(table.X)[rows[some]][:, others], y[rows[some]])
+            X, kept = np.asarray(table.X)[rows[some]], others | numbered
+            # A curve in a fact about the subject, such as a weight, could pass through every mean.
+            within = pd.DataFrame(X).groupby(codes[some]).nunique().max().to_numpy() > 1
+            residuals = _residuals(X[:, kept], y[rows[some]], (within | ~others)[kept])
             likeness = _likeness(
                 np.unique(codes[some], return_inverse=True)[1], residuals, numbered
             )
@@ -121,11 +128,18 @@ def _advantage(kernel: Kernel, X: Inputs, table: Table, y: Array, rows: Any) -> 
     start = evidence.resolved(
         GPModel(kernel=kernel, likelihood=assembled("likelihoods", "gaussian"))
     )
-    tuner = assembled("tuners", "average").replace(n_settings=1)
-    try:
-        kernel = learn(evidence, evidence, start, tuner, 0, None)[0].models[0].kernel
-    except NumericalError:
-        return -np.inf
+    theta, names = (space := Coordinates(start)).theta(start), np.array(space.names)
+    unit = np.where(names == "mean", y.std(), 1)
+    search = Search(
+        evidence,
+        Survey(space, theta, unit, [theta], None, None, np.arange(len(theta))),
+        0,
+        None,
+        True,
+    )
+    kernel = search.model(
+        Climb(search, search.log_evidence, search.full_prior).run([0 * theta]).points[0]
+    ).kernel
     ours, theirs = (
         best_regression(K, y[:, None], True, True, None).log_evidence
         for K in (kernel(evidence.X), usual.kernel(plain))

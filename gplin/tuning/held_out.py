@@ -54,7 +54,7 @@ class _HeldOut(Tuner):
 def left_out(posterior: Posterior) -> Predictive:
     """Return the distribution of each training target, given the others."""
     (mean, var), problem = posterior.cavities(), posterior.problem
-    if var.ndim == 1:  # beside negative sites, a cavity may be wider than any Gaussian
+    if var.ndim == 1 and not np.all(var >= 0):  # beside negative sites, it may be no Gaussian
         var = np.where(var >= 0, var, problem.gram.diag())
     return Predictive((problem.plain_likelihood,), np.ones(1), mean[:, None], var[:, None])
 

@@ -23,7 +23,7 @@ from .mixture import Mixture
 from .survey import Survey
 
 # %% auto #0
-__all__ = ['OutputNoise', 'first_loadings', 'learn_links']
+__all__ = ['OutputNoise', 'first_links', 'learn_links']
 
 # %% ../../nbs/tuning/21_linked.ipynb #d35bf6b3
 class OutputNoise(Likelihood):
@@ -47,8 +47,8 @@ class OutputNoise(Likelihood):
         return log_normal(y - f, self.variances[self.outputs])
 
 # %% ../../nbs/tuning/21_linked.ipynb #20d4b317
-def first_loadings(completed: Array, seen: Any) -> Array:
-    """Return loadings for a table of standardised targets, of which these were `seen`."""
+def first_links(completed: Array, seen: Any) -> tuple[Array, Any]:
+    """Return loadings for targets of which these were `seen`, and mark the most linked."""
     L, counts = completed.shape[1], seen.sum(axis=0)
     C = np.eye(L)
     for a, b in zip(*np.triu_indices(L, 1), strict=True):
@@ -56,7 +56,9 @@ def first_loadings(completed: Array, seen: Any) -> Array:
         C[a, b] = C[b, a] = np.corrcoef(pair.T)[0, 1] if np.ptp(pair, axis=0).all() else 0
     values, vectors = np.linalg.eigh(C)
     rank = min(L - 1, 4)
-    return np.asarray(vectors[:, -rank:] * np.sqrt(values[-rank:].clip(0.01))).ravel()
+    loadings = vectors[:, -rank:] * np.sqrt(values[-rank:].clip(0.01))
+    strengths = np.abs(C - np.eye(L)).max(axis=1)
+    return loadings.ravel(), strengths >= 0.9 * strengths.max()
 
 # %% ../../nbs/tuning/21_linked.ipynb #57885586
 def learn_links(

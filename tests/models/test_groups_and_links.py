@@ -14,6 +14,7 @@ from gplin import GPClassifier, GPRegressor
 from gplin.checks.fits import reloaded
 from gplin.kernels.linked import Tagged
 from gplin.models.summary import summary
+from gplin.tuning.groups import grouped
 
 
 def test_sleepstudy():
@@ -34,10 +35,16 @@ def test_subjects_of_a_classifier_and_a_quantity_that_is_none():
     rng = np.random.default_rng(0)
     X = pd.DataFrame({"x": rng.normal(size=150), "who": [f"p{k % 15}" for k in range(150)]})
     y = X["x"] + 2 * np.tile(rng.normal(size=15), 10) + 0.5 * rng.normal(size=150)
-    assert "each 'who'" in GPClassifier(tuner="maximum").fit(X, y > 0).plan_.reasons["kernel"]
+    assert "each 'who'" in GPClassifier().fit(X, y > 0).plan_.reasons["kernel"]
     X["who"] = np.arange(150) % 15
     y = X["x"] + np.sin(X["who"] / 2) + 0.2 * rng.normal(size=150)
     assert "who" not in GPRegressor(tuner="maximum").fit(X, y).plan_.reasons["kernel"]
+
+
+def test_an_age_with_a_weak_effect_is_no_subject():
+    table = data("carData", "WVS")
+    X, y = table[["country", "age", "gender"]], 1.0 * (table["poverty"] == "Too Little").to_numpy()
+    assert grouped(X, GPRegressor()._read(X)[1].with_numbers(y), y) is None
 
 
 def test_meats():

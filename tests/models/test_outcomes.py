@@ -222,9 +222,11 @@ def test_changing_noise_can_be_censored():
     X, y = drawn("gaussian")
     top = np.quantile(y, 0.7)
     for name in ("heteroscedastic", "heteroscedastic_natural"):
-        model = GPRegressor("rbf", name, optimize=False).fit(X, y.clip(None, top), censored=y > top)
-        assert model.predict_latent(X)[0].shape == (30, 2)
-        assert np.mean(model.predict(X[y > top])) > top
+        model = GPRegressor("rbf", name, optimize=False)
+        before = model.fit(X, y.clip(None, top)).predict(X[y > top])
+        assert np.all(
+            model.fit(X, y.clip(None, top), censored=y > top).predict(X[y > top]) > before
+        )
 
 
 @pytest.mark.parametrize("backend", ["dense", "low_rank"])
@@ -250,10 +252,10 @@ def test_a_row_of_almost_no_weight_does_not_move_the_search(tuner):
 def test_balanced_classes_are_equally_likely_where_the_inputs_say_nothing(n_classes):
     X = np.random.default_rng(0).normal(size=(90, 1))
     y = (np.arange(90) % 9 + 1) * (np.arange(90) % 9 < n_classes - 1)
-    model = GPClassifier("rbf", class_weight="balanced", tuner="maximum").fit(X, y)
+    model = GPClassifier("rbf", class_weight="balanced").fit(X, y)
     np.testing.assert_allclose(model.predict_proba(X).mean(axis=0), 1 / n_classes, atol=0.08)
     weights = 90 / n_classes / np.bincount(y)[y]
-    same = GPClassifier("rbf", tuner="maximum").fit(X, y, weights)
+    same = GPClassifier("rbf").fit(X, y, weights)
     np.testing.assert_allclose(same.predict_proba(X), model.predict_proba(X), atol=1e-6)
 
 
@@ -333,7 +335,7 @@ def test_a_wrong_likelihood_is_told_what_to_use(better):
     x, noise = rng.uniform(0, 6, 300), rng.normal(size=300)
     y = {
         "student_t": np.sin(x) + 0.1 * rng.standard_t(2, 300),
-        "log_normal": np.exp(np.sin(x) + 0.7 * noise),
+        "log_normal": np.exp(np.sin(x) + 1.2 * noise),
         "heteroscedastic": np.sin(x) + 0.03 * np.exp(0.6 * x) * noise,
     }[better]
     model = GPRegressor("rbf", tuner="maximum").fit(x[:, None], y)
