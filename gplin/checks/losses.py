@@ -13,12 +13,13 @@ import numpy as np
 from .base import Fault, Findings, agree, gradients_agree, overrides
 from ..core.arrays import Array
 from ..core.hyperparameters import hyperparameters
+from ..core.part import setting
 from ..likelihoods.base import Likelihood
 from ..losses.base import Loss
 from ..numerics.quadrature import integrate
 
 # %% auto #0
-__all__ = ['sample_targets', 'check_value', 'check_normalised', 'check_loss']
+__all__ = ['sample_targets', 'check_value', 'check_normalised', 'check_survival', 'check_loss']
 
 # %% ../../nbs/checks/02_losses.ipynb #57caae20
 def sample_targets(target: str, f: Array) -> Array:
@@ -27,7 +28,9 @@ def sample_targets(target: str, f: Array) -> Array:
     noisy = f + 0.4 * rng.normal(size=len(f))
     if target == "binary":
         return np.where(noisy > np.median(noisy), 1.0, -1.0)
-    if target == "class":
+    if target == "successes":
+        return np.where(noisy > np.median(noisy), 1.0, 0.0)
+    if target in ("class", "ordinal"):
         return np.asarray(noisy.argsort().argsort() * 3 // len(f), dtype=np.float64)
     if target == "count":
         return rng.poisson(np.exp(noisy + 1)).astype(np.float64)
@@ -89,6 +92,10 @@ def check_normalised(likelihood: Any, y: Array, f: Array) -> None:
     f, target = np.array([-1.3, 0.0, 0.4, 2.1]) if f.ndim == 1 else f[:4], likelihood.target
     first = f if f.ndim == 1 else f[:, 0]
     outcomes = {"class": range(f.shape[-1]), "binary": (-1, 1), "count": range(100_000)}
+    outcomes |= {
+        "successes": range(100_000),
+        "ordinal": range(setting(likelihood, "n_grades") or 3),
+    }
     if target in outcomes:
         y = np.array(outcomes[target], dtype=float)
         terms = (likelihood.log_prob(y, np.repeat(at, len(y), axis=0)) for at in f[:, None])
@@ -160,6 +167,13 @@ def _check_gaussians(likelihood: Any, y: Array, f: Array) -> None:
     agree(density @ weights, expected, 1e-3, "gaussians describes another density than log_prob")
 
 
+def check_survival(likelihood: Any, y: Array, f: Array) -> None:
+    """Compare `log_survival` with the sum or the integral of the density."""
+    both = likelihood.log_survival(y, f), Likelihood.log_survival(likelihood, y, f)
+    found, expected = np.maximum(both, -500)  # a binomial's tail ends
+    agree(found, expected, 1e-3, "log_survival describes another density than log_prob", 1e-2)
+
+
 def _check_additive(likelihood: Any, y: Array, f: Array) -> None:
     mirrored = likelihood.log_prob(f - y, np.zeros_like(f))
     agree(
@@ -204,6 +218,7 @@ def check_loss(findings: Findings, loss: Any) -> None:
         ("conjugate", _check_conjugate, overrides(loss, base, "conjugate")),
         ("derivatives", _check_derivatives, overrides(loss, base, "derivatives")),
         ("gaussians", _check_gaussians, is_likelihood and overrides(loss, base, "gaussians")),
+        ("log_survival", check_survival, is_likelihood and overrides(loss, base, "log_survival")),
         ("additive noise", _check_additive, is_likelihood and loss.additive),
         ("expected_bound", _check_bound, callable(getattr(loss, "expected_bound", None))),
     ]:
@@ -214,6 +229,12 @@ def check_loss(findings: Findings, loss: Any) -> None:
     for name, _ in inspect.getmembers(base, inspect.isfunction):
         needs = set(_parameters(base, name))
         numerical = needs & {"f", "mean", "v"} and needs <= arguments.keys()
-        given = name in base.__abstractmethods__ or name in ("derivatives", "gaussians", "doubts")
+        given = name in {
+            *base.__abstractmethods__,
+            "derivatives",
+            "gaussians",
+            "doubts",
+            "log_survival",
+        }
         if numerical and not given and overrides(loss, base, name):
             findings.run(name, _check_override, loss, base, name, arguments)
