@@ -170,6 +170,10 @@ class Sum(_Combination):
         """Add the diagonals."""
         return reduce(add, (_diag(term, X) for term in self.terms))
 
+    def summands(self) -> list[Kernel]:
+        """List the terms, and open those that are sums themselves."""
+        return [each for term in self.terms for each in term.summands()]
+
     def vjp(self, X: Inputs, Z: Inputs, G: Array) -> Gradient:
         """Contract every term with G."""
         return summed(_keyed_gradient(*term, X, Z, G) for term in self._keyed())
@@ -262,6 +266,10 @@ class Scaled(Wrapper):
     def diag(self, X: Inputs) -> Array:
         """Scale the inner diagonal."""
         return amplitude(self) * self.kernel.diag(X)
+
+    def summands(self) -> list[Kernel]:
+        """Scale each of the inner kernel's."""
+        return [amplitude(self) * term for term in self.kernel.summands()]
 
     def vjp(self, X: Inputs, Z: Inputs, G: Array) -> Gradient:
         """Add the inner kernel's gradient to that of the variance."""

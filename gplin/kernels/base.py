@@ -133,6 +133,10 @@ class Kernel(Part):
         """Whether `features` is given."""
         return type(self).features is not Kernel.features
 
+    def summands(self) -> list[Kernel]:
+        """Return kernels that add up to this one. Each `read`s what this one has read."""
+        return [self]
+
     def on(self, *columns: Any) -> Kernel:
         """Return this kernel on some columns alone, given by position or by DataFrame name."""
         chosen = columns[0] if len(columns) == 1 and np.ndim(columns[0]) else columns
@@ -154,7 +158,7 @@ class Kernel(Part):
     def __init_subclass__(cls) -> None:
         """Drop inherited shortcuts when a subclass changes the kernel that they stand for."""
         fast = "features", "coefficients", "has_features", "prepare"
-        drop_shortcuts(cls, Kernel, "matrix", "diag", "vjp", *fast)
+        drop_shortcuts(cls, Kernel, "matrix", "diag", "vjp", "summands", *fast)
         drop_shortcuts(cls, Kernel, "profile", *fast)
         super().__init_subclass__()
 

@@ -75,6 +75,10 @@ class Columns(Kernel):
         """Return the inner kernel's diagonal on the chosen columns."""
         return self.kernel.diag(self._chosen(X))
 
+    def summands(self) -> list[Kernel]:
+        """Put each of the inner kernel's on the chosen columns."""
+        return [term.on(self.columns) for term in self.kernel.summands()]
+
     def vjp(self, X: Inputs, Z: Inputs, G: Array) -> Gradient:
         """Return the inner kernel's gradient on the chosen columns."""
         return inner_gradient(self, "kernel", self._chosen(X), self._chosen(Z), G)

@@ -11,6 +11,7 @@ from dataclasses import replace
 from functools import wraps
 from typing import Any, ClassVar, Self
 
+import pandas as pd
 from sklearn import get_config
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import ConvergenceWarning
@@ -24,6 +25,7 @@ from ..core.methods import is_auto
 from ..core.part import assembled, assign
 from ..core.progress import progress
 from ..data.chunks import gathered
+from ..data.columns import in_memory
 from ..data.table import Table, read_table
 from ..kernels.base import Kernel
 from ..kernels.precomputed import training_rows
@@ -32,7 +34,7 @@ from .summary import summary_html
 from ..tuning.scales import unit_free_kernel
 
 # %% auto #0
-__all__ = ['as_one', 'Model']
+__all__ = ['as_one', 'Model', 'labelled']
 
 # %% ../../nbs/models/01_base.ipynb #aeaa8115
 def as_one(spec: Any) -> Kernel:
@@ -150,3 +152,14 @@ class Model(BaseEstimator):  # type: ignore[misc]
             tags.input_tags.sparse = kernel.accepts_sparse
             tags.input_tags.allow_nan = kernel.takes_numbers
         return tags
+
+# %% ../../nbs/models/01_base.ipynb #a0d18178
+def labelled(tables: list[list[pd.DataFrame]], keys: Any, X: Any, spread: bool) -> Any:
+    """Join each function's table of values, and if `spread` its table of spreads too."""
+    joined = [
+        pd.concat(each, axis=1, keys=list(keys)) if each[1:] else each[0]
+        for each in zip(*tables, strict=True)
+    ]
+    if isinstance(X := in_memory(X), pd.DataFrame | pd.Series):
+        joined = [table.set_axis(X.index) for table in joined]
+    return tuple(joined) if spread else joined[0]

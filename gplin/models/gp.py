@@ -26,7 +26,8 @@ from ..inference.base import Inference, Posterior, gaussian_draws
 from ..kernels.base import Kernel
 from ..likelihoods.base import Likelihood
 from ..likelihoods.predictive import Predictive
-from .base import Model, as_one
+from .base import Model, as_one, labelled
+from .components import gp_components
 from .gp_fit import GPFit
 from .lazy import lazily
 from .target_columns import for_each_column
@@ -169,6 +170,27 @@ class GaussianProcess(Model):
         cov = self._fit.mixture.covariance(X)
         np.fill_diagonal(cov, var)
         return mean, cov.reshape(2 * var.shape)
+
+    def _tables(self, answer: Callable[[GPFit], list[list[pd.DataFrame]]]) -> tuple[Any, Any]:
+        """Return the answer's tables for each latent function or target column, and their keys."""
+        if not (models := self._fit.results.get("estimators")):
+            tables, classes = answer(self._fit), self._fit.schema.classes
+            return tables, range(len(tables)) if classes is None else classes
+        tables = [[*labelled(*own._tables(answer), None, True)] for own in models]
+        return tables, self._fit.schema.target_names or range(len(models))
+
+    def predict_components(self, X: Inputs, return_std: bool = False) -> Any:
+        """Return the posterior mean of each term of the kernel's sum, as a column of a DataFrame.
+
+        With `mean_`, the columns add up to the mean of `predict_latent`. `return_std` adds a second
+        table, of standard deviations. Several latent functions, classes or target columns are an
+        outer level of the columns.
+        """
+        X = in_memory(X)
+        inputs = self._joint_inputs(X) if return_std else self._new_inputs(X)
+        return labelled(
+            *self._tables(lambda fit: gp_components(fit, inputs, return_std)), X, return_std
+        )
 
     @for_each_column
     def sample_posterior(self, X: Inputs, n_samples: int = 1, random_state: Any = None) -> Array:
