@@ -5,8 +5,8 @@
 # %% auto #0
 __all__ = ['GPClassifier', 'GPRegressor', 'RiskClassifier', 'RiskRegressor', 'StructuredPredictor', 'NoveltyDetector',
            'KernelPCA', 'KernelFeatures', 'KernelCCA', 'MeanClassifier', 'NadarayaWatson', 'mmd_test', 'hsic_test',
-           'compare', 'evidence_map', 'check', 'save', 'load', 'plot', 'kernels', 'losses', 'likelihoods', 'inference',
-           'solvers', 'spaces', 'backends', 'tuning', 'Part', 'positive', 'real', 'parts', 'register',
+           'compare', 'evidence_map', 'suggest', 'check', 'save', 'load', 'plot', 'kernels', 'losses', 'likelihoods',
+           'inference', 'solvers', 'spaces', 'backends', 'tuning', 'Part', 'positive', 'real', 'parts', 'register',
            'IncompatibleParts', 'PluginError', 'NumericalError']
 
 # %% ../nbs/99_api.ipynb #ee5d353d
@@ -31,6 +31,7 @@ from .models.means import MeanClassifier
 from .models.novelty import NoveltyDetector
 from .models.risk import RiskClassifier, RiskRegressor
 from .models.structured import StructuredPredictor
+from .models.suggest import suggest
 from .storage import load, save
 
 # %% ../nbs/99_api.ipynb #e76eb3fb
@@ -62,6 +63,7 @@ _all_ = [
     "hsic_test",
     "compare",
     "evidence_map",
+    "suggest",
     "check",
     "save",
     "load",

@@ -14,7 +14,21 @@ from ..data.rows import take
 from .base import Posterior
 
 # %% auto #0
-__all__ = ['greedy_design']
+__all__ = ['Planned', 'greedy_design']
+
+# %% ../../nbs/inference/20_design.ipynb #3ede3ce8
+class Planned:
+    """Measurements that are yet to be made. `root` is the inverse of their Cholesky factor."""
+
+    def __init__(self) -> None:
+        self.root = np.zeros((0, 0))
+
+    def add(self, covariances: Array, variance: float) -> None:
+        """Plan one more, given its covariance with each earlier one, and its noisy variance."""
+        u = self.root @ covariances
+        left = max(variance - u @ u, 1e-13 * variance, 1e-300)
+        self.root = np.pad(self.root, (0, 1))
+        self.root[-1] = np.r_[-u @ self.root[:-1, :-1], 1] / np.sqrt(left)
 
 # %% ../../nbs/inference/20_design.ipynb #01492503
 def greedy_design(
@@ -29,14 +43,14 @@ def greedy_design(
     var = posterior.variance(candidates)
     var, C = var.reshape(len(var), -1)[:, 0].copy(), covariance(targets)
     chosen: list[int] = []
-    updates = np.zeros((count, len(var)))
+    planned, columns = Planned(), np.zeros((count, len(var)))
     for step in range(count):
-        total = np.maximum(var, 0) + noise + 1e-300
-        reduction = np.vecdot(C, C) / total
+        reduction = np.vecdot(C, C) / (np.maximum(var, 0) + noise + 1e-300)
         reduction[chosen] = -1
         chosen.append(best := int(reduction.argmax()))
-        column = covariance(take(candidates, [best]))[:, 0] - updates[:, best] @ updates
-        updates[step] = column / np.sqrt(total[best])
-        C -= np.outer(column / total[best], C[best])
-        var -= updates[step] ** 2
+        columns[step] = covariance(take(candidates, [best]))[:, 0]
+        planned.add(columns[:step, best], max(columns[step, best], 0) + noise[best])
+        update = planned.root[-1] @ columns[: step + 1]
+        C -= np.outer(update, C[best] * planned.root[-1, -1])
+        var -= update**2
     return np.array(chosen)

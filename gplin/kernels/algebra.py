@@ -19,6 +19,7 @@ from ..core.part import assign_among, fields, inner, inner_parts, require, shown
 from ..data.objects import as_objects, is_flat
 from .base import Kernel, amplitude, contracted_gradient
 from .dot_product import Proportional
+from .slopes import of_the_others, times
 
 # %% auto #0
 __all__ = ['inner_gradient', 'Sum', 'Product', 'Wrapper', 'Scaled']
@@ -178,6 +179,15 @@ class Sum(_Combination):
         """Contract every term with G."""
         return summed(_keyed_gradient(*term, X, Z, G) for term in self._keyed())
 
+    def input_gradient(self, X: Inputs, Z: Inputs) -> Array:
+        """Add the derivatives."""
+        return reduce(add, (k.input_gradient(k.read(X), k.read(Z)) for k in self.terms))
+
+    def slope_moments(self, X: Inputs) -> tuple[Array, Array]:
+        """Add the moments, since the terms are independent."""
+        cov, var = np.sum([k.slope_moments(k.read(X)) for k in self.terms], axis=0)
+        return cov, var
+
     def resolve(
         self, X: Inputs, weights: Array | None = None, variance: float | None = None
     ) -> Self:
@@ -214,6 +224,22 @@ class Product(_Combination):
             return contracted(first, times(G, second)) | contracted(second, times(G, first))
 
         return contracted(self._keyed(), G)
+
+    def input_gradient(self, X: Inputs, Z: Inputs) -> Array:
+        """Multiply each term's derivative by all the other terms."""
+        others = of_the_others(np.dstack([_matrix(term, X, Z) for term in self.terms]))
+        each = (k.input_gradient(k.read(X), k.read(Z)) for k in self.terms)
+        return reduce(add, (others[..., [at]] * own for at, own in enumerate(each)))
+
+    def slope_moments(self, X: Inputs) -> tuple[Array, Array]:
+        """Apply the product rule twice, a term at a time."""
+        first, *others = self.terms
+        value, (cov, var) = _diag(first, X)[:, None], first.slope_moments(first.read(X))
+        for term in others:
+            own, (c, v) = _diag(term, X)[:, None], term.slope_moments(term.read(X))
+            var = times(var, own) + 2 * cov * c + times(v, value)
+            value, cov = value * own, cov * own + c * value
+        return cov, var
 
     def resolve(
         self, X: Inputs, weights: Array | None = None, variance: float | None = None
@@ -274,6 +300,15 @@ class Scaled(Wrapper):
     def vjp(self, X: Inputs, Z: Inputs, G: Array) -> Gradient:
         """Add the inner kernel's gradient to that of the variance."""
         return super().vjp(X, Z, G) | inner_gradient(self, "kernel", X, Z, amplitude(self) * G)
+
+    def input_gradient(self, X: Inputs, Z: Inputs) -> Array:
+        """Scale the inner derivative."""
+        return amplitude(self) * self.kernel.input_gradient(X, Z)
+
+    def slope_moments(self, X: Inputs) -> tuple[Array, Array]:
+        """Scale the inner moments."""
+        cov, var = self.kernel.slope_moments(X)
+        return amplitude(self) * cov, amplitude(self) * var
 
     def resolve(
         self, X: Inputs, weights: Array | None = None, variance: float | None = None

@@ -51,6 +51,20 @@ class Kernel(Part):
         """
         return _by_differences({}, self, X, Z, G)
 
+    def input_gradient(self, X: Any, Z: Any) -> Array:
+        """Return the derivative of k(x, z) by each feature of x, with shape (len(X), len(Z), d).
+
+        This and `slope_moments` are optional. Without them, slopes are found by differences.
+        """
+        raise NotImplementedError(f"{self!r} gives no derivative by its inputs.")
+
+    def slope_moments(self, X: Any) -> tuple[Array, Array]:
+        """Return the prior covariance of f(x) with each of its slopes, and their variances.
+
+        Both have shape (len(X), d). The variance is infinite if the functions have no slope.
+        """
+        raise NotImplementedError(f"{self!r} gives no derivative by its inputs.")
+
     def read(self, X: Inputs) -> Inputs:
         """Check inputs and return them as `matrix` takes them.
 
@@ -158,7 +172,8 @@ class Kernel(Part):
     def __init_subclass__(cls) -> None:
         """Drop inherited shortcuts when a subclass changes the kernel that they stand for."""
         fast = "features", "coefficients", "has_features", "prepare"
-        drop_shortcuts(cls, Kernel, "matrix", "diag", "vjp", "summands", *fast)
+        slopes = "input_gradient", "slope_moments"
+        drop_shortcuts(cls, Kernel, "matrix", "diag", "vjp", "summands", *slopes, *fast)
         drop_shortcuts(cls, Kernel, "profile", *fast)
         super().__init_subclass__()
 

@@ -14,10 +14,12 @@ from ..core.arrays import Array, Inputs
 from ..core.hyperparameters import Gradient, prefixed
 from ..core.part import inner, is_number, require
 from ..data.columns import column_names
+from ..data.objects import is_flat
 from ..data.rows import Encoded, take
 from ..data.sparse import as_table
 from .algebra import inner_gradient
 from .base import Kernel
+from .slopes import n_features
 
 # %% auto #0
 __all__ = ['Columns']
@@ -83,6 +85,30 @@ class Columns(Kernel):
         """Return the inner kernel's gradient on the chosen columns."""
         return inner_gradient(self, "kernel", self._chosen(X), self._chosen(Z), G)
 
+    def input_gradient(self, X: Inputs, Z: Inputs) -> Array:
+        """Return the inner derivative at the chosen features. Labels and strings have none."""
+        if is_flat(own := self._chosen(X)):
+            return np.zeros((len(X), len(Z), n_features(X)))
+        return self._spread_out(X, self.kernel.input_gradient(own, self._chosen(Z)))
+
+    def slope_moments(self, X: Inputs) -> tuple[Array, Array]:
+        """Return the inner moments at the chosen features."""
+        if is_flat(own := self._chosen(X)):
+            return np.zeros((len(X), n_features(X))), np.zeros((len(X), n_features(X)))
+        cov, var = self._spread_out(X, np.array(self.kernel.slope_moments(own)))
+        return cov, var
+
+    def _spread_out(self, X: Any, values: Array) -> Array:
+        """Widen a last axis from the chosen features to all of them."""
+        places = self._positions(X)
+        if isinstance(X, Encoded):
+            places = [k for at in places for k in range(X.starts[at], X.starts[at + 1])]
+        if not len(set(places)) == len(places) == values.shape[-1]:
+            raise NotImplementedError(f"{self!r} does not read each feature once.")
+        found = np.zeros((*values.shape[:-1], n_features(X)))
+        found[..., places] = values
+        return found
+
     def resolve(
         self, X: Inputs, weights: Array | None = None, variance: float | None = None
     ) -> Self:
@@ -97,9 +123,12 @@ class Columns(Kernel):
         """Centre the inner kernel on the chosen columns."""
         return self.replace(kernel=self.kernel.centred(self._chosen(X), weights, beyond))
 
-    def _chosen(self, X: Any) -> Inputs:
+    def _positions(self, X: Any) -> list[int]:
         names = X.names if isinstance(X, Encoded) else column_names(X)
-        positions = [_position(column, names or [None] * X.shape[1]) for column in self.columns]
+        return [_position(column, names or [None] * X.shape[1]) for column in self.columns]
+
+    def _chosen(self, X: Any) -> Inputs:
+        positions = self._positions(X)
         if not isinstance(X, Encoded):
             return self.kernel.read(take(X, np.s_[:, positions]))
         own = X.chosen(positions)

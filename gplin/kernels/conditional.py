@@ -124,6 +124,22 @@ class ConditionalExpectation(Proportional):
         """Return the dot products of the features."""
         return matmul(self.features(X), self.features(Z).T)
 
+    def _feature_slopes(self, X: Inputs) -> Array:
+        """Return the derivative of each row's features, with shape (len(X), d, states)."""
+        if type(self).conditionals is not ConditionalExpectation.conditionals:
+            raise NotImplementedError(f"{self!r} gives no derivative by its inputs.")
+        apart = as_rows(self.centres).T - as_rows(X)[..., None]
+        return np.asarray(apart * self.features(X)[:, None] / np.square(self.lengthscale or 1))
+
+    def input_gradient(self, X: Inputs, Z: Inputs) -> Array:
+        """Differentiate the features of x."""
+        return np.asarray((self._feature_slopes(X) @ self.features(Z).T).mT)
+
+    def slope_moments(self, X: Inputs) -> tuple[Array, Array]:
+        """Return the dot products of those slopes with the features, and with themselves."""
+        slopes = self._feature_slopes(X)
+        return np.vecdot(slopes, self.features(X)[:, None]), np.vecdot(slopes, slopes)
+
     def diag(self, X: Inputs) -> Array:
         """Return their squared lengths."""
         return np.asarray(np.square(self.features(X)).sum(axis=1))

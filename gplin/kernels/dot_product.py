@@ -27,6 +27,7 @@ from gplin.data.sparse import (
     squares,
 )
 from .base import Kernel, amplitude, with_variance
+from .slopes import n_features
 
 # %% auto #0
 __all__ = ['Proportional', 'Constant', 'DotProduct', 'Linear', 'distant_centre', 'Polynomial']
@@ -58,6 +59,14 @@ class Constant(Proportional):
     def matrix(self, X: Inputs, Z: Inputs) -> Array:
         """Return the variance for every pair."""
         return np.full((len(X), len(Z)), amplitude(self))
+
+    def input_gradient(self, X: Inputs, Z: Inputs) -> Array:
+        """Return zeros."""
+        return np.zeros((len(X), len(Z), n_features(X)))
+
+    def slope_moments(self, X: Inputs) -> tuple[Array, Array]:
+        """Return zeros."""
+        return np.zeros((len(X), n_features(X))), np.zeros((len(X), n_features(X)))
 
     def read(self, X: Inputs) -> Inputs:
         """Accept anything, since only the number of examples matters."""
@@ -148,6 +157,15 @@ class Linear(DotProduct):
         """Return the scaled squared norms."""
         return amplitude(self) * squared_norms(self._moved(X))
 
+    def input_gradient(self, X: Array, Z: Array) -> Array:
+        """Return the scaled z, whatever x is."""
+        return np.tile(amplitude(self) * self._moved(Z) / self.unit, (len(X), 1, 1))
+
+    def slope_moments(self, X: Array) -> tuple[Array, Array]:
+        """Return the scaled x, and the variance of the coefficients."""
+        each = amplitude(self) / np.asarray(self.unit)
+        return each * self._moved(X), each / self.unit + np.zeros(X.shape)
+
     def features(self, X: Inputs) -> Inputs:
         """Return the inputs themselves, scaled."""
         moved: Inputs = self._moved(X)
@@ -225,6 +243,17 @@ class Polynomial(DotProduct):
             "variance": np.einsum("ij,ij", H, base),
             "offset": self.degree * self._offset * H.sum(),
         }
+
+    def input_gradient(self, X: Array, Z: Array) -> Array:
+        """Return z times the derivative of the power."""
+        base = dot_products(self._moved(X), B := self._moved(Z)) + self._offset
+        return np.asarray(self.degree * self._power(base, self.degree - 1)[..., None] * B)
+
+    def slope_moments(self, X: Array) -> tuple[Array, Array]:
+        """Differentiate the power once, and twice."""
+        base, p = squared_norms(A := self._moved(X))[:, None] + self._offset, self.degree
+        first, second = p * self._power(base, p - 1), p * (p - 1) * self._power(base, p - 2)
+        return first * A, first + second * A**2
 
     def _power(self, base: Array, degree: int) -> Array:
         result = np.full_like(base, amplitude(self))

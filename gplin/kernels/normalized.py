@@ -17,6 +17,7 @@ from ..data.rows import take
 from ..data.sparse import SparseRows
 from .algebra import Wrapper, inner_gradient
 from .base import Kernel, amplitude
+from .slopes import times
 
 # %% auto #0
 __all__ = ['Normalized']
@@ -61,6 +62,18 @@ class Normalized(Wrapper):
                         inner_gradient(self, "kernel", some, some, np.diag(-weights[rows] / 2))
                     )
         return summed(terms)
+
+    def input_gradient(self, X: Inputs, Z: Inputs) -> Array:
+        """Differentiate the numerator, and the length of x."""
+        left, right = self._shrinkage(X)[:, None], self._shrinkage(Z)
+        inner = self.kernel.input_gradient(X, Z) * (amplitude(self) * left * right)[..., None]
+        growth = self.kernel.slope_moments(X)[0] * left**2
+        return np.asarray(inner - self.matrix(X, Z)[..., None] * growth[:, None])
+
+    def slope_moments(self, X: Inputs) -> tuple[Array, Array]:
+        """Return zero, and the variance of the part of the slope that f does not explain."""
+        (cov, var), inverse = self.kernel.slope_moments(X), self._shrinkage(X)[:, None] ** 2
+        return 0 * cov, times(var - cov**2 * inverse, amplitude(self) * inverse)
 
     def resolve(
         self, X: Inputs, weights: Array | None = None, variance: float | None = None

@@ -92,6 +92,17 @@ class Periodic(Kernel):
         """Return the variance, once a row."""
         return np.full(len(X), amplitude(self))
 
+    def input_gradient(self, X: Array, Z: Array) -> Array:
+        """Return the kernel times the derivative of its exponent."""
+        A, B = self._angles(X, Z)
+        rate = 2 * np.pi / np.asarray(self.period) / self.lengthscale**2
+        return np.asarray(-rate * np.sin(A[:, None] - B) * self.matrix(X, Z)[..., None])
+
+    def slope_moments(self, X: Array) -> tuple[Array, Array]:
+        """Return zero, and a variance that is the same everywhere."""
+        var = amplitude(self) * (2 * np.pi / np.asarray(self.period) / self.lengthscale) ** 2
+        return np.zeros(X.shape), var + np.zeros(X.shape)
+
     def vjp(self, X: Array, Z: Array, G: Array) -> Gradient:
         """Return the contracted gradient by the ln of each field."""
         exponent, (A, B) = self._exponent(X, Z), self._angles(X, Z)

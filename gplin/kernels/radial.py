@@ -27,6 +27,7 @@ from gplin.data.sparse import (
     stored_columns,
 )
 from .base import Kernel, amplitude, with_variance
+from .slopes import times
 
 # %% auto #0
 __all__ = ['squared_distances', 'default_lengthscale', 'first_metric', 'mapped_rows', 'Radial']
@@ -169,6 +170,32 @@ class Radial(Kernel):
         if not np.ndim(self.lengthscale):  # type: ignore[arg-type]
             total = np.einsum("ij,ij", H, r2)
         return found | {"lengthscale": -2 * amplitude(self) * total}
+
+    def input_gradient(self, X: Array, Z: Array) -> Array:
+        """Return the profile's slope times the derivative of r2."""
+        A, B = self._scaled(X, Z)
+        if (M := self._map(A.shape[1])) is None:
+            r2 = squared_distances(A, B)
+        else:
+            r2 = squared_distances(mapped_rows(A, M), mapped_rows(B, M))
+            A, B = (C @ M @ M.T + C * (M.shape[1] < len(M)) for C in (A, B))
+        unit = 2 * amplitude(self) / np.asarray(self.lengthscale, dtype=float)
+        apart = (A * unit)[:, None] - B * unit
+        apart *= np.where(r2 > 0, self.slope(r2, self.profile(r2)), 0)[..., None]
+        return np.asarray(apart)
+
+    def slope_moments(self, X: Array) -> tuple[Array, Array]:
+        """Return zero, and the variance from the profile's slope at zero, if that has a limit."""
+        if type(self).slope is Radial.slope:
+            r2 = np.array([1e-8, 1e-6])
+            near, further = (self.profile(r2) - self.profile(0 * r2)) / r2
+        else:
+            near, further = self.slope(r2 := np.array([1e-30, 1e-24]), self.profile(r2))
+        M = self._map(X.shape[1])
+        stretch = 1.0 if M is None else np.vecdot(M, M) + (M.shape[1] < len(M))
+        rate = np.inf if near < 1.02 * further else -2 * near
+        var = times(rate, amplitude(self) * stretch / np.asarray(self.lengthscale) ** 2)
+        return np.zeros(X.shape), var + np.zeros(X.shape)
 
     def _map(self, d: int) -> Array | None:
         if self.metric is None:

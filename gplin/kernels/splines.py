@@ -6,7 +6,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from math import comb
+from math import comb, perm
 from typing import Any, Self
 
 import numpy as np
@@ -17,6 +17,7 @@ from ..data.rows import as_rows
 from .base import amplitude
 from .dot_product import Proportional
 from .radial import default_lengthscale
+from .slopes import of_the_others, times
 
 # %% auto #0
 __all__ = ['Brownian', 'BSpline']
@@ -81,6 +82,20 @@ class Brownian(_ByFeature):
             K *= self._factor(x[:, None], z)
         return K
 
+    def _rise(self, x: Any, z: Any) -> Array:
+        """Return a factor's derivative by x. At its corner, take the mean of the two sides."""
+        return np.asarray(np.heaviside(z - x, 0.5) - self.bridge * z / self.end)
+
+    def input_gradient(self, X: Array, Z: Array) -> Array:
+        """Differentiate one factor at a time."""
+        others = of_the_others(self._factor(X[:, None], Z))
+        return amplitude(self) * self._rise(X[:, None], Z) * others
+
+    def slope_moments(self, X: Array) -> tuple[Array, Array]:
+        """Give an infinite variance, since the functions have no slope."""
+        others = amplitude(self) * of_the_others(self._factor(X, X))
+        return self._rise(X, X) * others, times(np.inf, others)
+
     def diag(self, X: Array) -> Array:
         """Return the kernel of each row with itself."""
         return np.asarray(amplitude(self) * self._factor(X, X).prod(axis=1))
@@ -113,13 +128,15 @@ class BSpline(_ByFeature):
         kernel = self.replace(lengthscale=width) if self.lengthscale is None else self
         return super(BSpline, kernel).resolve(X, weights, variance)
 
-    def _bump(self, distance: Array) -> Array:
+    def _bump(self, distance: Array, order: int = 0) -> Array:
+        """Return the spline, unnormalised, or one of its first two derivatives."""
         p, half = int(self.degree), int(self.degree + 1) // 2
-        pieces = (
-            (-1) ** j * comb(p + 1, j) * np.maximum(half - j - distance, 0) ** p
-            for j in range(half)
-        )
-        return np.asarray(sum(pieces))
+
+        def power(t: Array) -> Array:
+            return np.maximum(t, 0) ** (p - order) if p > order else np.heaviside(t, 0.5)
+
+        pieces = ((-1) ** j * comb(p + 1, j) * power(half - j - distance) for j in range(half))
+        return np.asarray((-1) ** order * perm(p, order) * sum(pieces))
 
     def matrix(self, X: Array, Z: Array) -> Array:
         """Multiply the features' bumps."""
@@ -137,6 +154,19 @@ class BSpline(_ByFeature):
         for x, z, width in zip(X.T, Z.T, np.broadcast_to(widths, d), strict=True):
             K *= self._bump(np.abs(x[:, None] - z) / width) / self._bump(np.zeros(1))
         return K
+
+    def input_gradient(self, X: Array, Z: Array) -> Array:
+        """Differentiate one bump at a time."""
+        widths, peak = np.asarray(self.lengthscale), self._bump(np.zeros(1))
+        t = (X[:, None] - Z) / widths
+        rise = np.sign(t) * self._bump(np.abs(t), 1) / (peak * widths)
+        return np.asarray(amplitude(self) * rise * of_the_others(self._bump(np.abs(t)) / peak))
+
+    def slope_moments(self, X: Array) -> tuple[Array, Array]:
+        """Return zero, and the bump's curvature at its peak. A hat's is infinite."""
+        zero = np.zeros(X.shape)
+        rate = np.inf if self.degree == 1 else -self._bump(zero, 2) / self._bump(zero)
+        return zero, zero + amplitude(self) * rate / np.asarray(self.lengthscale) ** 2
 
     def diag(self, X: Array) -> Array:
         """Return the variance, once a row."""

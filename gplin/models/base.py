@@ -11,6 +11,7 @@ from dataclasses import replace
 from functools import wraps
 from typing import Any, ClassVar, Self
 
+import numpy as np
 import pandas as pd
 from sklearn import get_config
 from sklearn.base import BaseEstimator
@@ -24,17 +25,18 @@ from ..core.errors import warn
 from ..core.methods import is_auto
 from ..core.part import assembled, assign
 from ..core.progress import progress
-from ..data.chunks import gathered
+from ..data.chunks import gathered, is_lazy
 from ..data.columns import in_memory
 from ..data.table import Table, read_table
 from ..kernels.base import Kernel
 from ..kernels.precomputed import training_rows
 from .fit import Fit
+from .frames import noting_integers
 from .summary import summary_html
 from ..tuning.scales import unit_free_kernel
 
 # %% auto #0
-__all__ = ['as_one', 'Model', 'labelled']
+__all__ = ['as_one', 'Model', 'labelled', 'unlabelled']
 
 # %% ../../nbs/models/01_base.ipynb #aeaa8115
 def as_one(spec: Any) -> Kernel:
@@ -90,8 +92,9 @@ class Model(BaseEstimator):  # type: ignore[misc]
         kernel, backend = as_one(self.kernel), vars(self).get("backend")
         client = backend.scheduler if isinstance(backend, Backend) else None
         read = training_rows if kernel.pairwise else kernel.read
+        X = X if is_lazy(X) else in_memory(X)
         table = read_table(X, read, client, kernel.pairwise, kernel.uses, sample_weight)
-        table = table.weighted(sample_weight)
+        table = replace(table, schema=noting_integers(table.schema, X)).weighted(sample_weight)
         kernel = unit_free_kernel(table) if is_auto(self.kernel) else kernel
         return kernel, table if backend else replace(table, X=gathered(table.X))
 
@@ -162,4 +165,13 @@ def labelled(tables: list[list[pd.DataFrame]], keys: Any, X: Any, spread: bool) 
     ]
     if isinstance(X := in_memory(X), pd.DataFrame | pd.Series):
         joined = [table.set_axis(X.index) for table in joined]
+    return tuple(joined) if spread else joined[0]
+
+
+def unlabelled(tables: list[list[pd.DataFrame]], spread: bool) -> Any:
+    """Do the same as arrays, with a last axis for the function if there are several."""
+    joined = [
+        np.stack(each, axis=-1) if each[1:] else each[0].to_numpy(copy=True)
+        for each in zip(*tables, strict=True)
+    ]
     return tuple(joined) if spread else joined[0]

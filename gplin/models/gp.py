@@ -17,8 +17,9 @@ from ..backends.base import Backend
 from ..core.arrays import Array, Inputs, blocks
 from ..core.hyperparameters import Gradient, hyperparameters
 from ..core.memory import require_room
-from ..core.part import inner_parts, is_number, require
+from ..core.part import inner_parts, is_number, require, setting
 from ..core.random import generator
+from ..data.chunks import sample_of
 from ..data.columns import in_memory
 from ..data.rows import take
 from ..data.table import Schema
@@ -26,10 +27,13 @@ from ..inference.base import Inference, Posterior, gaussian_draws
 from ..kernels.base import Kernel
 from ..likelihoods.base import Likelihood
 from ..likelihoods.predictive import Predictive
-from .base import Model, as_one, labelled
+from .base import Model, as_one, labelled, unlabelled
 from .components import gp_components
+from .frames import Frame
 from .gp_fit import GPFit
 from .lazy import lazily
+from .relevance import relevance
+from .slopes import gp_slopes
 from .target_columns import for_each_column
 from ..tuning.base import Tuner
 from ..tuning.held_out import left_out
@@ -191,6 +195,50 @@ class GaussianProcess(Model):
         return labelled(
             *self._tables(lambda fit: gp_components(fit, inputs, return_std)), X, return_std
         )
+
+    def _frame(self) -> Frame:
+        """Return a sample of the training rows. A file may hold only inducing inputs instead."""
+        first = self._fit.results.get("estimators", [self])[0]
+        try:
+            rows = sample_of(first._best.problem.gram.X, 2000)
+        except ValueError:
+            if (rows := setting(first.backend_, "inducing")) is None:
+                raise
+        return Frame(self._fit.schema, self._reader(), rows)
+
+    def predict_gradient(self, X: Inputs, return_std: bool = False) -> Any:
+        """Return the posterior mean of d f / d x: a row an input, and a column a numeric column.
+
+        It is in the units of X, and per day for a table's dates. A missing number has the slope at
+        its typical value. `return_std` adds the standard deviations, which are infinite if the
+        kernel is too rough for its functions to have a slope, as the Laplacian is.
+
+        A model of a table gives DataFrames, where several latent functions, classes or target
+        columns are an outer level of the columns. A model of an array gives arrays, where they are
+        a last axis.
+        """
+        inputs, frame = self._new_inputs(X := in_memory(X)), self._frame()
+        tables, keys = self._tables(lambda fit: gp_slopes(fit, frame, inputs, X, return_std))
+        return (
+            labelled(tables, keys, X, return_std) if frame.named else unlabelled(tables, return_std)
+        )
+
+    def relevance(self) -> Any:
+        """Return each column's share of the variance of the fitted f, as a Series that sums to 1.
+
+        A column counts with its interactions, and in any units. Classes count together, and of
+        other latent functions only the first does. Several target columns give a DataFrame.
+        """
+        if models := self._fit.results.get("estimators"):
+            names = self._fit.schema.target_names or range(len(models))
+            return pd.concat([own.relevance() for own in models], axis=1, keys=list(names))
+
+        def function(X: Inputs) -> Array:
+            f = self._fit.mixture.mean(X).reshape(len(X), -1)
+            classes = f.shape[1] > 1 and self._fit.schema.classes is not None
+            return f - f.mean(axis=1, keepdims=True) if classes else f[:, :1]
+
+        return relevance(function, self._frame())
 
     @for_each_column
     def sample_posterior(self, X: Inputs, n_samples: int = 1, random_state: Any = None) -> Array:

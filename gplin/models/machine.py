@@ -6,7 +6,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, ClassVar
 
@@ -128,11 +128,15 @@ def certified(
 
 @dataclass(frozen=True)
 class MachineFit(FunctionFit):
-    """A fitted risk model. An approximate kernel matrix leaves it no `support_vectors`."""
+    """A fitted risk model. An approximate kernel matrix leaves it no `support_vectors`.
+
+    Support vectors are not typical rows, so a model that may be explained has a `sample` of those.
+    """
 
     saved_as: ClassVar[str] = "machine"
 
     support_vectors: Inputs | None
+    sample: Inputs | None = field(default=None, kw_only=True)
 
 
 def machine_fit(

@@ -20,11 +20,16 @@ from ..backends.protocols import ExactKernel
 from ..core.arrays import Array, Inputs, blocks
 from ..core.errors import IncompatibleParts, warn
 from ..core.methods import is_auto
-from ..core.part import assembled, require_among
+from ..core.part import assembled, require_among, setting
+from ..data.chunks import gathered, seeded_rows
+from ..data.columns import in_memory
 from ..data.rows import take
 from ..data.table import Table
 from ..kernels.base import Kernel
 from ..losses.base import Loss, check_targets, takes_labels
+from .base import labelled, unlabelled
+from .components import risk_components
+from .frames import Frame
 from .hyperparameters import hyperparameter_table
 from .lazy import Classifier, Regressor, lazily
 from gplin.models.machine import (
@@ -40,6 +45,8 @@ from gplin.models.machine import (
 )
 from .many_classes import coupled, slots, votes
 from .plan import Plan, loss_for
+from .relevance import relevance
+from .slopes import risk_slopes
 from ..solvers.base import RiskProblem, Solution, Solver
 from ..solvers.hard import HardMargin, hard_margin
 from gplin.solvers.nu import (
@@ -104,6 +111,11 @@ class _Supervised(Machine):
         plan, model, ranks = self._setting(plan, table)
         found = fit(replace(plan, kernel=model.kernel, loss=model.loss), table, model.C, ranks)
         found = replace(found, plan=plan, results=found.results | {"C": model.C})
+        if found.support_vectors is not None and table.schema.width and not plan.kernel.pairwise:
+            rows = np.flatnonzero(table.weights)
+            found = replace(
+                found, sample=gathered(take(table.X, rows[seeded_rows(len(rows), 200)]))
+            )
         return self._adopt(from_given_origin(found, plan.kernel, table.X))
 
     def _solve(
@@ -140,6 +152,60 @@ class _Supervised(Machine):
         problem = RiskProblem(gram, loss, y, C, used.weights, self.fit_intercept, start)
         found = self._solve(plan, problem, results, ranks)
         return machine_fit(plan, table, gram, results, [found], np.atleast_2d(found.alpha.T))
+
+    def _frame(self) -> Frame:
+        """Return the fit's sample of rows, or else its inducing inputs or support vectors."""
+        kept = self._fit.sample, setting(self.backend_, "inducing"), self._fit.support_vectors
+        rows = next((own for own in kept if own is not None), None)
+        if rows is None:
+            raise ValueError(
+                f"{self.backend_!r} keeps no rows to explain by. Use another back end."
+            )
+        return Frame(self._fit.schema, self._reader(), rows)
+
+    def _keys(self, return_std: bool) -> Any:
+        """Name the functions: by class, by pair of classes, or by position."""
+        if return_std:
+            raise ValueError(
+                "A risk model has no spread. For that, fit a GPRegressor or GPClassifier."
+            )
+        if (classes := self._fit.schema.classes) is None:
+            return range(len(self.intercept_))
+        pairs = [f"{first} vs {second}" for first, second in combinations(classes, 2)]
+        return classes if self.loss_.target == "class" else pairs
+
+    def predict_components(self, X: Inputs, return_std: bool = False) -> Any:
+        """Return each term of the kernel's sum, as a column of a DataFrame.
+
+        With `intercept_`, they add up to f(x) + b. Several functions are an outer level of the
+        columns. Only a GP can `return_std`.
+        """
+        inputs, keys = self._new_inputs(X := in_memory(X)), self._keys(return_std)
+        return labelled(risk_components(self._fit, inputs), keys, X, False)
+
+    def predict_gradient(self, X: Inputs, return_std: bool = False) -> Any:
+        """Return d f / d x: a row an input, and a column a numeric column, in the units of X.
+
+        The form is that of `GPRegressor.predict_gradient`. Only a GP can `return_std`.
+        """
+        inputs, keys = self._new_inputs(X := in_memory(X)), self._keys(return_std)
+        tables = risk_slopes(self._fit, frame := self._frame(), inputs, X)
+        return labelled(tables, keys, X, False) if frame.named else unlabelled(tables, False)
+
+    def relevance(self) -> pd.Series[Any]:
+        """Return each column's share of the variance of the fitted f, as a Series that sums to 1.
+
+        A column counts with its interactions, and in any units. Classes count together, and of a
+        regressor's several functions only the first does.
+        """
+
+        def function(X: Inputs) -> Array:
+            f = self._fit.values(X)
+            if self._fit.schema.classes is None:
+                return f[:, :1]
+            return f - f.mean(axis=1, keepdims=True) if self.loss_.target == "class" else f
+
+        return relevance(function, self._frame())
 
     @property
     def C_(self) -> float:
