@@ -118,10 +118,10 @@ class Improvement:
         total, shares = self._averaged(np.array(values))
         return total, np.einsum("sm,smd->md", shares, slopes)
 
-    def leading(self, X: Inputs, count: int) -> Improvement:
-        """Keep the settings that contribute most at these inputs, as a cheaper stand-in."""
-        if len(self.gains) <= count:
-            return self
-        shares = self._averaged(np.array([gain(X) for gain in self.gains]))[1]
-        kept = np.argsort(-shares.sum(axis=1))[:count]
+    def leading(self, count: int, X: Inputs | None = None) -> Improvement:
+        """Keep the heaviest settings, or those that add most at X, as a cheaper stand-in."""
+        shares = self.weights
+        if X is not None and len(shares) > count:
+            shares = self._averaged(np.array([gain(X) for gain in self.gains]))[1].sum(axis=1)
+        kept = np.argsort(-shares)[:count]
         return Improvement(self.weights[kept], [self.gains[at] for at in kept])

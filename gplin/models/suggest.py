@@ -82,17 +82,18 @@ def _climbed(improvement: Improvement, box: Box, points: Array, free: Any, steps
 def _best_point(improvement: Improvement, box: Box, candidates: Array, taken: Array) -> Array:
     """Return the point of highest improvement, other than those `taken` if there is any other."""
 
-    def values(points: Array) -> Array:
+    def values(points: Array, under: Improvement = improvement) -> Array:
         X, size = box.frame.read(box.table(points)), len(box.frame.rows)
-        found = np.hstack([improvement(take(X, rows)) for rows in row_blocks(len(X), size)])
+        found = np.hstack([under(take(X, rows)) for rows in row_blocks(len(X), size)])
         return np.where((points[:, None] == taken).all(axis=2).any(axis=1), -np.inf, found)
 
-    starts = _starts(candidates, values(candidates), 6)
-    rough = improvement.leading(box.frame.read(box.table(starts)), 4)
-    points = np.vstack([_climbed(rough, box, starts, box.slides, 40), starts])
+    starts = _starts(candidates, values(candidates, improvement.leading(8)), 6)
+    rough = improvement.leading(4, box.frame.read(box.table(starts)))
+    points = np.vstack([_climbed(rough, box, starts, box.slides, 30), starts])
     best = points[values(points).argmax()]
+    steps = 6 if len(improvement.gains) > 4 else 20
     for _ in range(10):
-        climbed = _climbed(improvement, box, best[None], box.counts == 0, 15)
+        climbed = _climbed(improvement, box, best[None], box.counts == 0, steps)
         points = np.vstack([climbed, best])
         best = points[values(points).argmax()]
         points = np.array([best, *box.neighbours(best)])

@@ -71,14 +71,14 @@ def coordinates(X: Inputs, d: int, function: str) -> tuple[Array, list[str]]:
         if others := [name for name, own in X.items() if own.dtype.kind not in "biuf"]:
             raise ValueError(
                 f"plot.{function} draws along numbers or dates, and column {others[0]!r} has "
-                "neither. Convert it, or try plot.calibration, which takes any table."
+                "neither. Convert it, or try plot.effect or plot.calibration, which take any table."
             )
     rows = as_rows(X)
     if rows.shape[1] != d:
         raise ValueError(
             f"plot.{function} draws a model of {d} feature{'s' * (d > 1)}, and X has "
             f"{rows.shape[1]}. Fit one to the columns that you want to see, or use "
-            "sklearn.inspection.PartialDependenceDisplay."
+            "plot.effect."
         )
     return rows, [plain(name) for name in column_names(X) or (["x"] if d == 1 else ["x1", "x2"])]
 
@@ -89,7 +89,7 @@ def spanning(values: Array, count: int) -> Array:
     return np.linspace(values.min() - margin, values.max() + margin, count)
 
 
-def opened(model: Any, X: Inputs) -> tuple[Any, Callable[[Inputs], Inputs]]:
+def opened(model: Any, X: Inputs | None) -> tuple[Any, Callable[[Inputs], Inputs]]:
     """Return a pipeline's last step, or the model, and what turns points into its inputs."""
     check_is_fitted(model)
     steps = [step for _, step in model.steps] if isinstance(model, Pipeline) else [model]
