@@ -9,7 +9,7 @@ from typing import Any
 
 from .base import Backend
 from ..core.arrays import Array, Inputs
-from ..core.errors import warn
+from ..core.errors import IncompatibleParts, warn
 from ..core.memory import memory_budget
 from ..core.methods import choose
 from ..data.chunks import Chunks, gathered
@@ -26,17 +26,23 @@ def exact_limit() -> int:
 
 
 def choose_backend(
-    spec: Any, kernel: Kernel, X: Inputs, cost: float = 0.0, rank: int = 500
+    spec: Any, kernel: Kernel, X: Inputs, cost: float = 0.0, rank: int = 500, gp: bool = False
 ) -> Backend:
     """Return the back end that `spec` means for these inputs."""
     if isinstance(spec, str) and spec == "auto" and cost * len(X) > exact_limit():
         name = "distributed" if isinstance(X, Chunks) and X.lazy else "low_rank"
         spec = choose("backends", name, kernel).replace(rank=rank)
-        warn(
-            f"{len(X):,} rows are too many for an exact kernel matrix, so this uses {spec!r}. "
-            "To choose the rank and silence this, pass that as `backend`; or pass 'dense'."
-        )
+        if isinstance(X, Chunks) or not gp:  # a GP on rows in memory goes on to measure
+            warn(
+                f"{len(X):,} rows are too many for an exact kernel matrix, so this uses {spec!r}. "
+                "To choose the rank and silence this, pass that as `backend`; or pass 'dense'."
+            )
     backend: Backend = choose("backends", spec, kernel)
+    if backend.only_priors and not gp:
+        raise IncompatibleParts(
+            f"{backend!r} approximates a Gaussian process's prior, and serves no other model. "
+            "Use 'iterative' or 'low_rank'."
+        )
     return backend
 
 

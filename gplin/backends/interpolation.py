@@ -12,17 +12,18 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from .base import in_threads
+from .base import Factor, in_threads
 from .conditionals import RIDGE, regressions
 from .elimination import carry_on
 from ..core.arrays import Array, Inputs, blocks, row_blocks
+from ..data.chunks import Chunks
 from ..data.rows import joined, take
-from ..kernels.base import Kernel
+from ..kernels.base import Kernel, gives
 from ..kernels.blocks import finite_block
 from ..numerics.neighbours import Neighbourhoods
 
 # %% auto #0
-__all__ = ['Interpolator', 'Interpolation', 'prior_draws']
+__all__ = ['Interpolator', 'Interpolation', 'prior_draws', 'is_large_map', 'posterior_errors']
 
 # %% ../../nbs/backends/28_interpolation.ipynb #f3a1a55c
 @dataclass(frozen=True)
@@ -96,3 +97,22 @@ def prior_draws(kernel: Kernel, X: Inputs, count: int, rng: np.random.Generator)
     for column in draws.T:
         column[graph.order] = carry_on(graph.earlier, b, np.sqrt(d) * rng.standard_normal(n))
     return draws
+
+
+def is_large_map(factor: Factor, X: Inputs) -> bool:
+    """Say whether a factor's errors at some inputs can be drawn by Matheron's rule, and should."""
+    kernel = factor.gram.kernel
+    if len(X) <= 4000 or isinstance(factor.gram.X, Chunks) or not gives(kernel, "coordinates"):
+        return False
+    narrow = np.shape(X)[1] <= 3 or kernel.coordinates(take(X, slice(1))).size <= 3
+    return bool(narrow and factor.precisions.min() >= 0)
+
+
+def posterior_errors(factor: Factor, X: Inputs, count: int, rng: np.random.Generator) -> Array:
+    """Return draws of f at new inputs less its posterior mean, a column each."""
+    gram, W = factor.gram, factor.precisions[:, None]
+    both = gram.kernel.read(joined(gram.X, X))
+    old, new = np.split(prior_draws(gram.kernel, both, count, rng), [len(W)])
+    known = (gram.diag() - gram.kernel.diag(gram.X)).clip(0)[:, None]
+    fake = W * old + np.sqrt(W + W**2 * known) * rng.standard_normal(old.shape)
+    return np.asarray(new - gram.expansion(np.transpose([*map(factor.weights, fake.T)]))(X))

@@ -6,7 +6,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -16,8 +16,9 @@ from .kalman import sweeps
 from ..core.arrays import Array, Inputs, row_blocks
 from ..core.compiled import compiled
 from ..core.errors import IncompatibleParts, NumericalError
-from ..core.hyperparameters import Gradient, completed
+from ..core.hyperparameters import Gradient, completed, hyperparameters, prefixed
 from ..data.rows import take
+from ..kernels.algebra import Sum
 from ..kernels.base import Kernel
 from ..kernels.modes import Modes
 
@@ -157,16 +158,23 @@ class States:
 
     def by_field(self, slopes: Array) -> Gradient:
         """Turn a gradient by the states' four numbers into one by the kernel's fields."""
-        row = take(self.X, slice(1))
+        row, kernel, found = take(self.X, slice(1)), self.kernel, dict[str, Any]()
+        for key, term in (
+            kernel._members("terms").items() if type(kernel) is Sum else [("", kernel)]
+        ):
+            here = _numbers(term.state_space(own := term.read(row)), self.span)
+            share, slopes = np.hsplit(slopes, [here.shape[1]])
+            moved = partial(self._moved, own, here, share)
+            known = completed({}, term, moved, step=2e-4)
+            known = {name: slope for name, slope in known.items() if np.isfinite(slope).all()}
+            known = completed(known, term, moved, step=1e-9)
+            found |= prefixed(key, known) if key else known
+        return {name: found[name] for name in hyperparameters(kernel)}
 
-        def moved(kernel: Kernel) -> float:
-            numbers = _numbers(kernel.state_space(row), self.span)
-            same = numbers.shape == slopes.shape  # unless an expansion just gained a term
-            return float(np.vdot(slopes, numbers - self.numbers)) if same else np.nan
-
-        found = completed({}, self.kernel, moved, step=2e-4)
-        known = {name: slope for name, slope in found.items() if np.isfinite(slope).all()}
-        return completed(known, self.kernel, moved, step=1e-9)
+    def _moved(self, row: Inputs, here: Array, slopes: Array, term: Kernel) -> float:
+        """Return the change that a term brings, or NaN if its expansion just gained a harmonic."""
+        numbers = _numbers(term.state_space(row), self.span)
+        return float(np.vdot(slopes, numbers - here)) if numbers.shape == here.shape else np.nan
 
 # %% ../../nbs/backends/24_states.ipynb #c56b0d28
 def _bridged(states: States, sent: tuple[Array, Array], X: Inputs) -> Array:

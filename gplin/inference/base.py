@@ -15,6 +15,7 @@ import numpy as np
 
 from ..backends.base import Backend
 from ..backends.covariance import Covariance
+from ..backends.interpolation import is_large_map, posterior_errors
 from ..backends.joint import each_times
 from ..core.arrays import Array, Inputs
 from ..core.hyperparameters import Gradient, completed, hyperparameters, prefixed
@@ -120,7 +121,14 @@ class Posterior:
 
     def draw(self, X: Inputs, count: int, rng: np.random.Generator) -> Array:
         """Return joint draws of f at new inputs, along the last axis."""
+        if self.simulates(X):
+            return self.mean(X)[:, None] + posterior_errors(self.factor, X, count, rng)
         return gaussian_draws(self.mean(X)[..., None], self.covariance(X, X), count, rng)
+
+    def simulates(self, X: Inputs) -> bool:
+        """Say whether draws at these inputs do without their covariance matrix."""
+        plain = type(self).covariance is Posterior.covariance and not self.problem.joint
+        return plain and is_large_map(self.factor, X)
 
     def components(self, X: Inputs) -> tuple[Array, Array, Array]:
         """Return f at new inputs as a mixture of k Gaussians.
@@ -222,12 +230,15 @@ class Inference(Part):
         "auto" picks the highest among the methods that accept the likelihood.
     several_latent : bool
         Whether it can be given a likelihood with several latent functions.
+    needs_covariance : bool
+        Whether it asks a factor for its whole `covariance`, which only some make cheap.
     """
 
     part_kind: ClassVar[str] = "inference"
     evidence_kind: ClassVar[str] = "approximation"
     priority: ClassVar[int] = 0
     several_latent: ClassVar[bool] = False
+    needs_covariance: ClassVar[bool] = False
 
     @abstractmethod
     def infer(self, problem: GPProblem) -> Posterior:

@@ -239,6 +239,7 @@ class MCMC(Inference):
         None takes a seed from the estimator's `random_state`.
     """
 
+    needs_covariance: ClassVar[bool] = True
     evidence_kind: ClassVar[str] = "estimate"
     several_latent: ClassVar[bool] = True
     n_chains: int | None = None

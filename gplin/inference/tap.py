@@ -33,6 +33,7 @@ class TAPNaive(Inference, Iterative):
         The most Newton steps.
     """
 
+    needs_covariance: ClassVar[bool] = True
     evidence_kind: ClassVar[str] = "lower_bound"
     tol: float = 1e-6
     max_iter: int = 200

@@ -117,14 +117,14 @@ class GaussianProcess(Model):
             )
         return X
 
-    def _reserve(self, n: int, draws: int = 0) -> None:
+    def _reserve(self, n: int, draws: int = 0, whole: bool = True) -> None:
         """Refuse a covariance between n rows, or draws from it, that would not fit in memory."""
         if self._results():
             size = n * self._best.latent[0].size
         else:
             size = n * (len(self.kernel) if isinstance(self.kernel, list | tuple) else 1)
         require_room(
-            (6 if draws else 4) * size**2,
+            (6 if draws else 4) * size**2 if whole else 200 * size,
             f"The covariance between {n:,} rows",
             "Take fewer rows at a time, or only each row's own spread, from predict_latent(X).",
         )
@@ -244,7 +244,7 @@ class GaussianProcess(Model):
     def sample_posterior(self, X: Inputs, n_samples: int = 1, random_state: Any = None) -> Array:
         """Draw latent functions from the posterior, with a row an input and the draws last."""
         X = self._joint_inputs(X)
-        self._reserve(len(X), _count(n_samples))
+        self._reserve(len(X), _count(n_samples), not self._best.simulates(X))
         return self._fit.mixture.draw(X, n_samples, generator(random_state))
 
     @for_each_column

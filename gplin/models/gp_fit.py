@@ -5,7 +5,6 @@
 # %% ../../nbs/models/18_gp_fit.ipynb #5811f307
 from __future__ import annotations
 
-import logging
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Protocol, runtime_checkable
 
@@ -17,26 +16,27 @@ from ..core.arrays import Array, Inputs
 from ..core.errors import IncompatibleParts, NumericalError
 from ..core.hyperparameters import hyperparameters
 from ..core.methods import is_auto
-from ..core.part import is_number, require, setting
+from ..core.part import assembled, is_number, require, setting
 from ..core.random import check_random_state
 from ..core.registry import name_of
-from ..data.chunks import gathered, keep
+from ..data.chunks import Chunks, gathered, keep
 from ..data.rows import as_rows, joined
 from ..data.strays import usual_range
-from ..data.table import Table
+from ..data.table import Schema, Table
 from ..inference.base import GPProblem, Posterior
 from ..inference.model import Evidence, GPModel
+from ..likelihoods.base import GaussianNoise
 from ..likelihoods.known import Known
 from ..losses.base import check_targets, count_latent, takes_labels
 from .fit import Fit
 from .hyperparameters import hyperparameter_table
 from .plan import Plan
+from .sizing import Sizing, Solved
 from ..tuning.choice import Choice, choose_kernel, wants_metric
-from ..tuning.learning import condition, learn
 from ..tuning.mixture import Mixture
 from ..tuning.scales import is_plain
-from ..tuning.survey import evidence_targets
-from ..tuning.weights import counted_once
+from ..tuning.survey import evidence_targets, first_kernel, survey
+from ..tuning.timeline import Timeline, choose_series, time_feature, with_columns
 
 # %% auto #0
 __all__ = ['GPFit', 'noise_of_gaps', 'fit_gp', 'with_rows']
@@ -107,23 +107,6 @@ def _start(estimator: Any, plan: Plan, n_latent: int) -> GPModel:
     return start.replace(mean=each[0], other_means=each[1:], fixed=("mean", "other_means"))
 
 
-def _guide(plan: Plan, evidence: Evidence) -> Evidence:
-    """Return the evidence that the tuner sees."""
-    y, size = evidence.y, plan.search_rows or 0
-    if plan.search_inference is not plan.inference:
-        names = name_of(plan.inference), name_of(plan.search_inference)
-        logging.getLogger("gplin").info("%s takes its hyperparameters from %s", *names)
-        evidence = replace(evidence, inference=plan.search_inference)
-    if size == len(y):
-        return evidence
-    order = np.random.default_rng(0).permutation(len(y))
-    groups = (
-        [order[y[order] == k] for k in np.unique(y)] if takes_labels(plan.likelihood) else [order]
-    )
-    kept = [rows[: max(round(size * len(rows) / len(y)), 1)] for rows in groups]
-    return evidence.subset(np.sort(np.concatenate(kept)))
-
-
 def _choice(estimator: Any, plan: Plan, guide: Evidence, table: Table) -> Choice | None:
     """Ask the cheap evidence for a kernel, a map or the noise of gaps, if any is wanted."""
     first = plan.kernel[0] if isinstance(plan.kernel, tuple) else plan.kernel
@@ -131,7 +114,10 @@ def _choice(estimator: Any, plan: Plan, guide: Evidence, table: Table) -> Choice
     if not ((auto or wants_metric(first) or gaps) and is_plain(guide.X)):
         return None
     X, Y = as_rows(gathered(guide.X)), evidence_targets(guide, plan.likelihood)
-    labels, size = takes_labels(plan.likelihood), 1000 if len(table) < 3000 else 2000
+    labels, size = (
+        takes_labels(plan.likelihood),
+        1000 if len(table) < 3000 or X.shape[1] <= 3 else 2000,
+    )
     family = first if wants_metric(first) else None
     return choose_kernel(X, Y, np.ones(len(X)), table.schema, labels, size, family)
 
@@ -189,37 +175,86 @@ def _stray_target(plan: Plan, y: Array) -> list[str]:
     ]
 
 
+def _as_series(sizing: Sizing, guide: Evidence, start: GPModel, schema: Schema) -> Timeline | None:
+    """Return the rows' structure as a time series, if that beats the start's kernel."""
+    n = len(sizing.evidence.y)
+    if (at := time_feature(as_rows(guide.X), schema)) is None or start.likelihood.target == "class":
+        return None
+    if is_auto(sizing.estimator.search_rows) and sizing.plan.search_rows != min(n, 8000):
+        guide = sizing.guide(start, min(n, 8000))
+    y = evidence_targets(guide, start.likelihood)[:, 0]
+    return choose_series(as_rows(guide.X), y, schema, at, first_kernel(start))
+
+
+def _tuned(sizing: Sizing, blank: GPModel, table: Table, results: dict[str, Any]) -> Solved:
+    """Choose the kernel, tune and solve. What is found on the way goes into `results`."""
+    estimator, plan, evidence = sizing.estimator, sizing.plan, sizing.evidence
+    start = evidence.resolved(evidence.centred(blank, True))
+    guide = sizing.guide(start, plan.search_rows or 0)
+    choice, whole = _choice(estimator, plan, guide, table), guide is evidence
+    plan, groups = _with_chosen_kernel(estimator, plan, choice)
+    series = None
+    if choice and is_auto(estimator.kernel) and not isinstance(evidence.X, Chunks):
+        rival = start.replace(kernel=choice.kernel)
+        series = _as_series(sizing, guide, rival, table.schema)
+    if choice and choice.gap_noise is not None and _takes_gap_noise(evidence, plan, table):
+        results["gap_noise"] = choice.gap_noise
+        evidence, guide = (
+            replace(own, noise=noise_of_gaps(own.X, choice.gap_noise)) for own in (evidence, guide)
+        )
+    if series:
+        others = plan.kernel[1:] if isinstance(plan.kernel, tuple) else ()
+        reasons = plan.reasons | {"kernel": f"since the evidence favours {series.structure}"}
+        kernel = (series.kernel, *others) if others else series.kernel
+        plan, results["structure"] = replace(plan, kernel=kernel, reasons=reasons), series.structure
+        evidence, guide = (
+            replace(own, X=with_columns(as_rows(own.X), table.schema)) for own in (evidence, guide)
+        )
+        if (
+            is_auto(estimator.tuner)
+            and len(table) < 480
+            and guide.inference.evidence_kind == "exact"
+        ):
+            reasons = reasons | {"tuner": "averaged, since a forecast hangs on the trend's scales"}
+            plan = replace(plan, tuner=assembled("tuners", "average"), reasons=reasons)
+        if isinstance(plan.likelihood, GaussianNoise) and not setting(
+            plan.likelihood, "variance", 1
+        ):
+            blank = blank.replace(likelihood__variance=series.noise)
+    if plan.kernel is not blank.kernel:
+        start = evidence.resolved(evidence.centred(blank.replace(kernel=plan.kernel), True))
+    guide = evidence if whole else guide
+    found = survey(guide, start, groups, fitted=bool(series))
+    rng = check_random_state(estimator.random_state)
+    return Sizing(estimator, plan, evidence).learned(guide, found, rng)
+
+
 def fit_gp(estimator: Any, plan: Plan, table: Table, **known: Any) -> GPFit:
     """Carry out a plan. `known` are the rows' noises, offsets and the rest."""
     blank = _start(estimator, plan, count_latent(plan.likelihood, table.y))
-    rng = check_random_state(estimator.random_state)
+    check_random_state(estimator.random_state)
     evidence = Evidence(
         plan.backend.placed(table.X), table.y, plan.inference, plan.backend, **known
     )
     start = evidence.resolved(evidence.centred(blank, plan.tuner is not None))
     results: dict[str, Any] = {"hyperparameters_from": None, "n_search_rows": 0, "converged": True}
-    if not (plan.tuner and hyperparameters(start)):
-        mixture, results["backend"] = condition(evidence, start)
-        return _reported(GPFit(table.schema, plan, results, (), mixture, ()))
-    guide = _guide(plan, evidence)
-    guide = guide if estimator.search_rows == "all" else counted_once(guide, start)
-    choice = _choice(estimator, plan, guide, table)
-    plan, groups = _with_chosen_kernel(estimator, plan, choice)
-    if choice and choice.gap_noise is not None and _takes_gap_noise(evidence, plan, table):
-        results["gap_noise"], whole = choice.gap_noise, guide is evidence
-        evidence = replace(evidence, noise=noise_of_gaps(evidence.X, choice.gap_noise))
-        guide = (
-            evidence if whole else replace(guide, noise=noise_of_gaps(guide.X, choice.gap_noise))
-        )
-    if plan.kernel is not blank.kernel:
-        start = evidence.resolved(evidence.centred(blank.replace(kernel=plan.kernel), True))
-    mixture, backend, found = learn(
-        evidence, guide, start, plan.tuner, estimator.n_restarts, rng, groups
+    sizing, searched = Sizing(estimator, plan, evidence), plan.tuner and hyperparameters(start)
+    own = _tuned(sizing, blank, table, results) if searched else sizing.conditioned(start)
+    notes, intervals, results["backend"] = (
+        own.chosen.notes() if own.chosen else [],
+        None,
+        own.backend,
     )
-    results |= {"hyperparameters_from": name_of(guide.inference), "n_search_rows": len(guide.y)}
-    results |= {"backend": backend, "converged": found.converged}
-    notes = *found.notes, *[_NO_SCALE] * (len(guide.y) == 1), *_stray_target(plan, table.y)
-    return _reported(GPFit(table.schema, plan, results, (), mixture, notes, found.intervals))
+    if own.chosen:
+        results["approximation_error"] = own.chosen.error
+    if own.tuning and own.guide:
+        method, n, intervals = own.guide.inference, len(own.guide.y), own.tuning.intervals
+        results |= {"hyperparameters_from": name_of(method), "n_search_rows": n}
+        results["converged"] = own.tuning.converged
+        notes += [*own.tuning.notes, *[_NO_SCALE] * (n == 1), *_stray_target(plan, table.y)]
+    return _reported(
+        GPFit(table.schema, own.plan, results, (), own.mixture, tuple(notes), intervals)
+    )
 
 # %% ../../nbs/models/18_gp_fit.ipynb #95b94862
 @runtime_checkable

@@ -6,7 +6,7 @@
 from __future__ import annotations
 
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -58,6 +58,12 @@ class Plan:
     search_rows: int | None = None
     reasons: dict[str, str] = field(default_factory=dict)
 
+    def searching(self, rows: int, n: int) -> Plan:
+        """Return this plan with a search that sees so many of n rows."""
+        why = {"search_rows": "all" if rows == n else "enough, where all would be slow"}
+        open_ = "search_rows" in self.reasons
+        return replace(self, search_rows=rows, reasons=self.reasons | (why if open_ else {}))
+
     def __repr__(self) -> str:
         """Show a line for each choice."""
         chosen = {name: v for name, v in vars(self).items() if v is not None and name != "reasons"}
@@ -103,7 +109,7 @@ def loss_for(kind: str, spec: Any, classify: bool, joint: bool = False) -> Any:
 
 
 def _backend(
-    model: Any, kernel: Kernel, table: Table, cost: float, rank: int = 500
+    model: Any, kernel: Kernel, table: Table, cost: float, rank: int = 500, gp: bool = False
 ) -> tuple[Backend, str]:
     """Return an estimator's back end, and why "auto" would take it."""
     names = [column.name for column in table.schema.columns]
@@ -113,7 +119,7 @@ def _backend(
             raise ValueError(f"The inducing inputs have the columns {own}. Give them those of X.")
         return table.schema.aligned(given) if own else given
 
-    backend = choose_backend(model.backend, kernel, table.X, cost, rank).map_inputs(like_X)
+    backend = choose_backend(model.backend, kernel, table.X, cost, rank, gp).map_inputs(like_X)
     if not backend.offers(ExactKernel):
         return backend, f"since {len(table):,} rows are too many for an exact kernel matrix"
     if cost:
@@ -266,7 +272,7 @@ def plan_gp(
     first = choose("inference", model.inference, posed, choose("backends", model.backend, kernel))
     only_exact = refusal(first, posed, assembled("backends", "low_rank"))
     cost, rank = 0 if only_exact else np.cbrt(L), int(np.clip(2000 // L, 50, 500))
-    backend, why = _backend(model, kernel, table, cost, rank)
+    backend, why = _backend(model, kernel, table, cost, rank, gp=True)
     inference = choose("inference", first, posed, backend)
     if setting(inference, "random_state", 0) is None:
         seed = check_random_state(model.random_state).randint(2**31)

@@ -74,7 +74,8 @@ def thinned(points: Array, weights: Array, count: int) -> tuple[list[int], Array
     values, vectors = np.linalg.eigh((weights * apart.T) @ apart)
     white = apart @ vectors / np.sqrt(np.maximum(values, 1e-12 * values[-1]) + 1e-300)
     K = np.exp(-cdist(white, white, "sqeuclidean") / (3 * len(values)))
-    target, chosen, shares = K @ weights, [0], np.ones(1)
+    target, chosen = K @ weights, [0]
+    shares = target[:1]
     while len(chosen) < count:
         missing = np.where(weights > 1e-3 / len(weights), target - K[:, chosen] @ shares, 0)
         missing[chosen] = 0

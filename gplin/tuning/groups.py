@@ -30,6 +30,7 @@ from .maximum import Climb
 from .scales import is_plain, scales_of
 from .surrogate import best_regression
 from .survey import Survey
+from .timeline import is_regular_series
 
 # %% auto #0
 __all__ = ['grouped']
@@ -153,6 +154,8 @@ def grouped(X: Any, table: Table, y: Array) -> tuple[Kernel, Table, str] | None:
         return None
     frame, rows = in_memory(X), np.flatnonzero(table.weights)
     if not isinstance(frame, pd.DataFrame) or not frame.columns.is_unique:
+        return None
+    if is_regular_series(np.asarray(table.X), table.schema):
         return None
     if (found := _subjects(frame, table, y, rows)) is None:
         return None

@@ -5,28 +5,33 @@
 # %% ../../nbs/tuning/10_learning.ipynb #dfe3083b
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.sparse import issparse
 
 from ..backends.base import Backend
-from ..backends.protocols import ExactKernel
+from ..backends.state_space import StateSpace
+from ..backends.states import times_of
 from ..core.arrays import Inputs
 from ..core.part import setting
-from ..data.chunks import gathered, sample_of
+from ..data.chunks import gathered, sample_of, seeded_rows
+from ..inference.base import Posterior
 from ..inference.model import Evidence, GPModel
-from ..kernels.base import Kernel
+from ..kernels.base import Kernel, gives
+from ..numerics.neighbours import neighbourly_sample
 from .base import Search, Tuner, Tuning
 from .copies import originals
 from .mixture import Mixture
-from .survey import survey
+from .survey import Survey
 
 # %% auto #0
-__all__ = ['condition', 'without_copies', 'learn']
+__all__ = ['one_kernel', 'condition', 'without_copies', 'neighbourly_rows', 'Tuned', 'tune', 'solve']
 
 # %% ../../nbs/tuning/10_learning.ipynb #5d54d118
-def _one_kernel(model: GPModel, X: Inputs) -> Kernel:
+def one_kernel(model: GPModel, X: Inputs) -> Kernel:
     """Return the model's kernel, or the sum of its kernels at equal scales."""
     if not isinstance(model.kernel, tuple):
         return model.kernel  # type: ignore[no-any-return]
@@ -37,7 +42,7 @@ def _one_kernel(model: GPModel, X: Inputs) -> Kernel:
 
 def condition(evidence: Evidence, model: GPModel) -> tuple[Mixture, Backend]:
     """Solve at the given hyperparameters. Return the result, and the back end's choices."""
-    backend = evidence.backend.resolve(_one_kernel(model, evidence.X), evidence.X)
+    backend = evidence.backend.resolve(one_kernel(model, evidence.X), evidence.X)
     posterior = replace(evidence, backend=backend).posterior(model)
     return Mixture((model,), (posterior,), np.ones(1)), backend
 
@@ -46,53 +51,75 @@ def without_copies(evidence: Evidence, start: GPModel) -> Evidence:
     """Return the evidence of the rows that are not copies of others."""
     X = gathered(evidence.X)
     known = (a for a in (evidence.noise, evidence.offset) if a is not None)
-    kernel = _one_kernel(start, X)
+    kernel = one_kernel(start, X)
     rows = originals(kernel, kernel.read(X), evidence.y, *known)
     return evidence if len(rows) == len(evidence.y) else evidence.subset(rows)
 
 
-def learn(
-    evidence: Evidence,
-    guide: Evidence,
-    start: GPModel,
-    tuner: Tuner,
-    n_restarts: int,
-    rng: Any,
-    groups: Any = None,
-) -> tuple[Mixture, Backend, Tuning]:
-    """Tune on the guide's evidence, and solve the full problem at each setting.
+def neighbourly_rows(kernel: Kernel, X: Inputs, size: int) -> Any:
+    """Return the positions of a sample that keeps neighbours together, if the kernel has any."""
+    points = None
+    if len(X) > size and gives(kernel, "state_space"):
+        points = times_of(kernel.state_space(X), len(X)) if StateSpace.size(kernel, X) else None
+    if len(X) > size and points is None and gives(kernel, "coordinates") and not issparse(X):
+        points = kernel.coordinates(X)
+    if points is None or not 0 < points.size <= 20 * len(X):
+        return seeded_rows(len(X), size)
+    return neighbourly_sample(points.reshape(len(X), -1), size)
 
-    `groups` are those of `survey`. The tuning's points and intervals are returned as theta.
+
+class Tuned(NamedTuple):
+    """The settings as models, their tuning in theta, and the back end as it was asked and chose.
+
+    `posterior` gives each setting's, if the search saw the whole problem.
     """
-    X, spec, found = evidence.X, evidence.backend, survey(guide, start, groups)
-    sampled, rough = len(guide.y) < len(evidence.y), 500 < len(guide.y) < len(evidence.y)
-    backend = spec.resolve(_one_kernel(found.space.at(found.starts[0]), X), X, spare=True)
-    if rough and not spec.offers(ExactKernel) and (tol := setting(guide.inference, "tol")):
+
+    models: tuple[GPModel, ...]
+    tuning: Tuning
+    asked: Backend
+    backend: Backend
+    posterior: Callable[[int], Posterior] | None
+
+
+def tune(
+    evidence: Evidence, guide: Evidence, found: Survey, tuner: Tuner, n_restarts: int, rng: Any
+) -> Tuned:
+    """Tune on the guide's evidence, from the starts that a survey has found."""
+    X, spec = evidence.X, evidence.backend
+    sampled = len(guide.y) < len(evidence.y)
+    rough = len(guide.y) > (500 if sampled else 2000)
+    backend = spec.resolve(one_kernel(found.space.at(found.starts[0]), X), X, spare=True)
+    if rough and len(guide.y) > 3000 and (tol := setting(guide.inference, "tol")):
         guide = replace(guide, inference=guide.inference.replace(tol=max(tol, tol**0.5)))
     for n_runs in range(4):
         seen = replace(guide, backend=backend.local() if sampled else backend)
         search = Search(seen, found, 0 if n_runs else n_restarts, rng, rough)
-        tuning = tuner.tune(search)
-        models = tuple(map(search.model, tuning.points))
-        if (better := spec.revised(backend, _one_kernel(models[0], X), X)) is None:
+        points = (tuning := tuner.tune(search)).points
+        models = tuple(map(search.model, points))
+        if (better := spec.revised(backend, one_kernel(models[0], X), X)) is None:
             break
-        backend, found = better, replace(found, starts=[search.theta(tuning.points[0])], given=None)
-    notes = *tuning.notes, *guide.inference._warnings_at_maximum(search.posterior(tuning.points[0]))
-    solved, full, posteriors = (
-        guide is evidence and better is None,
-        replace(evidence, backend=backend),
-        [],
-    )
-    if not solved:
-        search.forget()
-    for x, model in zip(tuning.points[::-1], models[::-1], strict=True):
-        posteriors.append(search.posterior(x) if solved else full.posterior(model))
-        if len(posteriors) < len(models):
-            posteriors[-1].release()
-    mixture = Mixture(models, tuple(posteriors[::-1]), np.asarray(tuning.weights, dtype=np.float64))
+        backend, found = better, replace(found, starts=[search.theta(points[0])], given=None)
+    notes = *tuning.notes, *guide.inference._warnings_at_maximum(search.posterior(points[0]))
     ends = None if tuning.intervals is None else search.theta(tuning.intervals)
-    return (
-        mixture,
-        backend,
-        replace(tuning, points=search.theta(tuning.points), notes=notes, intervals=ends),
+    tuning = replace(tuning, points=search.theta(points), notes=notes, intervals=ends)
+    whole = guide is evidence and better is None
+    return Tuned(
+        models, tuning, spec, backend, (lambda at: search.posterior(points[at])) if whole else None
     )
+
+
+def solve(evidence: Evidence, tuned: Tuned) -> tuple[Mixture, Backend]:
+    """Solve the whole problem at each setting. Return the result, and the back end's choices."""
+    models, backend, known, posteriors = tuned.models, tuned.backend, tuned.posterior, []
+    if evidence.backend is not tuned.asked:
+        backend, known = (
+            evidence.backend.resolve(one_kernel(models[0], evidence.X), evidence.X),
+            None,
+        )
+    full = replace(evidence, backend=backend)
+    for at in reversed(range(len(models))):
+        posteriors.append(known(at) if known else full.posterior(models[at]))
+        if at:
+            posteriors[-1].release()
+    weights = np.asarray(tuned.tuning.weights, dtype=np.float64)
+    return Mixture(models, tuple(posteriors[::-1]), weights), backend

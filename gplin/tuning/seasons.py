@@ -59,8 +59,10 @@ def ranked(
 
 
 def typical_step(t: Array) -> float:
-    """Return the median gap between distinct times."""
-    return float(np.median(np.diff(np.unique(t))))
+    """Return the mean of those gaps between distinct times that are near their median."""
+    gaps = np.diff(np.unique(t))
+    middle = np.quantile(gaps, 0.5, method="lower")
+    return float(gaps[np.abs(gaps - middle) < 0.2 * middle].mean())
 
 
 def spoken(period: float, dated: bool) -> str:

@@ -5,7 +5,6 @@
 # %% ../../nbs/tuning/23_series.ipynb #f12993fd
 from __future__ import annotations
 
-from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property, reduce
@@ -126,20 +125,24 @@ class Series:
             slope = unit * space.stack(gradient[name] for name in space.fields)
             return found.log_evidence - np.sum((x / widths) ** 2) / 2, slope - x / widths**2
 
-        x, bound = (space.theta(start) - centre) / unit, np.full(len(centre), 25.0)
-        for x in deque(ascend(visit, x.clip(-25, 25), -bound, bound, 0.1), maxlen=1):  # noqa: B020
-            values = iter(space.at(centre + unit * x).get_params()[name] for name in space.fields)
-            terms = {
-                name: {
-                    key: factor.replace(
-                        **{field: next(values) for field in hyperparameters(factor)}
-                    )
-                    for key, factor in term.items()
-                }
-                for name, term in own.terms.items()
+        bound, path = np.full(len(centre), 25.0), []
+        for x in ascend(
+            visit, ((space.theta(start) - centre) / unit).clip(-25, 25), -bound, bound, 0.1
+        ):
+            path.append(heights[x.tobytes()])
+            if len(path) > 5 and np.ptp(path[-4:]) < 0.1 + 1e-4 * len(self.y):
+                break
+        if not path:
+            return own._replace(height=-np.inf)
+        values = map(space.at(centre + unit * x).get_params().get, space.fields)
+        terms = {
+            name: {
+                key: factor.replace(**{field: next(values) for field in hyperparameters(factor)})
+                for key, factor in term.items()
             }
-            return Structure(own.guesses, terms, next(values), next(values), heights[x.tobytes()])
-        return own._replace(height=-np.inf)
+            for name, term in own.terms.items()
+        }
+        return Structure(own.guesses, terms, next(values), next(values), path[-1])
 
     @cached_property
     def first_noise(self) -> float:
@@ -174,7 +177,7 @@ def _suggested(series: Series, own: Structure) -> Iterator[tuple[Seasonal, float
     def is_new(period: float, others: list[float]) -> bool:
         """Say whether it is further than the series can resolve from each harmonic of others."""
         cycles = [(other / period, other / series.span) for other in others]
-        return all(abs(c - np.clip(round(c), 1, 12)) > min(blur, 0.25) for c, blur in cycles)
+        return all(abs(c - np.clip(round(c), 1, 60)) > min(blur, 0.25) for c, blur in cycles)
 
     calendar = [p for p in known if series.span + series.step > 1.95 * p and p not in taken]
     free = [p for p in peaks if series.span > 3 * p and is_new(p, taken)]
@@ -198,7 +201,7 @@ def _with_season(series: Series, own: Structure) -> Structure | None:
             best = found
         if best and season.fixed:
             break
-    return best and _with_more_harmonics(series, _with_round_period(series, best, name), name)
+    return best and _with_more_harmonics(series, _with_round_period(series, best, name), name, 12)
 
 
 def _with_round_period(series: Series, own: Structure, name: Any) -> Structure:
@@ -215,17 +218,18 @@ def _with_round_period(series: Series, own: Structure, name: Any) -> Structure:
     return found if found.height > own.height - 3 else own
 
 
-def _with_more_harmonics(series: Series, own: Structure, name: Any) -> Structure:
-    """Double a season's harmonics for as long as that pays, up to 48."""
+def _with_more_harmonics(series: Series, own: Structure, name: Any, most: int) -> Structure:
+    """Double a season's harmonics for as long as that pays, and the state stays affordable."""
     while True:
         season = own.seasons[name]
-        count = min(2 * season.harmonics, visible_harmonics(season.period, series.step), 48)
+        count = min(2 * season.harmonics, visible_harmonics(season.period, series.step), most)
         if count <= season.harmonics:
             return own
         more = own.changed(name, season=season.replace(harmonics=count))
-        if series.height(more) < own.height - (2 if count <= 6 else -3):
+        work = len(series.t) * (2 * sum(each.harmonics for each in more.seasons.values())) ** 2
+        if work > 4e7 or (height := series.height(more)) < own.height + (3 if count > 6 else -2):
             return own
-        own = series.fitted(more._replace(guesses=more.guesses))
+        own = more._replace(height=height)
 
 # %% ../../nbs/tuning/23_series.ipynb #57e9bed5
 def _with_growth(series: Series, own: Structure) -> Structure:
@@ -258,6 +262,8 @@ def _with_smoother_short_term(series: Series, own: Structure) -> Structure:
 def _pruned(series: Series, own: Structure) -> Structure:
     trials: list[tuple[Any, dict[str, None]]] = [(name, {"drift": None}) for name in own.seasons]
     for name, factors in [*trials, ("trend", {}), ("short", {}), ("line", {})]:
+        if name == "line" and "trend" in own.terms:
+            continue
         less = own.changed(name, **factors)
         if less.terms.keys() - {"regressors"} and series.height(less) > own.height - 100:
             found = series.fitted(less)
@@ -273,7 +279,10 @@ def find_structure(series: Series, seasonal_only: bool = False) -> Structure | N
     if own.height == -np.inf or (seasonal_only and not own.seasons):
         return None
     own = _with_growth(series, own) if own.seasons else own
-    return _pruned(series, _with_smoother_short_term(series, own))
+    own = _pruned(series, _with_smoother_short_term(series, own))
+    for name in own.seasons:
+        own = _with_more_harmonics(series, own, name, 48)
+    return own
 
 
 def described(series: Series, own: Structure) -> str:

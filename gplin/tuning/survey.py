@@ -225,20 +225,22 @@ def _ties(space: Coordinates, chosen: list[str], groups: Any) -> Any:
     return np.unique(ties, return_inverse=True)[1]
 
 
-def survey(evidence: Evidence, start: GPModel, groups: Any = None) -> Survey:
+def survey(evidence: Evidence, start: GPModel, groups: Any = None, fitted: bool = False) -> Survey:
     """Look over the free fields of a resolved model.
 
     With `groups`, its lengthscales were chosen from the data, and those of a group stay in step.
+    A kernel that was `fitted` already is not scanned again.
     """
     space = Coordinates(start)
     chosen = [] if groups is None else [n for n in space.fields if n.endswith("lengthscale")]
+    chosen = [n for n in space.fields if n.startswith("kernel")] if fitted else chosen
     blank = start.replace(**{n: f.default for n, f in space.fields.items() if n not in chosen})
     theta = space.theta(start)
     given = theta != space.theta(evidence.resolved(blank))
     evidence = replace(evidence, X=gathered(evidence.X))
     evidence = evidence.subset(usual_rows(evidence.X))
     scan = _Scan(evidence, model := natural_model(evidence, blank), space)
-    natural, grids = _grids(scan, space.theta(model), given)
+    natural, grids = (space.theta(model), {}) if fitted else _grids(scan, space.theta(model), given)
     scan.scaling = scan.probe.scaling(natural, scan.names)
     first, *others = np.atleast_1d(start.likelihood.latent_scale(evidence.y)[1])
     variance = float(first if scan.labels else np.mean(scan.Y**2) or first)
@@ -262,7 +264,7 @@ def survey(evidence: Evidence, start: GPModel, groups: Any = None) -> Survey:
         ):
             starts.append(point)
     best = [*starts, natural][0]
-    for name in scan.suggested.keys() & space.fields.keys():
+    for name in scan.suggested.keys() & grids.keys():
         natural[space.places[name]] = best[space.places[name]]
     slopes = np.abs(scan.probe.slopes(best, scan.names)).max(axis=0)
     stiffness = dict(
@@ -272,7 +274,9 @@ def survey(evidence: Evidence, start: GPModel, groups: Any = None) -> Survey:
     units |= {"mean": np.sqrt(first), "other_means": np.sqrt(others)}
     unit = space.stack(units.get(name, 1.0) for name in space.fields)
     noise = scan.noise_field and scan.noise_field[0]
-    ties = _ties(space, chosen, groups)
+    ties = _ties(space, [] if fitted else chosen, groups)
+    if fitted and noise and given[space.places[noise]].all():
+        return Survey(space, natural, unit, [theta], None, noise, ties)
     return Survey(
         space, natural, unit, [*starts, natural], theta if given.any() else None, noise, ties
     )
