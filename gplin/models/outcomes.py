@@ -75,6 +75,11 @@ def fit_rows(
             "Every row is censored, so nothing bounds the targets from above. `censored` is True "
             "where y is only a lower bound, and False where the event was seen."
         )
+    if known.censored is not None and likelihood.constrained and likelihood.n_latent != 1:
+        raise IncompatibleParts(
+            f"A censored row's term is not log-concave under {likelihood!r}, and its only "
+            "approximation needs that. Use 'heteroscedastic'."
+        )
     if known.details is not None:
         y = (y + 0.5) / (known.details + 1) * vars(likelihood)["trials"]
     table = replace(table, y=y)

@@ -63,6 +63,7 @@ def test_a_million_predictions_with_their_spread():
 )
 def test_work_that_cannot_fit_is_refused_before_it_starts(model):
     X, y = np.arange(300_000.0)[:, None], np.arange(300_000) % 2
+    y = y + (getattr(getattr(model, "likelihood", None), "target", None) == "positive")
     model = type(model)(**model.get_params(deep=False) | {"backend": "dense"})
 
     def refused():

@@ -12,10 +12,10 @@ X, Y = two_classes(30)
     [
         (
             gplin.GPClassifier(likelihood="gaussian"),
-            "would work: 'logistic', 'multinomial_probit', 'probit'",
+            "would work: 'logistic', 'multinomial_probit', 'ordinal', 'probit'",
         ),
         (gplin.GPClassifier(likelihood="hinge"), "not among the registered likelihoods"),
-        (gplin.GPRegressor(likelihood="probit"), "would work: 'gaussian'"),
+        (gplin.GPRegressor(likelihood="probit"), "would work: 'binomial', 'gamma', 'gaussian'"),
         (gplin.GPClassifier(inference="exact"), "would work: 'ep'"),
         (gplin.RiskRegressor(loss="hinge"), "'huber'"),
         (gplin.GPRegressor(mean="zero"), "mean must be"),

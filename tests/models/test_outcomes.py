@@ -221,7 +221,7 @@ def test_a_likelihood_with_only_a_density_can_be_censored():
 def test_changing_noise_can_be_censored():
     X, y = drawn("gaussian")
     top = np.quantile(y, 0.7)
-    for name in ("heteroscedastic", "heteroscedastic_natural"):
+    for name in ("heteroscedastic", "heteroscedastic_student_t"):
         model = GPRegressor("rbf", name, optimize=False)
         before = model.fit(X, y.clip(None, top)).predict(X[y > top])
         assert np.all(
@@ -289,6 +289,7 @@ def test_two_grades_are_the_probit():
         ("poisson", {"censored": np.arange(30)}, "True or False"),
         ("poisson", {"censored": np.full(30, np.nan)}, "True or False"),
         ("poisson", {"censored": True}, "Every row is censored"),
+        ("heteroscedastic_natural", {"censored": np.arange(30) < 3}, "not log-concave"),
         ("ordinal", {}, "GPClassifier"),
     ],
 )
