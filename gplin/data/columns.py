@@ -36,7 +36,9 @@ __all__ = ['KINDS', 'in_memory', 'column_names', 'Column', 'Number', 'Time', 'la
 # %% ../../nbs/data/05_columns.ipynb #05daba35
 def _as_series(column: nw.Series[Any]) -> pd.Series[Any]:
     if isinstance(dtype := column.dtype, nw.Categorical | nw.Enum):
-        order = column.cat.get_categories().to_list() if nw.is_ordered_categorical(column) else None
+        order = list(dtype.categories) if isinstance(dtype, nw.Enum) else None
+        if order is None and nw.is_ordered_categorical(column):
+            order = column.cat.get_categories().to_list()
         return pd.Series(pd.Categorical(column.to_list(), order, bool(order)), name=column.name)
     nested = dtype.is_nested()
     values: pd.Series[Any] = pd.Series(
