@@ -26,7 +26,7 @@ class Planned:
     def add(self, covariances: Array, variance: float) -> None:
         """Plan one more, given its covariance with each earlier one, and its noisy variance."""
         u = self.root @ covariances
-        left = max(variance - u @ u, 1e-13 * variance, 1e-300)
+        left = max(variance - float(u @ u), 1e-13 * variance, 1e-300)
         self.root = np.pad(self.root, (0, 1))
         self.root[-1] = np.r_[-u @ self.root[:-1, :-1], 1] / np.sqrt(left)
 

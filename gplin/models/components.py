@@ -48,7 +48,7 @@ def _remainder(latent: Latent, terms: list[Kernel], X: Inputs, spread: bool) -> 
     if not spread:
         return np.array([mean, 0 * mean])
     solved, learned = solve(c), cho_solve((L, True), c - latent.covariance(X, Z).T)
-    of_r = priors.sum(axis=0) - latent.variance(X) - np.vecdot(c, 2 * learned - solved, axis=0)
+    of_r = priors.sum(axis=0) - latent.variance(X) - np.vecdot(c.T, (2 * learned - solved).T)
     between = np.einsum("tij,ij->tj", each, learned - solved)
     return np.array([mean, -shares * (shares * of_r + 2 * between)])
 

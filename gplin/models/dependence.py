@@ -30,7 +30,7 @@ def _response(likelihood: Likelihood, classes: Any, mean: Array, var: Array) -> 
     )
     if classes is None:
         return new.moments()[0].reshape(*shape, 1)
-    codes = (
+    codes: Any = (
         np.array([-1.0, 1.0]) if likelihood.target == "binary" else 1.0 * np.arange(len(classes))
     )
     return np.exp(new.log_probabilities(codes)).reshape(*shape, -1)

@@ -170,13 +170,15 @@ class Frame:
     def table(self, rows: Any = None) -> pd.DataFrame:
         """Return its own rows, or others like them, as the user would write them."""
         rows, columns = dense(self.rows if rows is None else rows), {}
+        values: Any
         for own in self.variables:
             values = (
                 np.full(len(rows), np.nan) if own.kind == "unused" else self._values(rows, own.at)
             )
             values = np.asarray(values, dtype=np.float64) if own.numeric else values
-            timed = own.kind == "time" and isinstance(own.column, Time)
-            columns[own.at] = as_times(own.column, values) if timed else values
+            if own.kind == "time" and isinstance(own.column, Time):
+                values = as_times(own.column, values).array
+            columns[own.at] = values
         return pd.DataFrame(columns).set_axis(self.names, axis=1)
 
     def given(self, table: pd.DataFrame) -> Any:

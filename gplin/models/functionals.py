@@ -134,8 +134,9 @@ class Latent:
         """Return x -> kernel(x, centres) alpha, by the back end if it can: it may be faster."""
         Z, weights, _ = self.representer
         if self.direct and self.backend.refuses(kernel) is None:
-            function: Callable[[Inputs], Array]
-            function = self.backend.gram(kernel, kernel.read(Z)).expansion(weights)
+            function: Callable[[Inputs], Array] = self.backend.gram(
+                kernel, kernel.read(Z)
+            ).expansion(weights)
             return function
         return Expansion(kernel, kernel.read(Z), weights)
 

@@ -180,7 +180,8 @@ class GaussianProcess(Model):
         if not (models := self._fit.results.get("estimators")):
             tables, classes = answer(self._fit), self._fit.schema.classes
             return tables, range(len(tables)) if classes is None else classes
-        tables = [[*labelled(*own._tables(answer), None, True)] for own in models]
+        each: list[tuple[Any, Any]] = [own._tables(answer) for own in models]
+        tables = [[*labelled(*pair, None, True)] for pair in each]
         return tables, self._fit.schema.target_names or range(len(models))
 
     def predict_components(self, X: Inputs, return_std: bool = False) -> Any:

@@ -37,15 +37,23 @@ class Gain:
     """The gain over the incumbent, under one setting of the hyperparameters.
 
     `sign` is 1 to maximise and -1 to minimise. The incumbent is the best of `seen` and `planned`.
+    Only a gain beyond the `margin` counts.
     """
 
     def __init__(
-        self, latent: Latent, sign: float, seen: Inputs, planned: Inputs | None, analytic: bool
+        self,
+        latent: Latent,
+        sign: float,
+        seen: Inputs,
+        planned: Inputs | None,
+        analytic: bool,
+        margin: float = 0.0,
     ) -> None:
         self.latent, self.sign, self.analytic = latent, sign, analytic
         known = seen if planned is None else joined(seen, planned)
         best = int(np.argmax(values := sign * latent.mean(known)))
-        self.best, self.inputs = values[best], take(known, [best, *range(len(seen), len(known))])
+        self.best = values[best] + margin
+        self.inputs = take(known, [best, *range(len(seen), len(known))])
         C, self.planned = latent.covariance(self.inputs, self.inputs), Planned()
         self.floor = 1e-14 * latent.kernel.diag(latent.kernel.read(self.inputs))[0] + 1e-300
         for at in range(1, len(C)):

@@ -6,6 +6,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Set
+from copy import copy
 from dataclasses import dataclass
 from typing import Any, NoReturn
 
@@ -140,15 +141,26 @@ class Box:
         self.ranges = [read_range(own, given.get(own.name, np.nan)) for own in frame.variables]
         self.counts = np.array([own.count for own in self.ranges], dtype=np.float64)
         self.slides = np.array([own.slides for own in self.ranges])
+        self.low, self.high = np.zeros(len(self.ranges)), np.ones(len(self.ranges))
+
+    def around(self, u: Array, radius: float) -> Box:
+        """Return the part of the box near a point, with that point's levels."""
+        part = copy(self)
+        part.low, part.high = (self.nearest(u + side * radius * self.slides) for side in (-1, 1))
+        return part
+
+    def holds(self, U: Array) -> Any:
+        """Mark the points that lie inside."""
+        return np.all((self.low - 1e-9 < U) & (self.high + 1e-9 > U), axis=-1)
 
     def evenly(self, U: Array) -> Array:
         """Turn uniform numbers into points, with every value of a range equally likely."""
-        index = np.minimum(np.floor(U * self.counts), self.counts - 1)
-        return np.where(self.counts > 0, index / np.maximum(self.counts - 1, 1), U)
+        half = np.where(self.counts > 1, 0.5 / np.maximum(self.counts - 1, 1), 0)
+        return self.nearest(self.low - half + U * (self.high - self.low + 2 * half))
 
     def nearest(self, U: Array) -> Array:
         """Return the nearest points."""
-        index = np.round((U := U.clip(0, 1)) * (self.counts - 1))
+        index = np.round((U := U.clip(self.low, self.high)) * (self.counts - 1))
         return np.where(self.counts > 0, index / np.maximum(self.counts - 1, 1), U)
 
     def neighbours(self, u: Array) -> Iterator[Array]:
@@ -158,8 +170,9 @@ class Box:
             for other in (
                 index + np.array([-4, -2, -1, 1, 2, 4]) if own.slides else range(own.count)
             ):
-                if 0 <= other < own.count and other != index:
-                    yield np.r_[u[:at], other / (own.count - 1), u[at + 1 :]]
+                if own.count > 1 and other != index:
+                    point = np.r_[u[:at], other / (own.count - 1), u[at + 1 :]]
+                    yield from [point] * bool(self.holds(point))
 
     def table(self, U: Array) -> pd.DataFrame:
         """Return points as the user would write them."""

@@ -101,7 +101,7 @@ def _differenced(
 # %% ../../nbs/models/28_slopes.ipynb #60d132d4
 def _sloped(frame: Frame, X: Inputs, given: Any) -> tuple[list[Variable], list[Any]]:
     """Return the variables that have a slope, and the names of all the numeric columns."""
-    numeric = (
+    numeric: Any = (
         given.dtypes.map(lambda t: t.kind in "biufMm") if isinstance(given, pd.DataFrame) else {}
     )
     names = [

@@ -5,6 +5,7 @@
 # %% ../../nbs/models/32_suggest.ipynb #7798610a
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -40,7 +41,7 @@ def _candidates(box: Box, leaders: Array, rng: np.random.Generator) -> Array:
 
 def _starts(points: Array, values: Array, count: int) -> Array:
     """Return the best points, passing over any that is close to a better one."""
-    points, chosen = points[np.argsort(-values)], []
+    points, chosen = points[np.argsort(-values)], list[Array]()
     while len(points) and len(chosen) < count:
         chosen.append(points[0])
         points = points[np.abs(points - points[0]).max(axis=1) > 0.15]
@@ -53,7 +54,7 @@ def _climbed(improvement: Improvement, box: Box, points: Array, free: Any, steps
         return points
     variables, (m, d) = [own.variable for own in ranges], (len(points), len(ranges))
     low, high = np.array([(own.low, own.high) for own in ranges], dtype=np.float64).T
-    rows, places = box.frame.read(box.table(points)), [own.place for own in variables]
+    rows, places = box.frame.read(box.table(points)), np.array([own.place for own in variables])
 
     def inputs(U: Array) -> Inputs:
         copies = take(rows, np.arange(len(U)) % m)
@@ -70,9 +71,10 @@ def _climbed(improvement: Improvement, box: Box, points: Array, free: Any, steps
         return -values[0].sum(), -slopes.T.ravel() / 10
 
     start = 10 * points[:, free].ravel()  # the first step has length 1, a tenth of the box
+    ends = 10 * np.tile(np.c_[box.low, box.high][free], (m, 1))
     options = {"maxfun": steps, "maxls": 10, "ftol": 1e-6}
     found = optimize.minimize(
-        downhill, start, jac=True, method="L-BFGS-B", bounds=[(0, 10)] * len(start), options=options
+        downhill, start, jac=True, method="L-BFGS-B", bounds=ends, options=options
     )
     points = points.copy()
     points[:, free] = found.x.reshape(m, d) / 10
@@ -102,6 +104,34 @@ def _best_point(improvement: Improvement, box: Box, candidates: Array, taken: Ar
         best = points[winner]
     return np.asarray(best)
 
+# %% ../../nbs/models/32_suggest.ipynb #12cf68e7
+def _finished(means: Array, span: float) -> bool:
+    return bool(np.sum(means > means[0] - 1e-4 * span) >= 10)
+
+
+def _next_valley(mean: Callable[[Array], Array], box: Box, seen: Array, means: Array) -> Box | None:
+    """Return the box around the best input outside every finished valley. Higher is better."""
+    span, along = float(np.ptp(means)), np.arange(1, 8) / 8
+    seen, means, radii = seen[:200], means[:200], np.full(len(seen[:200]), 0.25)
+    while len(seen) and _finished(means, span):
+        paths = box.nearest(seen + along[:, None, None] * (seen[0] - seen))
+        heights = mean(np.vstack(list(paths))).reshape(len(along), -1)
+        ridges = along[heights.argmin(axis=0)] * np.abs(seen - seen[0]).max(axis=1)
+        apart = heights.min(axis=0) < means - 0.01 * span
+        apart[0] = False
+        seen, means, radii = seen[apart], means[apart], np.minimum(radii, ridges / 2)[apart]
+    return box.around(seen[0], radii[0]) if len(seen) else None
+
+# %% ../../nbs/models/32_suggest.ipynb #e4632944
+def _focus(
+    mean: Callable[[Array], Array], box: Box, seen: Array, means: Array, turn: int
+) -> tuple[Box, float]:
+    """Return where to search, and the least gain that counts."""
+    if not (turn % 8 and _finished(means, span := float(np.ptp(means)))):
+        return box, 0.0
+    valley = _next_valley(mean, box, seen, means) if turn % 4 else None
+    return (box, 0.01 * span) if valley is None else (valley, 0.0)
+
 # %% ../../nbs/models/32_suggest.ipynb #bd7202ff
 def _tried(model: GaussianProcess, frame: Frame, sign: float) -> Inputs:
     """Return the sample of training rows. If there are more, add the best of them."""
@@ -130,6 +160,8 @@ def suggest(
     model: Any, bounds: Any, n: int = 1, minimize: bool = True, random_state: Any = None
 ) -> Any:
     """Return the next n inputs to try, by log expected improvement.
+
+    Once the ten best inputs agree to four digits without noise, most suggestions try other valleys.
 
     Parameters
     ----------
@@ -168,19 +200,27 @@ def suggest(
     frame, sign, rng = model._frame(), -1.0 if minimize else 1.0, generator(random_state)
     box, (weights, each) = Box(frame, bounds), zip(*latents(model._fit), strict=True)
 
-    def ranked(X: Inputs) -> Any:
-        return np.argsort(-sign * model._fit.mixture.mean(X).reshape(len(X), -1)[:, 0])
+    def mean(points: Array) -> Array:
+        f = model._fit.mixture.mean(frame.read(box.table(points)))
+        return sign * f.reshape(len(points), -1)[:, 0]
 
     tried = box.locate(frame.table(_tried(model, frame, sign)))
-    inside = np.all(np.abs(tried - 0.5) < 0.5 + 1e-9, axis=1)
+    inside = box.holds(tried)
     seen = box.nearest(tried[inside]) if inside.any() else _candidates(box, tried, rng)
-    seen = seen[ranked(frame.read(box.table(seen)))[:50]]
-    known, analytic = frame.read(box.table(seen)), is_analytic(each[0], frame)
-    chosen = seen[:0]
-    for _ in range(n):
-        planned = frame.read(box.table(chosen)) if len(chosen) else None
-        gains = [Gain(latent, sign, known, planned, analytic) for latent in each]
-        candidates = _candidates(box, np.vstack([seen[[0, 0, 0]], seen[:3], chosen[-2:]]), rng)
-        best = _best_point(Improvement(weights, gains), box, candidates, chosen)
+    order = np.argsort(-(means := mean(seen)))
+    seen, means, chosen, analytic = seen[order], means[order], seen[:0], is_analytic(each[0], frame)
+    var = model._fit.mixture.latent(frame.read(box.table(seen[:1])))[1]
+    exact = inside.any() and var.flat[0] < (1e-3 * np.ptp(means)) ** 2
+    for turn in len(model._best.latent) + np.arange(n):
+        part, margin = _focus(mean, box, seen, means, turn * exact)
+        leaders, pending = seen[part.holds(seen)][:50], chosen[part.holds(chosen)]
+        known = frame.read(box.table(leaders))
+        planned = frame.read(box.table(pending)) if len(pending) else None
+        gains = [Gain(latent, sign, known, planned, analytic, margin) for latent in each]
+        candidates = _candidates(
+            part, np.vstack([leaders[[0, 0, 0]], leaders[:3], pending[-2:]]), rng
+        )
+        taken = np.vstack([chosen, leaders]) if exact else chosen
+        best = _best_point(Improvement(weights, gains), part, candidates, taken)
         chosen = np.vstack([chosen, best])
     return frame.given(box.table(chosen))

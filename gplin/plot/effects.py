@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 from matplotlib import pyplot as plt
 from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator
 from sklearn.base import is_classifier
 from sklearn.pipeline import Pipeline
 
@@ -124,7 +125,7 @@ def _dependence(subject: _Subject, cells: pd.DataFrame, banded: Any, z: float) -
     middle = subject.response(_crossed(cells.iloc[[len(cells) // 2]], rows, len(rows)))
     rows, size = (
         rows.iloc[middle[:, 0].argsort()],
-        min(len(rows), max(12_000 // len(cells), 24), 200),
+        min(len(rows), max(12_000 // len(cells) // middle.shape[1] ** 2, 24), 200),
     )
     line = subject.response(_crossed(cells, rows, size)).reshape(len(cells), size, -1).mean(axis=1)
     found = np.array([np.nan * line, line, np.nan * line])
@@ -164,11 +165,12 @@ def _along(axis: Any, values: pd.Series[Any], levels: bool) -> Any:
         return np.arange(len(values))
     if values.dtype.kind == "m":
         axis.set_label_text(f"{axis.get_label_text()}, in days")
-        return (values / pd.Timedelta(days=1)).to_numpy()
+        return values.to_numpy() / np.timedelta64(1, "D")
     if values.dtype.kind == "M":
         with plt.rc_context({"date.converter": "concise"}):
             axis.axis_date(values.dt.tz)
         return axis.convert_units(pd.DatetimeIndex(values).to_pydatetime())
+    axis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
     return values.to_numpy()
 
 
@@ -248,12 +250,15 @@ def effect(
     levelled = [_grid(subject, name, 2)[1] for name in names]
     surface = levelled == [False, False]
     names = names[::-1] if levelled == [True, False] else names
-    grids = [_grid(subject, name, 21 if surface else 60)[0].rename(name) for name in names]
+    several = subject.response(rows[:1]).shape[1] > 1
+    grids = [
+        _grid(subject, name, 21 if surface or several else 60)[0].rename(name) for name in names
+    ]
     index = np.indices(shape := [len(grid) for grid in grids]).reshape(len(names), -1)
     cells = pd.concat(
         [g.iloc[at].reset_index(drop=True) for g, at in zip(grids, index, strict=True)], axis=1
     )
-    if surface and subject.response(rows[:1]).shape[1] > 1:
+    if surface and several:
         raise ValueError(
             "A map shows one response, and there are several classes. Name one column."
         )
