@@ -183,7 +183,10 @@ class Frame:
 
     def given(self, table: pd.DataFrame) -> Any:
         """Return a table in the form that the fit had."""
-        return table if self.named else table.to_numpy()
+        if self.named:
+            return table
+        numeric = all(own.kind in "biuf" for own in table.infer_objects().dtypes)
+        return table.to_numpy(np.float64 if numeric else None)
 
     def read(self, table: pd.DataFrame) -> Inputs:
         """Return a table as the kernel reads it."""

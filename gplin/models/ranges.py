@@ -42,7 +42,7 @@ class Range:
         index = np.round(u * (self.count - 1)).astype(np.int64)
         if isinstance(self.levels, range):
             return self.levels.start + self.levels.step * index
-        if self.count:
+        if not self.slides:
             return self.levels.iloc[index].reset_index(drop=True)
         numbers = np.clip(self.low * (1 - u) + self.high * u, self.low, self.high)
         if isinstance(column := self.variable.column, Time):
@@ -79,7 +79,10 @@ def _of_times(variable: Variable, column: Time, values: list[Any], ends: bool) -
     if any(map(is_number, values)) or np.isnan(numbers).any() or (ends and numbers[0] > numbers[1]):
         _refuse(variable, values, "two times, the earlier first")
     if ends and numbers[0] < numbers[1]:
-        return Range(variable, numbers[0], numbers[1], 0, tuple(times))
+        ticks = column.name is None and not np.any(numbers % 1) and np.ptp(numbers) < 1e6
+        return Range(
+            variable, numbers[0], numbers[1], int(np.ptp(numbers) + 1) * ticks, tuple(times)
+        )
     return _one_of(variable, times)
 
 

@@ -159,6 +159,10 @@ def test_arrays_of_integers_and_of_dates():
     days = np.datetime64("2024-01-01") + x
     found = gplin.suggest(fixed("rbf", days, [1.0, 0.0, 2.0]), [(days[0, 0], days[2, 0])])
     assert days[0, 0] < found[0, 0] < days[2, 0]
+    week = gplin.suggest(fixed("rbf", days, [1.0, 0.0, 2.0]), [(days[1, 0], days[2, 0])], n=8)
+    assert len(np.unique(week)) == 8
+    model = fixed(RBF().on(0) * Categorical().on(1), np.c_[x, [0, 1, 1]], [1.0, 0.0, 2.0])
+    assert gplin.suggest(model, [(0, 10), [0, 1]]).dtype == np.float64
 
 
 @pytest.mark.parametrize("likelihood", ["poisson", "probit", "heteroscedastic"])
