@@ -28,13 +28,17 @@ def factors(term: Kernel, columns: list[Any]) -> list[tuple[Kernel, list[Any]]]:
     return [(term, columns)]
 
 # %% ../../nbs/kernels/21_terms.ipynb #e5ee4051
+def _name(kernel: Kernel, columns: list[Any], every: list[Any]) -> str:
+    if (terms := kernel.summands())[1:]:
+        each = (" * ".join(_name(*own, every) for own in factors(k, columns)) for k in terms)
+        return f"({' + '.join(each)})"
+    return name_of(kernel) + ("" if columns is every else f"({', '.join(map(str, columns))})")
+
+
 def term_name(term: Kernel, schema: Schema) -> str:
     """Return a name for one term, such as "matern(age) * categorical(site)"."""
     every = [c.name for c in schema.columns if c.name is not None] or [*range(schema.width or 0)]
-    return " * ".join(
-        name_of(kernel) + ("" if columns is every else f"({', '.join(map(str, columns))})")
-        for kernel, columns in factors(term, every)
-    )
+    return " * ".join(_name(*own, every) for own in factors(term, every))
 
 
 def term_names(kernel: Kernel, schema: Schema) -> list[str]:
