@@ -6,6 +6,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Set
+from copy import copy
 from dataclasses import dataclass
 from typing import Any, NoReturn
 
@@ -41,7 +42,7 @@ class Range:
         index = np.round(u * (self.count - 1)).astype(np.int64)
         if isinstance(self.levels, range):
             return self.levels.start + self.levels.step * index
-        if self.count:
+        if not self.slides:
             return self.levels.iloc[index].reset_index(drop=True)
         numbers = np.clip(self.low * (1 - u) + self.high * u, self.low, self.high)
         if isinstance(column := self.variable.column, Time):
@@ -78,7 +79,10 @@ def _of_times(variable: Variable, column: Time, values: list[Any], ends: bool) -
     if any(map(is_number, values)) or np.isnan(numbers).any() or (ends and numbers[0] > numbers[1]):
         _refuse(variable, values, "two times, the earlier first")
     if ends and numbers[0] < numbers[1]:
-        return Range(variable, numbers[0], numbers[1], 0, tuple(times))
+        ticks = column.name is None and not np.any(numbers % 1) and np.ptp(numbers) < 1e6
+        return Range(
+            variable, numbers[0], numbers[1], int(np.ptp(numbers) + 1) * ticks, tuple(times)
+        )
     return _one_of(variable, times)
 
 
@@ -140,15 +144,26 @@ class Box:
         self.ranges = [read_range(own, given.get(own.name, np.nan)) for own in frame.variables]
         self.counts = np.array([own.count for own in self.ranges], dtype=np.float64)
         self.slides = np.array([own.slides for own in self.ranges])
+        self.low, self.high = np.zeros(len(self.ranges)), np.ones(len(self.ranges))
+
+    def around(self, u: Array, radius: float) -> Box:
+        """Return the part of the box near a point, with that point's levels."""
+        part = copy(self)
+        part.low, part.high = (self.nearest(u + side * radius * self.slides) for side in (-1, 1))
+        return part
+
+    def holds(self, U: Array) -> Any:
+        """Mark the points that lie inside."""
+        return np.all((self.low - 1e-9 < U) & (self.high + 1e-9 > U), axis=-1)
 
     def evenly(self, U: Array) -> Array:
         """Turn uniform numbers into points, with every value of a range equally likely."""
-        index = np.minimum(np.floor(U * self.counts), self.counts - 1)
-        return np.where(self.counts > 0, index / np.maximum(self.counts - 1, 1), U)
+        half = np.where(self.counts > 1, 0.5 / np.maximum(self.counts - 1, 1), 0)
+        return self.nearest(self.low - half + U * (self.high - self.low + 2 * half))
 
     def nearest(self, U: Array) -> Array:
         """Return the nearest points."""
-        index = np.round((U := U.clip(0, 1)) * (self.counts - 1))
+        index = np.round((U := U.clip(self.low, self.high)) * (self.counts - 1))
         return np.where(self.counts > 0, index / np.maximum(self.counts - 1, 1), U)
 
     def neighbours(self, u: Array) -> Iterator[Array]:
@@ -158,8 +173,9 @@ class Box:
             for other in (
                 index + np.array([-4, -2, -1, 1, 2, 4]) if own.slides else range(own.count)
             ):
-                if 0 <= other < own.count and other != index:
-                    yield np.r_[u[:at], other / (own.count - 1), u[at + 1 :]]
+                if own.count > 1 and other != index:
+                    point = np.r_[u[:at], other / (own.count - 1), u[at + 1 :]]
+                    yield from [point] * bool(self.holds(point))
 
     def table(self, U: Array) -> pd.DataFrame:
         """Return points as the user would write them."""
