@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import platform
+import resource
 import time
 import tracemalloc
 from collections.abc import Callable, Mapping
@@ -40,6 +41,11 @@ def peak_bytes(run: Callable[[], Any]) -> int:
         return tracemalloc.get_traced_memory()[1]
     finally:
         tracemalloc.stop()
+
+
+def peak_resident() -> float:
+    """Return the most bytes that this process has held, on Linux."""
+    return 1024.0 * resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
 
 
 def data_file(name: str) -> Path | None:

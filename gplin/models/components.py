@@ -74,7 +74,8 @@ def gp_components(fit: Any, X: Inputs, spread: bool) -> list[list[pd.DataFrame]]
         first = Latent(best, fit.results["backend"], at)
         _require_terms(first.kernel)
         found = averaged(fit, at, partial(_moments, X=X, spread=spread, level=first.level))
-        names = term_names(first.kernel, fit.schema)
+        found_names = fit.results.get("term_names") if at == 0 else None  # those of a series
+        names = list(found_names or term_names(first.kernel, fit.schema))
         tables.append([pd.DataFrame(values.T, columns=names) for values in found])
     return tables
 

@@ -180,7 +180,8 @@ class GaussianProcess(Model):
         if not (models := self._fit.results.get("estimators")):
             tables, classes = answer(self._fit), self._fit.schema.classes
             return tables, range(len(tables)) if classes is None else classes
-        tables = [[*labelled(*own._tables(answer), None, True)] for own in models]
+        each: list[tuple[Any, Any]] = [own._tables(answer) for own in models]
+        tables = [[*labelled(*pair, None, True)] for pair in each]
         return tables, self._fit.schema.target_names or range(len(models))
 
     def predict_components(self, X: Inputs, return_std: bool = False) -> Any:
@@ -233,8 +234,12 @@ class GaussianProcess(Model):
             names = self._fit.schema.target_names or range(len(models))
             return pd.concat([own.relevance() for own in models], axis=1, keys=list(names))
 
+        mixture = self._fit.mixture
+        heaviest = np.argsort(-mixture.weights)[:6]
+
         def function(X: Inputs) -> Array:
-            f = self._fit.mixture.mean(X).reshape(len(X), -1)
+            each = [mixture.posteriors[at].mean(X).reshape(len(X), -1) for at in heaviest]
+            f: Array = np.average(each, axis=0, weights=mixture.weights[heaviest])
             classes = f.shape[1] > 1 and self._fit.schema.classes is not None
             return f - f.mean(axis=1, keepdims=True) if classes else f[:, :1]
 

@@ -204,9 +204,10 @@ def _tuned(sizing: Sizing, blank: GPModel, table: Table, results: dict[str, Any]
         )
     if series:
         others = plan.kernel[1:] if isinstance(plan.kernel, tuple) else ()
-        reasons = plan.reasons | {"kernel": f"since the evidence favours {series.structure}"}
+        reasons = plan.reasons | {"kernel": "since the evidence favours a time series"}
         kernel = (series.kernel, *others) if others else series.kernel
-        plan, results["structure"] = replace(plan, kernel=kernel, reasons=reasons), series.structure
+        plan = replace(plan, kernel=kernel, reasons=reasons)
+        results |= {"structure": ", ".join(series.labels), "term_names": tuple(series.labels)}
         evidence, guide = (
             replace(own, X=with_columns(as_rows(own.X), table.schema)) for own in (evidence, guide)
         )

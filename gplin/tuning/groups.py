@@ -107,13 +107,15 @@ def _structured(
     numbers, owners = np.asarray(plain.X)[rows], np.array([own for own, _ in plain.schema.labels()])
     units = scales_of(numbers, table.weights[rows], plain.schema).own
 
-    def terms(columns: Any) -> list[Kernel]:
+    def terms(columns: Any, origin: Any) -> list[Kernel]:
         own = np.isin(owners, columns)
-        line = Linear(origin=numbers[:, own].mean(axis=0), unit=units[own])
+        line = Linear(origin=origin(numbers[:, own], axis=0), unit=units[own])
         return [k.on([names[c] for c in columns]) for k in (Matern(ard=True), line)]
 
-    curve, line = terms(others)
-    kernel = sum((k * same for k in (terms(varying) if varying else ())), curve + line + level)
+    curve, line = terms(others, np.mean)
+    kernel = sum(
+        (k * same for k in (terms(varying, np.min) if varying else ())), curve + line + level
+    )
     return kernel, read(kernel)
 
 # %% ../../nbs/tuning/20_groups.ipynb #5fc655ab

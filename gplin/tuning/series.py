@@ -31,7 +31,7 @@ from .coordinates import Coordinates
 from .seasons import CALENDAR, ranked, spoken, typical_step, visible_harmonics
 
 # %% auto #0
-__all__ = ['Terms', 'Structure', 'Series', 'find_structure', 'described']
+__all__ = ['Terms', 'Structure', 'Series', 'find_structure', 'term_labels']
 
 # %% ../../nbs/tuning/23_series.ipynb #8cc85dfb
 Terms = dict[Any, dict[str, Kernel]]
@@ -238,7 +238,7 @@ def _with_growth(series: Series, own: Structure) -> Structure:
         unit = float(np.sqrt(np.mean((series.t - origin) ** 2)))
         growth = Linear(origin=origin, unit=unit, variance=1.0, fixed=("variance",))
         for name in [*own.seasons, "short"]:
-            found = found.changed(name, growth=growth)
+            found = found.changed(name, grow=growth)
         return found
 
     start = max(map(growing, (0.1, 0.25, 0.6, 1.5)), key=series.height)
@@ -285,14 +285,16 @@ def find_structure(series: Series, seasonal_only: bool = False) -> Structure | N
     return own
 
 
-def described(series: Series, own: Structure) -> str:
-    """Name the terms, as in "a straight trend, a season of 1 year that drifts"."""
-    found = ["a trend"] if "trend" in own.terms else ["a straight trend"] * ("line" in own.terms)
+def term_labels(series: Series, own: Structure) -> list[str]:
+    """Name each term, as in "season of 1 year that drifts"."""
+    found: dict[Any, str] = {
+        "line": "straight trend",
+        "trend": "slow trend",
+        "short": "short-term correlation",
+        "regressors": "linear effects of the other columns",
+    }
     for name, season in own.seasons.items():
         period = spoken(season.period * (series.dated or 1), bool(series.dated))
-        verbs = [
-            v for key, v in [("drift", "drifts"), ("growth", "grows")] if key in own.terms[name]
-        ]
-        found.append(f"a season of {period}" + f" that {' and '.join(verbs)}" * bool(verbs))
-    found += ["short-term correlation"] * ("short" in own.terms)
-    return ", ".join(found + ["linear effects of the other columns"] * ("regressors" in own.terms))
+        verbs = " and ".join(f"{key}s" for key in ("drift", "grow") if key in own.terms[name])
+        found[name] = f"season of {period}" + f" that {verbs}" * bool(verbs)
+    return [found[name] for name in own.terms]

@@ -20,7 +20,7 @@ from ..numerics.neighbours import neighbourly_sample
 from ..numerics.periodogram import strong_periods
 from .scales import scales_of
 from .seasons import CALENDAR, ranked
-from .series import Series, described, find_structure
+from .series import Series, find_structure, term_labels
 from .surrogate import best_regression
 
 # %% auto #0
@@ -87,12 +87,12 @@ def _looks_seasonal(series: Series) -> bool:
 
 
 class Timeline(NamedTuple):
-    """A series' kernel, which reads `with_columns`, its noise and mean, and its terms in words."""
+    """A series' kernel, which reads `with_columns`, its noise and mean, and its terms' names."""
 
     kernel: Kernel
     noise: float
     mean: float
-    structure: str
+    labels: list[str]
 
 
 def choose_series(X: Array, y: Array, schema: Schema, at: int, rival: Kernel) -> Timeline | None:
@@ -102,7 +102,7 @@ def choose_series(X: Array, y: Array, schema: Schema, at: int, rival: Kernel) ->
         return None
     if (found := find_structure(series, seasonal_only=not series.dated)) is None:
         return None
-    kernel, words, rival = series.kernel(found.terms), described(series, found), rival.resolve(X)
+    kernel, words, rival = series.kernel(found.terms), term_labels(series, found), rival.resolve(X)
     rows = neighbourly_sample(X[:, [at]], 1000, 2) if X.shape[1] == 1 else seeded_rows(len(y), 1000)
     ours, theirs = kernel(take(series.X, rows)), rival(X[rows])
     theirs, level = theirs / (size := theirs.diagonal().mean()), float(y.var())
@@ -114,7 +114,8 @@ def choose_series(X: Array, y: Array, schema: Schema, at: int, rival: Kernel) ->
     if found.seasons and series.regressors:
         both, share = max((height(ours + s * level * theirs), s) for s in (0.01, 0.1, 1.0))
         if both > best + 8:
-            best, words = both, f"{words}, a smooth function of all columns"
+            extra = "curved effects of all columns", "linear effects of all columns"
+            best, words = both, [*words, *extra[: len(rival.summands())]]
             kernel += (share * level / size * rival).replace(fixed=("kernel",))
     margin = 3 if not series.dated else -3 if found.seasons or X.shape[1] == 1 else 0
     return (
