@@ -2647,8 +2647,6 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                      'gplin/kernels/spherical.py'),
                                          'gplin.kernels.spherical.Spherical.resolve': ( 'kernels/spherical.html#spherical.resolve',
                                                                                         'gplin/kernels/spherical.py'),
-                                         'gplin.kernels.spherical.Spherical.uses': ( 'kernels/spherical.html#spherical.uses',
-                                                                                     'gplin/kernels/spherical.py'),
                                          'gplin.kernels.spherical.Spherical.vjp': ( 'kernels/spherical.html#spherical.vjp',
                                                                                     'gplin/kernels/spherical.py'),
                                          'gplin.kernels.spherical.Spherical.within': ( 'kernels/spherical.html#spherical.within',

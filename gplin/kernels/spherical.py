@@ -5,7 +5,7 @@
 # %% ../../nbs/kernels/26_spherical.ipynb #5330d7f5
 from __future__ import annotations
 
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
@@ -57,10 +57,6 @@ class Spherical(Kernel):
                 f"{rows[row, column]:g}. Give the latitude first, and both in degrees."
             )
         return rows
-
-    def uses(self, names: list[Any]) -> list[tuple[int, str]]:
-        """Take the columns as they are, since a missing place has no typical value."""
-        return [(at, "raw") for at in range(len(names))]
 
     def example_inputs(self) -> Inputs:
         """Return places for `gplin.check`."""

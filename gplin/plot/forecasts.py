@@ -59,8 +59,8 @@ def _following(times: pd.Series[Any], horizon: Any) -> pd.Series[Any]:
         horizon = round((pd.Timedelta(horizon) if dated else horizon) / step)
     if not 1 <= horizon <= 100_000:
         raise ValueError(f"horizon must be from 1 to 100,000 steps, and is {horizon:,}.")
-    if times.dtype.kind == "M" and (name := pd.infer_freq(pd.DatetimeIndex(times.iloc[-30:]))):
-        return pd.Series(pd.date_range(last, periods=horizon + 1, freq=name)[1:])
+    if times.dtype.kind == "M" and (freq := pd.DatetimeIndex(times.iloc[-30:], freq="infer").freq):
+        return pd.Series(pd.date_range(last, periods=horizon + 1, freq=freq)[1:])
     return pd.Series(last + step * np.arange(1, horizon + 1))
 
 

@@ -188,6 +188,10 @@ def choose_backend_for(evidence: Evidence, model: GPModel, searching: bool = Fal
         if error <= tolerance:
             return Chosen(backend, error, f"the cheapest to add under {tolerance:.0%} to the error")
     if exact or searching:
-        return Chosen(exact or Dense(), 0.0, "since no cheap approximation comes close")
+        return Chosen(
+            Dense() if searching or not exact else exact,
+            0.0,
+            "since no cheap approximation comes close",
+        )
     best = min(errors, key=errors.__getitem__)
     return Chosen(best, errors[best], "the closest of the approximations that are practical")
