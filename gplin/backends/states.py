@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import cached_property, partial
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -196,6 +196,8 @@ def _bridged(states: States, sent: tuple[Array, Array], X: Inputs) -> Array:
 @dataclass(frozen=True)
 class SweptExpansion(Expansion):
     """An expansion along one ordered input, whose cost for a new input does not grow with n."""
+
+    saved_as: ClassVar[str] = "swept"
 
     def _sent(self, weights: Array) -> tuple[Array, Array]:
         states = self.states

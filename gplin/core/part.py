@@ -10,6 +10,7 @@ import dataclasses
 import inspect
 import numbers
 from abc import ABC
+from functools import lru_cache
 from types import SimpleNamespace
 from typing import Any, ClassVar, Protocol, Self, dataclass_transform, runtime_checkable
 
@@ -140,7 +141,14 @@ def assign_among(
 # %% ../../nbs/core/03_part.ipynb #4a370ceb
 def fields(part: Any) -> list[dataclasses.Field[Any]]:
     """Return a part's fields in the order written, with `fixed` and `priors` last."""
-    return sorted(dataclasses.fields(part), key=lambda field: field.name in ("fixed", "priors"))
+    return _in_order(part) if isinstance(part, type) else _of_class(type(part))
+
+
+def _in_order(cls: Any) -> list[dataclasses.Field[Any]]:
+    return sorted(dataclasses.fields(cls), key=lambda field: field.name in ("fixed", "priors"))
+
+
+_of_class = lru_cache(maxsize=256)(_in_order)
 
 
 @runtime_checkable

@@ -77,7 +77,7 @@ class Sizing:
             return planned
         if isinstance(chosen.backend, StateSpace):
             m = StateSpace.size(one_kernel(model, X), X) or 1
-            return min(n, int(np.clip(5e7 / m**2, 4000, 25_000)))
+            return min(n, int(np.clip(5e7 / m**2, 4000, 12_000)))
         if chosen.backend.cost(1e9) < 1e18:  # it is linear in the rows
             return chosen.backend.search_rows(n)
         return min(planned, int(3000 / np.cbrt(count_latent(model.likelihood, self.evidence.y))))

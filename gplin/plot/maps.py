@@ -90,6 +90,8 @@ def field(
     for own, (values, label, colours) in zip(both, panels, strict=True):
         shading = own.pcolormesh(u, v, values.reshape(resolution, -1), cmap=colours)
         own.figure.colorbar(shading, ax=own, label=label)
+        if u.dtype.kind == "f":
+            own.locator_params(nbins=4)
         own.set(xlabel=plain(places[0].name), ylabel=plain(places[1].name))
     if len(rows) < 2000:
         both[1].plot(*seen, ".", color="w", markersize=1.5)

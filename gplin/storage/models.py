@@ -14,6 +14,7 @@ from typing import Any
 
 from ..backends.base import Factor, Gram
 from ..backends.expansion import Expansion, FeatureExpansion
+from ..backends.interpolation import Interpolation
 from ..backends.joint import Precisions
 from ..backends.joint_gram import JointExpansion, JointGram
 from ..backends.noisy import NoisyGram
@@ -54,6 +55,7 @@ _RECORDS: dict[str, type] = {
     "gp_model": GPModel,
     "gp_problem": GPProblem,
     "graph": Graph,
+    "interpolation": Interpolation,
     "joint_expansion": JointExpansion,
     "joint_gram": JointGram,
     "kernel_rows": KernelRows,
@@ -126,10 +128,14 @@ class ModelWriter(Writer):
                 variant = None if type(value) is base else _variant(type(value))
                 fields = self._each(_fields(value, place), place)
                 node = {"type": "record", "family": family, "variant": variant, "fields": fields}
-                if isinstance(value, Posterior) and is_borrowed(value.problem.gram.X):
+                if isinstance(value, Posterior) and self._needs_function(value):
                     node["function"] = self.write(value._function, place)
                 return node
         return super().write(value, place)
+
+    def _needs_function(self, posterior: Posterior) -> bool:
+        """Say whether a mean cannot be had again: rows are gone, or neighbours could tie anew."""
+        return is_borrowed(posterior.problem.gram.X) or self._backend.only_priors
 
     def _each(self, fields: dict[str, Any], place: str) -> dict[str, Any]:
         return {name: self.write(value, f"{place}.{name}") for name, value in fields.items()}

@@ -175,7 +175,8 @@ def choose_backend_for(evidence: Evidence, model: GPModel, searching: bool = Fal
     ceiling = min(cost / 3, 2e5 * n) if searching else cost / 3
     for backend in _ladder(pilot, L):
         earlier = [error for other, error in errors.items() if type(other) is type(backend)]
-        hopeless = not backend.low_rank and earlier and earlier[-1] > 30 * tolerance
+        small = backend.low_rank and (not exact or setting(backend, "rank") < 1000)
+        hopeless = earlier and earlier[-1] > 30 * tolerance and not small
         if errors and (backend.cost(n) > ceiling or hopeless):
             continue
         report(f"measuring {backend!r}")

@@ -96,7 +96,8 @@ class _Scan:
         prefix = "kernel__0" if isinstance(natural.kernel, tuple) else "kernel"
         self.names = [n for n, f in space.fields.items() if n.startswith(prefix + "__") and f.log]
         self.suggested = prefixed(prefix, kernel.starts(X, Y[:, 0]))
-        rows = clumped_sample(kernel, X, 512 if len(y) <= 512 else 400)
+        along = len(y) > 5000 and np.shape(X)[1:] == (1,) and not self.suggested  # a long series
+        rows = clumped_sample(kernel, X, 512 if len(y) <= 512 else 200 if along else 400)
         rows = rows[np.argsort(y[rows], kind="stable")]  # so that their order does not matter
         self.probe, self.Y = Probe(space, take(X, rows), first_kernel), Y[rows] - self.centre
         self.scaling = np.zeros(len(space.names))
