@@ -81,7 +81,7 @@ def _of_times(variable: Variable, column: Time, values: list[Any], ends: bool) -
     if ends and numbers[0] < numbers[1]:
         ticks = column.name is None and not np.any(numbers % 1) and np.ptp(numbers) < 1e6
         return Range(
-            variable, numbers[0], numbers[1], int(np.ptp(numbers) + 1) * ticks, tuple(times)
+            variable, numbers[0], numbers[1], int((np.ptp(numbers) + 1) * ticks), tuple(times)
         )
     return _one_of(variable, times)
 

@@ -202,7 +202,7 @@ def suggest(
 
     def mean(points: Array) -> Array:
         f = model._fit.mixture.mean(frame.read(box.table(points)))
-        return sign * f.reshape(len(points), -1)[:, 0]
+        return np.asarray(sign * f.reshape(len(points), -1)[:, 0])
 
     tried = box.locate(frame.table(_tried(model, frame, sign)))
     inside = box.holds(tried)
