@@ -271,6 +271,8 @@ class Backend(Part):
         Whether its matrices are approximations, which have features for any kernel.
     remote : bool
         Whether other processes hold the rows.
+    one_input : bool
+        Whether its kernels must run along a single ordered column.
     only_priors : bool
         Whether it serves GPs alone, since its functions are no sums of the kernel's columns.
     """
@@ -279,6 +281,7 @@ class Backend(Part):
     priority: ClassVar[int] = 0
     low_rank: ClassVar[bool] = False
     remote: ClassVar[bool] = False
+    one_input: ClassVar[bool] = False
     only_priors: ClassVar[bool] = False
 
     @abstractmethod

@@ -222,6 +222,7 @@ class StateSpace(Backend):
     """
 
     priority: ClassVar[int] = 6
+    one_input: ClassVar[bool] = True
 
     @cached_property
     def _last_order(self) -> dict[str, Any]:

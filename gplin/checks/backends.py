@@ -22,9 +22,9 @@ def _spelt_out(gram: Any) -> Array:
     return np.column_stack([gram.dot(unit) for unit in np.eye(len(gram))])
 
 
-def _check_algebra(matrix: Any) -> None:
+def _check_algebra(matrix: Any, width: int) -> None:
     rng = np.random.default_rng(0)
-    X, (W, r) = rng.normal(size=(12, 2)), rng.uniform(0.5, 2, (2, 12))
+    X, (W, r) = rng.normal(size=(12, width)), rng.uniform(0.5, 2, (2, 12))
     W[:2] = 0, -0.1
     kernel = assembled("kernels", "rbf").replace(lengthscale=0.8, variance=1.5)
     gram = matrix(kernel, X)
@@ -55,7 +55,7 @@ def _check_algebra(matrix: Any) -> None:
 
 def _check_expansion(backend: Any) -> None:
     rng = np.random.default_rng(0)
-    X, alpha = rng.normal(size=(12, 2)), rng.normal(size=12)
+    X, alpha = rng.normal(size=(12, 2 - backend.one_input)), rng.normal(size=12)
     gram = backend.gram(assembled("kernels", "rbf").replace(lengthscale=0.8, variance=1.5), X)
     expected = _spelt_out(gram) @ alpha
     agree(gram.expansion(alpha)(X), expected, 1e-6, "expansion disagrees with dot")
@@ -63,6 +63,9 @@ def _check_expansion(backend: Any) -> None:
 
 def check_backend(findings: Findings, backend: Any) -> None:
     """Check a back end's factor against the matrix that its products describe."""
-    findings.run("linear algebra", _check_algebra, backend.gram)
-    findings.run("a GP's prior", _check_algebra, lambda *given: backend.gram(*given).as_prior())
+    width = 2 - backend.one_input
+    findings.run("linear algebra", _check_algebra, backend.gram, width)
+    findings.run(
+        "a GP's prior", _check_algebra, lambda *given: backend.gram(*given).as_prior(), width
+    )
     findings.run("expansion", _check_expansion, backend)

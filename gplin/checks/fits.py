@@ -14,6 +14,9 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone, is_classifier
 
+from ..backends.base import Backend
+from ..backends.dense import Dense
+from ..backends.low_rank import LowRank
 from .base import Fault, Findings, agree
 from .losses import sample_targets
 from ..core.arrays import Inputs
@@ -64,7 +67,7 @@ def _accepts(method: Any, kernel: Any, loss: Any, backend: Any) -> bool:
         return False
     if method.part_kind == "inference":
         return loss.part_kind == "likelihoods" and refusal(method, loss, backend) is None
-    return refusal(method, loss, kernel, backend) is None
+    return not backend.only_priors and refusal(method, loss, kernel, backend) is None
 
 
 def models_with(part: Any) -> Iterator[tuple[str, Any]]:
@@ -73,7 +76,7 @@ def models_with(part: Any) -> Iterator[tuple[str, Any]]:
     is_method = kind in ("inference", "solvers")
     kernels = [part] if kind == "kernels" else [assembled("kernels", k) for k in ("rbf", "linear")]
     losses = [part] if kind in ("losses", "likelihoods") else own_parts("losses")
-    backends = [part] if kind == "backends" else [b for b in own_parts("backends") if not b.remote]
+    backends = [part] if kind == "backends" else [Dense(), LowRank()]
     if is_method:
         trials = [(name_of(loss), part, [loss]) for loss in losses]
     else:
@@ -103,7 +106,8 @@ def loss_of(model: Any) -> Any:
 
 def sample_problem(model: Any, X: Inputs | None = None) -> tuple[Inputs, Any]:
     """Return a few rows of X, or of made-up inputs, with targets that suit the model."""
-    X = np.random.default_rng(0).normal(size=(16, 2)) if X is None else X
+    width = 1 if isinstance(model.backend, Backend) and model.backend.one_input else 2
+    X = np.random.default_rng(0).normal(size=(16, width)) if X is None else X
     n = min(count(X), 16)
     X = take(X, slice(n))
     X = np.asarray(X)[:, :n] if model.kernel.pairwise else X

@@ -144,7 +144,8 @@ ONE_EXAMPLE = ["f_beta", "roc_area"]  # which leaves no blocks to sweep, so "aut
 
 # A cluster changes only where the low-rank products are formed. So it gets one case of each way in
 # which a method or a solver asks for them, and one of each refusal that is its own.
-LOCAL = [name for name in BACKENDS if name != "distributed"]
+# The back ends for series, maps and large tables meet every method in tests/backends/.
+LOCAL = ["dense", "low_rank"]
 METHODS_ON_A_CLUSTER = [
     ("gaussian", "exact"),
     *(("probit", method) for method in INFERENCE if method != "exact"),
