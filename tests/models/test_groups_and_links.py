@@ -17,6 +17,7 @@ from gplin.models.summary import summary
 from gplin.tuning.groups import grouped
 
 
+@pytest.mark.slow
 def test_sleepstudy():
     table = data("lme4", "sleepstudy")
     X, y, early = table[["Days", "Subject"]], table["Reaction"], table["Days"] < 8
@@ -39,6 +40,12 @@ def test_subjects_of_a_classifier_and_a_quantity_that_is_none():
     X["who"] = np.arange(150) % 15
     y = X["x"] + np.sin(X["who"] / 2) + 0.2 * rng.normal(size=150)
     assert "who" not in GPRegressor(tuner="maximum").fit(X, y).plan_.reasons["kernel"]
+
+
+def test_numbered_subjects_are_found_and_days_are_not():
+    table = data("lme4", "sleepstudy")
+    X, y = table[["Days", "Subject"]], table["Reaction"].to_numpy()
+    assert "each 'Subject'" in grouped(X, GPRegressor()._read(X)[1].with_numbers(y), y)[2]
 
 
 def test_an_age_with_a_weak_effect_is_no_subject():
