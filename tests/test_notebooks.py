@@ -121,7 +121,7 @@ def test_imports_point_downwards_without_cycles():
 
 def test_methods_know_no_concrete_part():
     shared = (".base", ".conjugate", ".expectation", ".structured", ".batch", ".several")
-    shared += (".protocols",)
+    shared += (".protocols", ".known")  # the second is built on top of any likelihood
     shared += (".covariance", ".joint", ".joint_gram", ".noisy")  # built on top of any back end
     for module, names in imports().items():
         if layer(module) == 4:

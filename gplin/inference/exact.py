@@ -14,8 +14,7 @@ import numpy as np
 from ..backends.base import Backend, Factor
 from ..core.arrays import Array
 from .base import GPProblem, Inference, Posterior
-from ..likelihoods.base import Likelihood
-from ..likelihoods.censoring import gaussian_form, is_gaussian
+from ..likelihoods.base import Likelihood, gaussian_form, is_gaussian
 
 # %% auto #0
 __all__ = ['Exact']

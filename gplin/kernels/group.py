@@ -29,7 +29,7 @@ def _spelt(label: Any) -> str | None:
 
 
 class Group(Kernel):
-    """`variance` between rows with the same label and 0 otherwise, as in `Group().on("subject")`.
+    """A random effect for each label of one column, as in `Group().on("subject")`.
 
     Parameters
     ----------

@@ -25,7 +25,8 @@ from ..losses.base import Loss
 from ..numerics.quadrature import Rule, integrate
 
 # %% auto #0
-__all__ = ['Likelihood', 'GaussianNoise', 'GaussianShaped', 'PerRow', 'Bounded', 'Coupled', 'ProbitMargins']
+__all__ = ['Likelihood', 'GaussianNoise', 'GaussianShaped', 'is_gaussian', 'gaussian_form', 'PerRow', 'Bounded', 'Coupled',
+           'ProbitMargins']
 
 # %% ../../nbs/likelihoods/00_base.ipynb #e9c0e54c
 def _latent_guess(target: str, y: Array) -> Array:
@@ -188,6 +189,18 @@ class GaussianShaped(Protocol):
 
     def as_gaussian(self, y: Array) -> tuple[Array, Array, Array]:
         """Return z, the noise variance and ln c, for each row."""
+
+
+def is_gaussian(likelihood: Likelihood) -> bool:
+    """Say whether a likelihood has a `gaussian_form`."""
+    return isinstance(likelihood, GaussianNoise | GaussianShaped)
+
+
+def gaussian_form(likelihood: Any, y: Array) -> tuple[Array, Array, Array]:
+    """Return z, the noise variance and ln c, such that p(y | f) = c N(z | f, noise)."""
+    if isinstance(likelihood, GaussianShaped):
+        return likelihood.as_gaussian(y)
+    return y, np.full(len(y), likelihood.noise()), np.zeros(len(y))
 
 
 @runtime_checkable

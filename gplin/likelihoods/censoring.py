@@ -11,13 +11,13 @@ import numpy as np
 from scipy.special import log_ndtr, logsumexp
 
 from ..core.arrays import Array
-from .base import GaussianNoise, GaussianShaped, Likelihood
+from .base import Likelihood, gaussian_form, is_gaussian
 from .binary import Probit
 from .expectation import Expectation
 from ..losses.base import is_discrete
 
 # %% auto #0
-__all__ = ['Wrapping', 'gaussian_form', 'is_gaussian', 'at_least', 'survival']
+__all__ = ['Wrapping', 'at_least', 'survival']
 
 # %% ../../nbs/likelihoods/16_censoring.ipynb #19f55ba5
 @runtime_checkable
@@ -64,13 +64,6 @@ class _AtLeast(Wrapping):
         return np.asarray(logsumexp(log_ndtr((centres - y)[:, None] / spreads**0.5), 1, weights))
 
 # %% ../../nbs/likelihoods/16_censoring.ipynb #070ce7e8
-def gaussian_form(likelihood: Any, y: Array) -> tuple[Array, Array, Array]:
-    """Return z, the noise variance and ln c, such that p(y | f) = c N(z | f, noise)."""
-    if isinstance(likelihood, GaussianShaped):
-        return likelihood.as_gaussian(y)
-    return y, np.full(len(y), likelihood.noise()), np.zeros(len(y))
-
-
 class _Tobit(Wrapping):
     """The likelihood P(Y >= y | f), under Gaussian noise on y or on a rising function of it."""
 
@@ -100,11 +93,6 @@ class _Tobit(Wrapping):
 
     def expected_bound(self, y: Array, mean: Array, var: Array) -> Expectation:
         return self._rescaled(Probit().expected_bound, y, mean, var)
-
-
-def is_gaussian(likelihood: Likelihood) -> bool:
-    """Say whether a likelihood has a `gaussian_form`."""
-    return isinstance(likelihood, GaussianNoise | GaussianShaped)
 
 
 def at_least(likelihood: Likelihood) -> Likelihood:

@@ -13,8 +13,8 @@ import numpy as np
 
 from ..core.arrays import Array
 from ..core.hyperparameters import Gradient
-from .base import Bounded, Coupled, Likelihood
-from .censoring import Wrapping, at_least, gaussian_form, is_gaussian
+from .base import Bounded, Coupled, Likelihood, gaussian_form, is_gaussian
+from .censoring import Wrapping, at_least
 from .expectation import Expectation
 from .gaussian import log_normal
 
