@@ -117,7 +117,7 @@ def _inverted_survival(new: Predictive, level: float) -> Array:
             middle = np.floor((low[rows] + high[rows]) / 2)
             enough = new.taken(rows).survival(middle) <= 1 - level
             high[rows[enough]], low[rows[~enough]] = middle[enough], middle[~enough]
-        return high
+        return np.asarray(high)
     width = np.sqrt(np.log1p(np.fmin(var / mean**2, 1e6)) + new.variances @ new.weights)
 
     def newton(rows: Any, t: Array) -> tuple[Array, Array]:

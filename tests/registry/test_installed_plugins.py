@@ -55,7 +55,7 @@ def test_the_examples_work_by_name(tmp_path, wheel):
     for data, options in [
         ((X, labels), {"inference": "power_ep"}),
         ((x, y), {"kernel": "spectral_mixture", "loss": "expectile"}),
-        ((x, counts), {"likelihood": "negative_binomial"}),
+        ((x, counts), {"likelihood": "nbinom"}),
     ]:
         pd.DataFrame(data[0]).assign(y=data[1]).to_csv(env.folder / "data.csv", index=False)
         flags = [f"--{kind}={name}" for kind, name in options.items()]

@@ -7,7 +7,7 @@ import gplin
 
 
 def test_it_keeps_its_contract():
-    assert {"normalisation", "predictive_moments"} <= set(gplin.check("negative_binomial"))
+    assert {"normalisation", "predictive_moments"} <= set(gplin.check("nbinom"))
 
 
 @pytest.mark.parametrize("shape", [0.3, 4.0, 1e4])
@@ -22,6 +22,6 @@ def test_a_gp_learns_the_rate_and_the_shape(inference):
     x = np.linspace(0, 6, 150)[:, None]
     rate = np.exp(2.5 + np.sin(x[:, 0]))
     y = np.random.default_rng(0).negative_binomial(3, 3 / (3 + rate))
-    model = gplin.GPRegressor("rbf", "negative_binomial", inference).fit(x, y)
+    model = gplin.GPRegressor("rbf", "nbinom", inference).fit(x, y)
     assert 2 < model.likelihood_.shape < 4.5
     assert model.score(x, rate) > 0.9
