@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Kernel', 'Radial', 'Blocks', 'Modes', 'RBF', 'Matern', 'Laplacian', 'RationalQuadratic', 'Periodic', 'Seasonal',
            'Spherical', 'Linear', 'Polynomial', 'Constant', 'Brownian', 'BSpline', 'ConditionalExpectation',
-           'Categorical', 'SetIntersection', 'Spectrum', 'WeightedDegree', 'Subsequence', 'WeisfeilerLehman',
+           'Categorical', 'Group', 'SetIntersection', 'Spectrum', 'WeightedDegree', 'Subsequence', 'WeisfeilerLehman',
            'ShortestPath', 'Normalized', 'Precomputed', 'Sum', 'Product', 'Scaled', 'Columns']
 
 # %% ../../nbs/kernels/index.ipynb #f6203cc6
@@ -18,6 +18,7 @@ from .conditional import ConditionalExpectation
 from .counting import SetIntersection
 from .dot_product import Constant, Linear, Polynomial
 from .graphs import ShortestPath, WeisfeilerLehman
+from .group import Group
 from .modes import Modes
 from .normalized import Normalized
 from .periodic import Periodic
@@ -51,6 +52,7 @@ _all_ = [
     "BSpline",
     "ConditionalExpectation",
     "Categorical",
+    "Group",
     "SetIntersection",
     "Spectrum",
     "WeightedDegree",

@@ -4,11 +4,11 @@
 
 # %% auto #0
 __all__ = ['regression', 'decision_surface', 'effect', 'forecast', 'field', 'variogram', 'prior_samples', 'losses', 'calibration',
-           'convergence', 'evidence_map', 'comparison_figure']
+           'residuals', 'convergence', 'evidence_map', 'comparison_figure']
 
 # %% ../../nbs/plot/index.ipynb #e24ede33
 from .comparison import comparison_figure, evidence_map
-from .diagnostics import calibration, convergence
+from .diagnostics import calibration, convergence, residuals
 from .effects import effect
 from .forecasts import forecast
 from .maps import field, variogram
@@ -26,6 +26,7 @@ _all_ = [
     "prior_samples",
     "losses",
     "calibration",
+    "residuals",
     "convergence",
     "evidence_map",
     "comparison_figure",

@@ -171,7 +171,7 @@ def choose_backend_for(evidence: Evidence, model: GPModel, searching: bool = Fal
     if n * np.cbrt(L) <= min(few, exact_limit()):
         return Chosen(Dense(), 0.0, f"since {n:,} rows are few enough to factorise exactly")
     (exact, cost), errors = _exact(pilot, L), dict[Backend, float]()
-    tolerance = 0.1 if searching else float(np.clip(0.01 * np.sqrt(cost / 1e12), 0.01, 0.05))
+    tolerance = 0.1 if searching else float(np.clip(0.005 * np.sqrt(cost / 1e12), 0.005, 0.05))
     ceiling = min(cost / 3, 2e5 * n) if searching else cost / 3
     for backend in _ladder(pilot, L):
         earlier = [error for other, error in errors.items() if type(other) is type(backend)]
@@ -187,7 +187,7 @@ def choose_backend_for(evidence: Evidence, model: GPModel, searching: bool = Fal
             error = np.inf
         errors[backend] = error
         if error <= tolerance:
-            return Chosen(backend, error, f"the cheapest to add under {tolerance:.0%} to the error")
+            return Chosen(backend, error, f"the cheapest to add under {tolerance:.1%} to the error")
     if exact or searching:
         return Chosen(
             Dense() if searching or not exact else exact,

@@ -14,7 +14,8 @@ MONTHS = pd.DataFrame({"month": pd.date_range("2010-01-01", periods=132, freq="M
 
 
 def periods(model):
-    return sorted(k.period for k in model.kernel_.get_params().values() if isinstance(k, Seasonal))
+    parts = [model.kernel_, *model.kernel_.get_params().values()]
+    return sorted(k.period for k in parts if isinstance(k, Seasonal))
 
 
 def fit(X, y, **settings):
