@@ -143,9 +143,11 @@ class Gram(KernelMatrix):
     """The kernel matrix K of the training inputs, however it is stored.
 
     A subclass must give `diag`, `dot` and `factor`. The defaults take K to be the kernel's own.
+    It sets `quick_factor` if a factor beats plain conjugate gradients at any size.
     """
 
     cache_mb: float = 200.0
+    quick_factor: ClassVar[bool] = False
 
     def __init__(self, kernel: Kernel, X: Inputs) -> None:
         self.kernel, self.X = kernel, X

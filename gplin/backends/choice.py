@@ -12,17 +12,24 @@ from ..core.arrays import Array, Inputs
 from ..core.errors import IncompatibleParts, warn
 from ..core.memory import memory_budget
 from ..core.methods import choose
-from ..data.chunks import Chunks, gathered
+from ..data.chunks import Chunks, gathered, sample_of
+from ..data.objects import shape_of
 from ..data.rows import take
 from ..kernels.base import Kernel
 
 # %% auto #0
-__all__ = ['exact_limit', 'choose_backend', 'resolved_kernel']
+__all__ = ['exact_limit', 'is_small', 'choose_backend', 'resolved_kernel']
 
 # %% ../../nbs/backends/19_choice.ipynb #7a5fd749
 def exact_limit() -> int:
     """Return the most rows whose kernel matrix "auto" will factorise."""
     return min(12_000, int((1e9 * memory_budget() / 24) ** 0.5))
+
+
+def is_small(X: Inputs) -> bool:
+    """Say whether rows are in memory, or are few enough to fetch, so that a GP can measure."""
+    width = (shape_of(sample_of(X, 1)) or (1,))[-1] if isinstance(X, Chunks) else 0
+    return bool(8e-9 * len(X) * width <= min(0.25, memory_budget() / 20))
 
 
 def choose_backend(
@@ -32,7 +39,7 @@ def choose_backend(
     if isinstance(spec, str) and spec == "auto" and cost * len(X) > exact_limit():
         name = "distributed" if isinstance(X, Chunks) and X.lazy else "low_rank"
         spec = choose("backends", name, kernel).replace(rank=rank)
-        if isinstance(X, Chunks) or not gp:  # a GP on rows in memory goes on to measure
+        if not (gp and is_small(X)):
             warn(
                 f"{len(X):,} rows are too many for an exact kernel matrix, so this uses {spec!r}. "
                 "To choose the rank and silence this, pass that as `backend`; or pass 'dense'."

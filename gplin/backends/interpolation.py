@@ -17,6 +17,7 @@ from .conditionals import RIDGE, regressions
 from .elimination import carry_on
 from ..core.arrays import Array, Inputs, blocks, row_blocks
 from ..data.chunks import Chunks
+from ..data.objects import shape_of
 from ..data.rows import joined, take
 from ..kernels.base import Kernel, gives
 from ..kernels.blocks import finite_block
@@ -104,7 +105,7 @@ def is_large_map(factor: Factor, X: Inputs) -> bool:
     kernel = factor.gram.kernel
     if len(X) <= 4000 or isinstance(factor.gram.X, Chunks) or not gives(kernel, "coordinates"):
         return False
-    narrow = np.shape(X)[1] <= 3 or kernel.coordinates(take(X, slice(1))).size <= 3
+    narrow = (shape_of(X) or (0, 0))[-1] <= 3 or kernel.coordinates(take(X, slice(1))).size <= 3
     return bool(narrow and factor.precisions.min() >= 0)
 
 

@@ -43,6 +43,8 @@ def _strip(rows: slice, kernel: Kernel, X: Inputs, v: Array) -> Array:
 
 
 class _Streamed(Gram):
+    quick_factor: ClassVar[bool] = True
+
     def __init__(self, kernel: Kernel, X: Inputs, backend: Iterative) -> None:
         super().__init__(kernel, X)
         self.backend = backend
@@ -91,7 +93,7 @@ class _Conjugate(Factor):
 
     @cached_property
     def _low_rank(self) -> Factor:
-        return self.gram.low_rank.factor(self._s**2)  # type: ignore[no-any-return]
+        return self.gram.low_rank.factor(self._s**2)
 
     def _times(self, x: Array) -> Array:
         return np.asarray(x + (self._s * self.gram.dot((self._s * x.T).T).T).T)
@@ -129,9 +131,9 @@ class _Conjugate(Factor):
         q, previous, diagonals, sizes = self._probes(), 0.0, [], []
         reached = stage("estimating ln Z")
         for step in range(steps := min(12, len(q))):
-            sizes.append(np.sqrt(np.vecdot(q, z := self._precondition(q), axis=0).clip(1e-300)))
+            sizes.append(np.sqrt((q * (z := self._precondition(q))).sum(axis=0).clip(1e-300)))
             q, z = q / sizes[-1], z / sizes[-1]
-            diagonals.append(np.vecdot(z, image := self._times(z), axis=0))
+            diagonals.append((z * (image := self._times(z))).sum(axis=0))
             q, previous = image - diagonals[-1] * q - sizes[-1] * previous, q
             reached((step + 1) / steps)
             if np.abs(q).max() < 1e-6 * np.abs(image).max():
@@ -156,7 +158,7 @@ class _Conjugate(Factor):
 
     @cached_property
     def _sample(self) -> tuple[Any, Factor]:
-        rows = seeded_rows(len(self._s), self.gram.backend.preconditioner(len(self._s)).rank)
+        rows = seeded_rows(len(self._s), self.gram.backend.preconditioner(len(self._s)).rank or 0)
         return rows, self._given(rows)
 
     def _distances(self, X: Inputs) -> tuple[Array, Array]:
@@ -184,7 +186,7 @@ class _Conjugate(Factor):
         spread = sample.predict_variance(X)
         if left_out:
             spread[rows] = sample.variances()[1]
-        return np.minimum(local, spread)
+        return np.asarray(np.minimum(local, spread))
 
     @cached_property
     def _cavities(self) -> Array:
@@ -240,7 +242,7 @@ class Iterative(Backend):
         for name in ("rank", "neighbours", "probes"):
             require_count(self, name)
 
-    def preconditioner(self, n: int) -> Any:
+    def preconditioner(self, n: int) -> LowRank:
         """Return the low-rank back end that preconditions n rows."""
         room = min(1.6, memory_budget() / 4)
         return LowRank(rank=min(self.rank, max(int(room * 1e9 / (8 * n)), 100)))

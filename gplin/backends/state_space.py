@@ -161,6 +161,8 @@ class Kalman(Factor):
 
 # %% ../../nbs/backends/23_state_space.ipynb #17cfef46
 class _Series(Gram):
+    quick_factor: ClassVar[bool] = True
+
     def __init__(self, kernel: Kernel, X: Inputs, backend: StateSpace) -> None:
         super().__init__(kernel, X)
         self._backend = backend

@@ -10,6 +10,7 @@ import dataclasses
 import inspect
 import numbers
 from abc import ABC
+from collections.abc import Callable
 from functools import lru_cache
 from types import SimpleNamespace
 from typing import Any, ClassVar, Protocol, Self, dataclass_transform, runtime_checkable
@@ -148,7 +149,7 @@ def _in_order(cls: Any) -> list[dataclasses.Field[Any]]:
     return sorted(dataclasses.fields(cls), key=lambda field: field.name in ("fixed", "priors"))
 
 
-_of_class = lru_cache(maxsize=256)(_in_order)
+_of_class: Callable[[Any], list[dataclasses.Field[Any]]] = lru_cache(maxsize=256)(_in_order)
 
 
 @runtime_checkable

@@ -74,7 +74,7 @@ class Modes:
         for power, column in enumerate(P.T):
             product[:, :, power : power + Q.shape[1]] += column[:, None, None] * Q
         times = [time for time in (self.time, other.time) if time is not None]
-        times = times[:1] if times[1:] and np.array_equal(*times) else times
+        times = times[:1] if times[1:] and np.array_equal(times[0], times[1]) else times
         return Modes(
             np.add.outer(self.poles, poles).ravel(),
             product.reshape(-1, product.shape[2]),

@@ -99,7 +99,7 @@ class Periodic(Kernel):
         shares = 2 * np.nan_to_num(ive(np.arange(1000), self.lengthscale**-2.0))
         shares[0] /= 2
         left = 1 - np.cumsum(shares)
-        count = min(max(np.count_nonzero(left > 1e-12), 1), 999)
+        count = min(max(int(np.count_nonzero(left > 1e-12)), 1), 999)
         period, variances = np.ravel(np.asarray(self.period))[0], amplitude(self) * shares
         waves = harmonics(period, variances[1 : count + 1], X, abs(left[count]))
         return [Modes([0.0], variances[None, :1]), waves]

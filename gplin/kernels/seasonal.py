@@ -77,7 +77,7 @@ class Seasonal(Kernel):
 
     def waves(self, t: Array) -> Array:
         """Return the cosine of each harmonic at some times, and then the sine of each."""
-        angles = np.outer(2 * np.pi * t / self.period, np.arange(1, self.harmonics + 1))
+        angles = np.outer(2 * np.pi * t / (self.period or np.nan), np.arange(1, self.harmonics + 1))
         return np.hstack([np.cos(angles), np.sin(angles)])
 
     def matrix(self, X: Array, Z: Array) -> Array:

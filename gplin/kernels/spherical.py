@@ -26,9 +26,9 @@ EARTH_RADIUS = 6371.0088
 
 def in_space(X: Array) -> Array:
     """Return the place, in km from the Earth's centre, of each latitude and longitude."""
-    north, east = np.radians(X).T
-    ring = np.cos(north)
-    return EARTH_RADIUS * np.column_stack([ring * np.cos(east), ring * np.sin(east), np.sin(north)])
+    north, east = np.radians(X[:, 0]), np.radians(X[:, 1])
+    ring: Array = np.cos(north)
+    return np.column_stack([ring * np.cos(east), ring * np.sin(east), np.sin(north)]) * EARTH_RADIUS
 
 
 class Spherical(Kernel):

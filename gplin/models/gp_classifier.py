@@ -66,8 +66,8 @@ class GPClassifier(Classifier, GaussianProcess):
         Further searches, from random points around the data's own scales.
     search_rows : "auto", "all" or int
         How many rows the search sees. "auto" is all, except that C > 2 classes get a sample of
-        (2e9 / C)^(1/3): 873 rows for three classes, and 584 for ten. At low rank it is at most
-        10,000. Copies of a row count once, except under "all".
+        (2e9 / C)^(1/3): 873 rows for three classes, and 584 for ten. Past a few thousand rows it
+        depends on the back end, and is at most 15,000. Copies of a row count once, except under "all".
     class_weight : dict, "balanced" or None
         Multiplies the weight of each row of a class. "balanced" gives each class the same total.
         The probabilities are then those of the reweighted population.
@@ -89,6 +89,10 @@ class GPClassifier(Classifier, GaussianProcess):
     hyperparameters_from_, n_search_rows_
         The method whose evidence was maximised, which for a sampler is the default approximation,
         and on how many rows. None and 0 if nothing was learned.
+    approximation_error_ : float
+        Under backend="auto", what the chosen one adds to the squared error of f, as a share.
+    structure_, term_names_
+        The terms that kernel="auto" found in a time series, as a sentence and one by one.
     residual_trace_ : float
         The share of the kernel matrix's trace that a low-rank back end leaves out, or 0.
     converged_ : bool

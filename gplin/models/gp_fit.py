@@ -11,6 +11,7 @@ from typing import Any, ClassVar, Protocol, runtime_checkable
 import numpy as np
 import pandas as pd
 
+from ..backends.choice import is_small
 from ..backends.noisy import NoisyGram
 from ..core.arrays import Array, Inputs
 from ..core.errors import IncompatibleParts, NumericalError
@@ -218,8 +219,8 @@ def _tuned(sizing: Sizing, blank: GPModel, table: Table, results: dict[str, Any]
         ):
             reasons = reasons | {"tuner": "averaged, since a forecast hangs on the trend's scales"}
             plan = replace(plan, tuner=assembled("tuners", "average"), reasons=reasons)
-        if isinstance(plan.likelihood, GaussianNoise) and not setting(
-            plan.likelihood, "variance", 1
+        if not setting(plan.likelihood, "variance", 1) and isinstance(
+            plan.likelihood, GaussianNoise
         ):
             blank = blank.replace(likelihood__variance=series.noise)
     if plan.kernel is not blank.kernel:
@@ -227,19 +228,26 @@ def _tuned(sizing: Sizing, blank: GPModel, table: Table, results: dict[str, Any]
     guide = evidence if whole else guide
     found = survey(guide, start, groups, fitted=bool(series))
     rng = check_random_state(estimator.random_state)
-    return Sizing(estimator, plan, evidence).learned(guide, found, rng)
+    return replace(sizing, plan=plan, evidence=evidence).learned(guide, found, rng)
 
 
 def fit_gp(estimator: Any, plan: Plan, table: Table, **known: Any) -> GPFit:
     """Carry out a plan. `known` are the rows' noises, offsets and the rest."""
     blank = _start(estimator, plan, count_latent(plan.likelihood, table.y))
     check_random_state(estimator.random_state)
-    evidence = Evidence(
-        plan.backend.placed(table.X), table.y, plan.inference, plan.backend, **known
-    )
+    X, borrowed = plan.backend.placed(table.X), None
+    evidence = Evidence(X, table.y, plan.inference, plan.backend, **known)
+    if is_auto(estimator.backend) and isinstance(X, Chunks) and is_small(X):
+        borrowed, evidence = (
+            evidence,
+            replace(evidence, X=gathered(X), backend=plan.backend.local()),
+        )
     start = evidence.resolved(evidence.centred(blank, plan.tuner is not None))
     results: dict[str, Any] = {"hyperparameters_from": None, "n_search_rows": 0, "converged": True}
-    sizing, searched = Sizing(estimator, plan, evidence), plan.tuner and hyperparameters(start)
+    sizing, searched = (
+        Sizing(estimator, plan, evidence, borrowed),
+        plan.tuner and hyperparameters(start),
+    )
     own = _tuned(sizing, blank, table, results) if searched else sizing.conditioned(start)
     notes, intervals, results["backend"] = (
         own.chosen.notes() if own.chosen else [],

@@ -16,6 +16,7 @@ from ..backends.choice import choose_backend
 from ..backends.protocols import ExactKernel
 from ..core.errors import IncompatibleParts
 from ..core.hyperparameters import hyperparameters
+from ..core.memory import memory_budget
 from ..core.methods import choose, is_auto, refusal
 from ..core.part import assembled, is_number, require, require_count, setting
 from ..core.random import check_random_state
@@ -159,6 +160,10 @@ def plan_machine(
         "solvers", model.solver, posed, kernel, choose("backends", model.backend, kernel)
     )
     backend, why = _backend(model, kernel, table, first.matrix_cost(kernel))
+    streamed = 24e-9 * len(table) ** 2 > memory_budget() and not kernel.has_features
+    if is_auto(model.backend) and streamed and posed.n_latent == 1 and first.solves_systems:
+        backend = assembled("backends", "iterative")
+        why = "since the kernel matrix would not fit in memory, and a preconditioner saves products"
     stopping = {"tol": model.tol, "max_iter": model.max_iter}
     given = {name: value for name, value in stopping.items() if value is not None}
     solver = choose("solvers", model.solver, posed, kernel, backend).replace(**given)

@@ -14,6 +14,7 @@ import numpy as np
 from ..backends.low_rank import LowRank
 from ..backends.state_space import StateSpace
 from ..core.methods import is_auto, refusal
+from ..core.part import setting
 from ..core.registry import name_of
 from ..data.chunks import Chunks, seeded_rows
 from ..inference.model import Evidence, GPModel
@@ -32,11 +33,15 @@ __all__ = ['Sizing', 'Solved']
 # %% ../../nbs/models/34_sizing.ipynb #93c71eab
 @dataclass(frozen=True)
 class Sizing:
-    """An estimator's settings, its plan, and the evidence of all the rows."""
+    """An estimator's settings, its plan, and the evidence of all the rows.
+
+    If they were fetched from a disk or a cluster, `borrowed` has them still there.
+    """
 
     estimator: Any
     plan: Plan
     evidence: Evidence
+    borrowed: Evidence | None = None
 
     @property
     def is_open(self) -> bool:
@@ -89,10 +94,20 @@ class Sizing:
             return replace(self, plan=plan)
         return replace(self, plan=plan, evidence=replace(self.evidence, backend=chosen.backend))
 
+    def _final(self, model: GPModel) -> tuple[Sizing, Chosen | None]:
+        """Choose how to solve. If low rank will do, fetched rows are left in their place."""
+        if not self.is_open:
+            return self, None
+        chosen, own = choose_backend_for(self.evidence, model), self
+        if self.borrowed and chosen.backend.low_rank:
+            backend = self.borrowed.backend.replace(rank=setting(chosen.backend, "rank"))
+            chosen = chosen._replace(backend=backend)
+            own = replace(self, evidence=replace(self.evidence, X=self.borrowed.X, backend=backend))
+        return own._adopted(chosen), chosen
+
     def conditioned(self, model: GPModel) -> Solved:
         """Solve at given hyperparameters."""
-        chosen = choose_backend_for(self.evidence, model) if self.is_open else None
-        own = self._adopted(chosen) if chosen else self
+        own, chosen = self._final(model)
         return Solved(own.plan, *condition(own.evidence, model), chosen)
 
     def learned(self, guide: Evidence, found: Survey, rng: Any) -> Solved:
@@ -114,8 +129,7 @@ class Sizing:
             if not (used and used.error):
                 break
             found = replace(found, starts=[tuned.tuning.points[0]], given=None)
-        if self.is_open:
-            own = own._adopted(chosen := choose_backend_for(self.evidence, model))
+        own, chosen = own._final(model)
         return Solved(own.plan, *solve(own.evidence, tuned), chosen, tuned.tuning, guide)
 
 

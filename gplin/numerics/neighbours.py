@@ -93,7 +93,7 @@ class Neighbourhoods:
         """Each row's nearest earlier rows. One of the first, which has too few, repeats itself."""
         n, m = len(self.points), self.count
         found = np.minimum(np.arange(m), np.arange(n)[:, None], dtype=np.int32)
-        start, distinct = m + 1, max(np.count_nonzero(self.apart), m + 1)
+        start, distinct = m + 1, max(int(np.count_nonzero(self.apart)), m + 1)
         reached = stage("finding neighbours")
         while start < n:
             stop = min(int(1.2 * start) + 64, distinct) if start < distinct else n

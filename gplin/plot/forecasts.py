@@ -83,6 +83,7 @@ def forecast(
     frame, y = training_rows(model, "forecast")
     time = _time(frame)
     order = np.argsort(frame.numbers(frame.rows, time), kind="stable")
+    future: Any
     if np.ndim(horizon := in_memory(horizon)):
         future = frame.table(model._new_inputs(horizon)).iloc[:, time.at]
     elif others := [
@@ -92,12 +93,13 @@ def forecast(
     else:
         table = frame.table(take(frame.rows, order[-2000:]))
         future = _following(table.iloc[:, time.at].drop_duplicates(), horizon)
-        (table := table[:0].reindex(future.index)).isetitem(time.at, future)
+        (table := table[:0].reindex(future.index)).isetitem(time.at, future.array)
         horizon = frame.given(table)
     if not (history is None or is_number(history, 1, whole=True)):
         raise ValueError(f"history must be a whole number of rows, not {history!r}.")
     shown, ahead = order[-(history or max(4 * len(future), 60)) :], np.argsort(future.to_numpy())
-    past, ax = frame.table(take(frame.rows, shown)).iloc[:, time.at], axes(ax)
+    past: Any = frame.table(take(frame.rows, shown)).iloc[:, time.at]
+    ax = axes(ax)
     if durations := past.dtype.kind == "m":
         past, future = past / pd.Timedelta(days=1), future / pd.Timedelta(days=1)
     ends = model.predict_quantiles(horizon, [0.025, 0.975, 0.1, 0.9])[ahead].T

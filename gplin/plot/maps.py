@@ -82,7 +82,7 @@ def field(
     across, up = np.indices((resolution, resolution)).reshape(2, -1)[::-1]
     typical |= {places[0].at: u.iloc[across].array, places[1].at: v.iloc[up].array}
     grid = frame.given(pd.DataFrame(typical).set_axis(frame.names, axis=1))
-    mean = model.predict_proba(grid)[:, 1] if is_classifier(model) else model.predict(grid)  # type: ignore[attr-defined]
+    mean = model.predict_proba(grid)[:, 1] if is_classifier(model) else model.predict(grid)
     spread = np.sqrt(model.predict_latent(grid)[1].reshape(len(mean), -1)[:, 0])
     title = f"p({plain(model.classes_[1])})" if is_classifier(model) else "mean"
     both = plt.subplots(1, 2, figsize=(9, 3.8), layout="constrained")[1] if ax is None else ax

@@ -140,6 +140,7 @@ class Solver(Minimizer):
     """
 
     several_latent: ClassVar[bool] = False
+    solves_systems: ClassVar[bool] = False  # so that a preconditioner helps it
     _adaptive_margin: ClassVar[bool] = False  # whether it honours `base` and `totals`
 
     @abstractmethod

@@ -140,7 +140,8 @@ class Newton(Solver):
     method : {"auto", "direct", "woodbury", "cg"}
         How each step is solved: by factorising the n x n system, by factorising the d x d one on
         the kernel's features, or by conjugate gradients. "auto" factorises up to 1,000 features
-        (any number at low rank) or, if there are none, up to 4,000 rows, and otherwise iterates.
+        (any number at low rank) or, if there are none, up to 4,000 rows, and otherwise iterates,
+        unless the back end's factor is quick at any size.
         Several latent functions always iterate.
     tol : float
         Stop when the duality gap is this fraction of the objective.
@@ -149,6 +150,7 @@ class Newton(Solver):
     """
 
     several_latent: ClassVar[bool] = True
+    solves_systems: ClassVar[bool] = True
     method: Literal["auto", "direct", "woodbury", "cg"] = "auto"
     tol: float = 1e-8
     max_iter: int = 200
@@ -194,7 +196,7 @@ class Newton(Solver):
         if features is None or method == "direct":
             if method == "woodbury":
                 raise IncompatibleParts("This back end has no features. Use another method.")
-            small = method == "auto" and len(problem.y) <= 4000
+            small = method == "auto" and (len(problem.y) <= 4000 or problem.gram.quick_factor)
             return RowSpace(problem.gram, method == "direct" or small)
         direct = {"woodbury": True, "cg": False}.get(method)
         return feature_space(features, problem.fit_intercept, direct)

@@ -17,6 +17,7 @@ from scipy.special import ndtri
 from ..core.arrays import Array
 from ..core.hyperparameters import prefixed
 from ..data.chunks import gathered
+from ..data.objects import shape_of
 from ..data.rows import take
 from ..data.strays import usual_range, usual_rows
 from ..inference.model import Evidence, GPModel
@@ -96,7 +97,7 @@ class _Scan:
         prefix = "kernel__0" if isinstance(natural.kernel, tuple) else "kernel"
         self.names = [n for n, f in space.fields.items() if n.startswith(prefix + "__") and f.log]
         self.suggested = prefixed(prefix, kernel.starts(X, Y[:, 0]))
-        along = len(y) > 5000 and np.shape(X)[1:] == (1,) and not self.suggested  # a long series
+        along = len(y) > 5000 and shape_of(X) == (len(y), 1) and not self.suggested  # a long series
         rows = clumped_sample(kernel, X, 512 if len(y) <= 512 else 200 if along else 400)
         rows = rows[np.argsort(y[rows], kind="stable")]  # so that their order does not matter
         self.probe, self.Y = Probe(space, take(X, rows), first_kernel), Y[rows] - self.centre
