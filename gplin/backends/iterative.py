@@ -93,7 +93,8 @@ class _Conjugate(Factor):
 
     @cached_property
     def _low_rank(self) -> Factor:
-        return self.gram.low_rank.factor(self._s**2)
+        gram: Gram = self.gram.low_rank
+        return gram.factor(self._s**2)
 
     def _times(self, x: Array) -> Array:
         return np.asarray(x + (self._s * self.gram.dot((self._s * x.T).T).T).T)

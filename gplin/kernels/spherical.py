@@ -28,7 +28,8 @@ def in_space(X: Array) -> Array:
     """Return the place, in km from the Earth's centre, of each latitude and longitude."""
     north, east = np.radians(X[:, 0]), np.radians(X[:, 1])
     ring: Array = np.cos(north)
-    return np.column_stack([ring * np.cos(east), ring * np.sin(east), np.sin(north)]) * EARTH_RADIUS
+    unit = np.column_stack([ring * np.cos(east), ring * np.sin(east), np.sin(north)])
+    return np.asarray(EARTH_RADIUS * unit)
 
 
 class Spherical(Kernel):

@@ -66,8 +66,8 @@ class GPClassifier(Classifier, GaussianProcess):
         Further searches, from random points around the data's own scales.
     search_rows : "auto", "all" or int
         How many rows the search sees. "auto" is all, except that C > 2 classes get a sample of
-        (2e9 / C)^(1/3): 873 rows for three classes, and 584 for ten. Past a few thousand rows it
-        depends on the back end, and is at most 15,000. Copies of a row count once, except under "all".
+        (2e9 / C)^(1/3): 873 rows for three classes, and 584 for ten. On many rows it
+        depends on the back end, up to 15,000. Copies of a row count once, except under "all".
     class_weight : dict, "balanced" or None
         Multiplies the weight of each row of a class. "balanced" gives each class the same total.
         The probabilities are then those of the reweighted population.
@@ -90,7 +90,7 @@ class GPClassifier(Classifier, GaussianProcess):
         The method whose evidence was maximised, which for a sampler is the default approximation,
         and on how many rows. None and 0 if nothing was learned.
     approximation_error_ : float
-        Under backend="auto", what the chosen one adds to the squared error of f, as a share.
+        Under backend="auto", the share that it adds to the squared error of f.
     structure_, term_names_
         The terms that kernel="auto" found in a time series, as a sentence and one by one.
     residual_trace_ : float
