@@ -123,6 +123,7 @@ def test_methods_know_no_concrete_part():
     shared = (".base", ".conjugate", ".expectation", ".structured", ".batch", ".several")
     shared += (".protocols", ".known")  # the second is built on top of any likelihood
     shared += (".covariance", ".joint", ".joint_gram", ".noisy")  # built on top of any back end
+    shared += (".interpolation",)  # and so are draws on a large map
     for module, names in imports().items():
         if layer(module) == 4:
             parts = [name for name in names if layer(name) in (2, 3)]

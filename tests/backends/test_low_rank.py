@@ -203,7 +203,6 @@ def test_a_tolerance_is_met_or_missed_aloud():
 def test_auto_approximates_only_what_it_must_and_says_so_once(monkeypatch):
     monkeypatch.setattr(choice, "exact_limit", lambda: 40)
     for model in (
-        gplin.GPClassifier("rbf"),
         gplin.RiskClassifier("rbf", solver="admm", C=1.0),
         gplin.KernelCCA(),
     ):

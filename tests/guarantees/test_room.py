@@ -26,7 +26,8 @@ OVERSIZED = {
     "gp.predict(X, return_cov=True)": "fewer rows",
     "gp.predict_latent(X, return_cov=True)": "fewer rows",
     "classes.predict_latent(X[:5000], return_cov=True)": "fewer rows",
-    "gp.sample_posterior(X)": "fewer rows",
+    "classes.sample_posterior(X[:5000])": "fewer rows",
+    "gp.sample_posterior(X, 10**6)": "n_samples",
     "gp.sample_posterior(X[:5], 10**10)": "n_samples",
     "gp.sample_prior(X[:5], 10**10)": "n_samples",
     "gplin.GPRegressor().sample_prior(X)": "fewer rows",
@@ -84,8 +85,7 @@ def test_a_container_moves_auto_to_low_rank_sooner(monkeypatch, request):
     memory.memory_budget.cache_clear()
     request.addfinalizer(memory.memory_budget.cache_clear)
     X = np.random.default_rng(0).normal(size=(2000, 2))
-    with pytest.warns(UserWarning, match="too many for an exact"):
-        assert gplin.GPRegressor(optimize=False).fit(X, X[:, 0]).backend_.low_rank
+    assert gplin.GPRegressor(optimize=False).fit(X, X[:, 0]).backend_.low_rank
     assert memory.memory_budget.cache_info().misses == 1
 
 

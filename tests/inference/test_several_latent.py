@@ -247,7 +247,7 @@ def test_the_softmax_risk_is_the_mode_of_the_gp():
 
 def test_refusals_name_what_would_work():
     X, y = three_classes()
-    with pytest.raises(gplin.IncompatibleParts, match="'multinomial_probit', 'softmax'"):
+    with pytest.raises(gplin.IncompatibleParts, match="'multinomial_probit', 'ordinal', 'softmax'"):
         gplin.GPClassifier("rbf", likelihood="probit").fit(X, y)
     with pytest.raises(gplin.IncompatibleParts, match=r"lower bound.*'ep', 'laplace', 'mcmc'"):
         gplin.GPClassifier("rbf", inference="vb").fit(X, y)
