@@ -5,12 +5,16 @@
 # %% ../../nbs/backends/28_interpolation.ipynb #4371967e
 from __future__ import annotations
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 from scipy import sparse
+from scipy.spatial import KDTree
 
 from .base import Factor, in_threads
 from .conditionals import RIDGE, regressions
@@ -24,9 +28,22 @@ from ..kernels.blocks import finite_block
 from ..numerics.neighbours import Neighbourhoods
 
 # %% auto #0
-__all__ = ['Interpolator', 'Interpolation', 'prior_draws', 'is_large_map', 'posterior_errors']
+__all__ = ['with_neighbours_of', 'Interpolator', 'Interpolation', 'prior_draws', 'is_large_map', 'posterior_errors']
 
 # %% ../../nbs/backends/28_interpolation.ipynb #f3a1a55c
+_anchors: ContextVar[Inputs | None] = ContextVar("anchors", default=None)
+
+
+@contextmanager
+def with_neighbours_of(X: Inputs) -> Iterator[None]:
+    """Give each new input the neighbours of the nearest of these, for smooth differences."""
+    token = _anchors.set(X)
+    try:
+        yield
+    finally:
+        _anchors.reset(token)
+
+
 @dataclass(frozen=True)
 class Interpolator:
     """Inputs X in the order of a `graph`, which was made in the coordinates of the `guide`."""
@@ -43,7 +60,11 @@ class Interpolator:
 
     def regressions(self, new: Inputs) -> tuple[Any, Array, Array]:
         """Return each new input's neighbours, its weights on them, and the variance left."""
-        rows = self.graph.around(self.guide.coordinates(new))
+        points = self.guide.coordinates(new)
+        if (anchors := _anchors.get()) is not None:
+            tree = KDTree(self.guide.coordinates(self.guide.read(anchors)))
+            points = tree.data[tree.query(points)[1]]
+        rows = self.graph.around(points)
         groups = np.arange(rows.size + len(new))
         groups = np.c_[groups[: rows.size].reshape(rows.shape), groups[rows.size :]]
         both = self.kernel.read(joined(take(self.X, rows.ravel()), new))

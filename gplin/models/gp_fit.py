@@ -35,9 +35,15 @@ from .plan import Plan
 from .sizing import Sizing, Solved
 from ..tuning.choice import Choice, choose_kernel, wants_metric
 from ..tuning.mixture import Mixture
-from ..tuning.scales import is_plain
+from ..tuning.scales import is_plain, unit_free_kernel
 from ..tuning.survey import evidence_targets, first_kernel, survey
-from ..tuning.timeline import Timeline, choose_series, time_feature, with_columns
+from gplin.tuning.timeline import (
+    Timeline,
+    choose_series,
+    time_feature,
+    with_columns,
+    without_undated,
+)
 
 # %% auto #0
 __all__ = ['GPFit', 'noise_of_gaps', 'fit_gp', 'with_rows']
@@ -205,7 +211,9 @@ def _tuned(sizing: Sizing, blank: GPModel, table: Table, results: dict[str, Any]
         )
     if series:
         others = plan.kernel[1:] if isinstance(plan.kernel, tuple) else ()
-        reasons = plan.reasons | {"kernel": "since the evidence favours a time series"}
+        reasons = plan.reasons | {
+            "kernel": f"since the evidence favours: {', '.join(series.labels)}"
+        }
         kernel = (series.kernel, *others) if others else series.kernel
         plan = replace(plan, kernel=kernel, reasons=reasons)
         results |= {"structure": ", ".join(series.labels), "term_names": tuple(series.labels)}
@@ -233,6 +241,19 @@ def _tuned(sizing: Sizing, blank: GPModel, table: Table, results: dict[str, Any]
 
 def fit_gp(estimator: Any, plan: Plan, table: Table, **known: Any) -> GPFit:
     """Carry out a plan. `known` are the rows' noises, offsets and the rest."""
+    looking = is_auto(estimator.kernel) and plan.tuner and plan.likelihood.n_latent == 1
+    if looking and (found := without_undated(table)):
+        (dated, rows), size = found, min(plan.search_rows or 0, len(found[1]))
+        some = Evidence(table.X, table.y, plan.inference, plan.backend, **known).subset(rows)
+        own = replace(plan, kernel=unit_free_kernel(dated), search_rows=size)
+        fit = _fitted(estimator, own, dated, noise=some.noise, offset=some.offset, known=some.known)
+        if "structure" in fit.results:
+            note = f"{len(table) - len(rows):,} of the rows have no date, and were left out."
+            return replace(fit, notes=(*fit.notes, note))
+    return _fitted(estimator, plan, table, **known)
+
+
+def _fitted(estimator: Any, plan: Plan, table: Table, **known: Any) -> GPFit:
     blank = _start(estimator, plan, count_latent(plan.likelihood, table.y))
     check_random_state(estimator.random_state)
     X, borrowed = plan.backend.placed(table.X), None

@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 
 from ..backends.expansion import Expansion
+from ..backends.interpolation import with_neighbours_of
 from ..core.arrays import Array, Inputs, blocks
 from ..core.memory import require_room
 from ..data.rows import joined, take
@@ -89,11 +90,13 @@ def _differenced(
     mean, var = np.zeros((2, len(X), len(variables)))
     for j, variable in enumerate(variables):
         step, rough = step_along(latent.kernel, frame, variable)
-        mean[:, j] = _quotients(latent.mean, frame, X, variable, step)
+        with with_neighbours_of(X):
+            mean[:, j] = _quotients(latent.mean, frame, X, variable, step)
         var[:, j] = np.inf if rough else 0
         for rows in blocks(len(X), 64) if spread and not rough else ():
             both = joined(*_around(frame, take(X, rows), variable, step))
-            C, m = latent.covariance(both, both), len(both) // 2
+            with with_neighbours_of(take(X, rows)):
+                C, m = latent.covariance(both, both), len(both) // 2
             total = C.diagonal()[:m] + C.diagonal()[m:] - C.diagonal(m) - C.diagonal(-m)
             var[rows, j] = total / (2 * step) ** 2
     return mean, var

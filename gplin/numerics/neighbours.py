@@ -117,16 +117,22 @@ class Neighbourhoods:
 
     def around(self, new: Array) -> Any:
         """Return twice as many neighbours for each new point, spread out if they crowd."""
-        count = min(2 * self.count + 1, len(self.points))
-        sizes = np.maximum(np.count_nonzero(self.apart) >> np.arange(12), count)
-        closest = self._tree(sizes[0]).query(new)[0]
-        covered = np.r_[self.apart, 0][sizes]  # every row is this near to one of the prefix
-        levels = np.searchsorted(covered[1:], closest / 3)
-        found = np.empty((len(new), count), np.int32)
-        for level in np.unique(levels):
-            rows = levels == level
-            found[rows] = _nearest(self._tree(sizes[level]), new[rows], count)
-        return found
+        count, distinct = min(2 * self.count + 1, len(self.points)), np.count_nonzero(self.apart)
+        sizes = np.unique(np.maximum(distinct >> np.arange(0, 24, 2), count)).tolist()
+        found = _nearest(self._tree(sizes[-1]), new, count)
+        crowded = np.flatnonzero(np.mean(self._crowding(found, new)[1] > 1, axis=1) > 0.3)
+        if len(crowded) and sizes[1:]:
+            each = [_nearest(self._tree(size), new[crowded], count) for size in sizes[:-1]]
+            rows = np.sort(np.hstack([found[crowded], *each]))
+            scores = np.prod(self._crowding(rows, new[crowded]), axis=0)
+            scores[:, 1:][np.diff(rows) == 0] = np.inf
+            found[crowded] = np.take_along_axis(rows, scores.argsort(kind="stable")[:, :count], 1)
+        return found.astype(np.int32)
+
+    def _crowding(self, rows: Any, new: Array) -> tuple[Array, Array]:
+        """Return the rows' distances, and how much too fine each is to be seen from there."""
+        distances = np.linalg.norm(self.points[rows] - new[:, None], axis=2)
+        return distances, np.maximum(distances / (6 * self.apart[rows] + 1e-100), 1) ** 2
 
 
 def _nearest(tree: Any, points: Array, count: int) -> Any:

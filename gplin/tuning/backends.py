@@ -72,6 +72,8 @@ class Pilot:
         gram, W, nu = self.sites
         kept = np.arange(len(W)) % 6 > 0
         own, new = backend.gram(gram.kernel, take(gram.X, kept)), take(gram.X, ~kept)
+        if isinstance(new, np.ndarray) and new.dtype.kind == "f":  # and some places between rows
+            new = np.r_[new, (new + np.random.default_rng(0).permutation(new))[::2] / 2]
         factor = own.factor(W[kept])
         return own.expansion(factor.weights(nu[kept]))(new), factor.predict_variance(new)
 

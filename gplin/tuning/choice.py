@@ -30,7 +30,7 @@ __all__ = ['Choice', 'wants_metric', 'choose_kernel']
 # %% ../../nbs/tuning/18_choice.ipynb #76f1666a
 def _kurtosis(found: Candidate) -> float:
     squares = np.square(np.divide(*found.left_out))
-    return float(np.mean(squares**2) / np.mean(squares) ** 2)
+    return float(np.mean(squares**2) / (np.mean(squares) ** 2 or 1))
 
 
 def _log_loss(found: Candidate, Y: Array) -> float:

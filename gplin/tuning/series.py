@@ -63,7 +63,10 @@ class Structure(NamedTuple):
 
 @dataclass(frozen=True)
 class Series:
-    """Targets at the times t. `column` names the time if X has more, and `dated` is its unit."""
+    """Targets at the times t. `column` names the time if X has more, and `dated` is its unit.
+
+    If the rows are `width` series side by side, the kernel `panel` is 1 within each and else 0.
+    """
 
     X: Inputs
     t: Array
@@ -71,6 +74,8 @@ class Series:
     column: Any = None
     regressors: Kernel | None = None
     dated: float | None = None
+    panel: Any = None
+    width: int = 0
 
     @cached_property
     def step(self) -> float:
@@ -89,11 +94,11 @@ class Series:
 
     def kernel(self, terms: Terms) -> Kernel:
         """Return the sum of the products."""
-        each = {name: reduce(mul, term.values()) for name, term in terms.items()}
-        placed = (
-            own if self.column is None or name == "regressors" else own.on(self.column)
-            for name, own in each.items()
-        )
+        placed = []
+        for name, term in terms.items():
+            own = reduce(mul, term.values())
+            own = own if self.column is None or name == "regressors" else own.on(self.column)
+            placed.append(own * self.panel if isinstance(name, tuple) else own)
         return reduce(add, placed)
 
     def model(self, terms: Terms, own: Structure) -> GPModel:
@@ -167,24 +172,29 @@ def _plain(series: Series) -> Structure:
     return Structure(terms, terms, noise, float(series.y.mean()))
 
 
+def _calendar(series: Series) -> list[float]:
+    """Return the calendar's periods of which the series has two cycles."""
+    known = [days / series.dated for days in CALENDAR.values()] if series.dated else []
+    return [period for period in known if series.span + series.step > 1.95 * period]
+
+
 def _suggested(series: Series, own: Structure) -> Iterator[tuple[Seasonal, float]]:
     """Yield the seasons that are worth a fit, each with the gain that it must bring."""
     posterior = series.evidence.posterior(series.model(own.terms, own))
     t, y, taken = series.t, series.y - own.mean, [each.period for each in own.seasons.values()]
-    known = [days / series.dated for days in CALENDAR.values()] if series.dated else []
     peaks = [*strong_periods(t, y), *strong_periods(t, posterior.alpha)]
 
     def is_new(period: float, others: list[float]) -> bool:
-        """Say whether it is further than the series can resolve from each harmonic of others."""
-        cycles = [(other / period, other / series.span) for other in others]
+        """Say whether it is further than the series can resolve from the harmonics of others."""
+        cycles = [(k * p / period, p / series.span) for p in others for k in (1, 2)]
         return all(abs(c - np.clip(round(c), 1, 60)) > min(blur, 0.25) for c, blur in cycles)
 
-    calendar = [p for p in known if series.span + series.step > 1.95 * p and p not in taken]
+    calendar = [p for p in _calendar(series) if p not in taken]
     free = [p for p in peaks if series.span > 3 * p and is_new(p, taken)]
-    for periods, price in [(calendar, 4.0), (free, 4 + np.log(len(t)))]:
+    for periods, price in [(calendar, 6.0), (free, 5 + np.log(len(t)))]:
         found = ranked(t, y, periods, 12, posterior.factor.solve)
         for score, season in found[: 3 if periods is calendar else 2]:
-            if score > (price - 4) / 2 - 2:
+            if score > price / 2 - 4:
                 yield season.replace(fixed=("period",) * (periods is calendar)), price
 
 
@@ -259,6 +269,32 @@ def _with_smoother_short_term(series: Series, own: Structure) -> Structure:
     return own
 
 
+def _with_panel(series: Series, own: Structure) -> Structure:
+    """Give each of several series its own copy of the terms, and its own calendar seasons."""
+    found, taken = own, [each.period for each in own.seasons.values()]
+    copies = {name: term for name, term in own.terms.items() if name != "regressors"}
+    for period in _calendar(series):
+        if period not in taken and (count := min(visible_harmonics(period, series.step), 4)):
+            season = Seasonal(period=period, harmonics=count, variance=own.noise, fixed=("period",))
+            copies[f"{period}"] = {"season": season}
+    states = sum(
+        StateSpace.size(reduce(mul, term.values()), series.t[:9, None]) or 0
+        for term in copies.values()
+    )
+    if len(series.t) * (states * (series.width + 1)) ** 2 > 1e8:
+        return own
+    for name, term in copies.items():
+        found = found.changed((name,), **term)
+    if not (found := series.fitted(found)).height > own.height + 8:
+        return own
+    for name in copies:
+        less = found.changed((name,))
+        found = (
+            less._replace(height=h) if (h := series.height(less)) > found.height - 0.3 else found
+        )
+    return found
+
+
 def _pruned(series: Series, own: Structure) -> Structure:
     trials: list[tuple[Any, dict[str, None]]] = [(name, {"drift": None}) for name in own.seasons]
     for name, factors in [*trials, ("trend", {}), ("short", {}), ("line", {})]:
@@ -280,6 +316,7 @@ def find_structure(series: Series, seasonal_only: bool = False) -> Structure | N
         return None
     own = _with_growth(series, own) if own.seasons else own
     own = _pruned(series, _with_smoother_short_term(series, own))
+    own = _with_panel(series, own) if series.panel else own
     for name in own.seasons:
         own = _with_more_harmonics(series, own, name, 48)
     return own
@@ -297,4 +334,8 @@ def term_labels(series: Series, own: Structure) -> list[str]:
         period = spoken(season.period * (series.dated or 1), bool(series.dated))
         verbs = " and ".join(f"{key}s" for key in ("drift", "grow") if key in own.terms[name])
         found[name] = f"season of {period}" + f" that {verbs}" * bool(verbs)
-    return [found[name] for name in own.terms]
+    each = f" for each {series.panel.columns[0]}" if series.panel else ""
+    return [
+        found.get(n, found.get(n[0], "")) + each if isinstance(n, tuple) else found[n]
+        for n in own.terms
+    ]

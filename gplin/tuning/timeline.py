@@ -5,15 +5,16 @@
 # %% ../../nbs/tuning/24_timeline.ipynb #f30fe4ca
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..core.arrays import Array, Inputs
 from ..data.chunks import seeded_rows
-from ..data.columns import Time
+from ..data.columns import Category, Time
 from ..data.rows import Encoded, take
-from ..data.table import Schema
+from ..data.table import Schema, Table
 from ..kernels.base import Kernel
 from ..kernels.dot_product import Linear
 from ..numerics.neighbours import neighbourly_sample
@@ -24,37 +25,58 @@ from .series import Series, find_structure, term_labels
 from .surrogate import best_regression
 
 # %% auto #0
-__all__ = ['time_feature', 'is_regular_series', 'with_columns', 'Timeline', 'choose_series']
+__all__ = ['time_feature', 'is_regular_series', 'without_undated', 'with_columns', 'Timeline', 'choose_series']
 
 # %% ../../nbs/tuning/24_timeline.ipynb #93e63cd7
+def _is_even(t: Array) -> bool:
+    steps = np.diff(np.sort(t))
+    return bool(len(steps) and steps.min() > 0 and np.mean(steps < 1.2 * steps.min()) > 0.7)
+
+
+def _dated(schema: Schema) -> list[Any]:
+    """Return the features of each column of times. One with gaps has a flag too."""
+    owners = np.zeros(0) if schema.encoding is None else schema.encoding.owners
+    columns = (at for at, column in enumerate(schema.columns) if isinstance(column, Time))
+    return [np.flatnonzero(owners == at) for at in columns]
+
+
 def time_feature(X: Array, schema: Schema) -> int | None:
     """Return the position of the feature that could be a series' time, if there is one."""
-    encoding = schema.encoding
-    if encoding is None or X.shape[1] == 1:
-        places = [0] if X.shape[1] == 1 else []
-    else:
-        dated = [at for at, column in enumerate(schema.columns) if isinstance(column, Time)]
-        each = (np.flatnonzero(encoding.owners == at) for at in dated)
-        places = [int(own[0]) for own in each if len(own) == 1]  # one with gaps has a flag too
+    places = [0] if X.shape[1] == 1 else [int(own[0]) for own in _dated(schema) if len(own) == 1]
+    if X.shape[1] > 100 or (X.shape[1] > 1 and schema.encoding is None):
+        return None
+    if not places and len(X) >= 24:
+        places = [at for at in range(X.shape[1]) if _is_even(X[:, at])][:1]
     counts = {at: len(np.unique(X[:, at])) for at in places}
     best = max(counts, key=counts.__getitem__, default=0)
-    return best if counts.get(best, 0) >= 12 and X.shape[1] <= 100 else None
+    return best if counts.get(best, 0) >= (8 if _dated(schema) else 12) else None
 
 
 def is_regular_series(X: Array, schema: Schema) -> bool:
-    """Say whether each row has its own time, and these come at nearly even steps."""
-    if (at := time_feature(X, schema)) is None:
-        return False
-    steps = np.diff(np.sort(X[:, at]))
-    return bool(steps.min() > 0 and np.mean(steps < 1.2 * steps.min()) > 0.7)
+    """Say whether each row has its own date, and these come at nearly even steps."""
+    return any(len(own) and _is_even(X[:, own[0]]) for own in _dated(schema))
+
+
+def without_undated(table: Table) -> tuple[Table, Any] | None:
+    """Return a table without the few rows that lack a date, and their flag, and those that stay."""
+    schema, encoding = table.schema, table.schema.encoding
+    gappy = [own for own in _dated(schema) if len(own) == 2]
+    if encoding is None or len(_dated(schema)) != 1 or not gappy:
+        return None
+    X, (time, flag) = np.asarray(table.X), gappy[0]
+    if len(rows := np.flatnonzero(X[:, flag] == 0)) < 0.8 * len(X):
+        return None
+    flagged = encoding.flagged[encoding.sources[encoding.flagged] != encoding.owners[time]]
+    schema = replace(schema, encoding=replace(encoding, flagged=flagged))
+    return replace(table, schema=schema, X=np.delete(X, flag, 1)).subset(rows), rows
 
 
 def with_columns(X: Array, schema: Schema) -> Inputs:
     """Return a table's features in the form from which a kernel can choose columns."""
     if schema.encoding is None or X.shape[1] == 1:
         return X
-    starts = np.searchsorted(schema.encoding.owners, np.arange(len(schema.columns) + 1))
-    return Encoded(X, starts, [column.name for column in schema.columns], {})
+    starts = np.searchsorted(schema.encoding.owners, np.arange((schema.width or 0) + 1))
+    return Encoded(X, starts, [column.name for column in schema.columns] or None, {})
 
 
 def _series(X: Array, y: Array, schema: Schema, at: int) -> Series:
@@ -64,15 +86,27 @@ def _series(X: Array, y: Array, schema: Schema, at: int) -> Series:
         unit, count = np.datetime_data(np.dtype(column.dtype if column.name is None else "m8[D]"))
         months = {"Y": 12, "M": 1}.get(unit)
         tick = np.timedelta64(count, unit) / np.timedelta64(1, "M" if months else "D")  # type: ignore[call-overload]
-        days = float(tick * (CALENDAR["year"] / 12 if months else 1))
+        days = float(tick * (CALENDAR["month"] if months else 1))
     if X.shape[1] == 1:
         return Series(X, X[:, 0], y, dated=days)
     names = [own.name if isinstance(own.name, str) else k for k, own in enumerate(schema.columns)]
+    names = names or [*range(schema.width or 0)]
     units = np.delete(scales_of(X, np.ones(len(X)), schema).own, at)
     variance = float(y.var()) / len(units) / 4
     line = Linear(origin=np.delete(X, at, 1).mean(axis=0), unit=units, variance=variance)
     others = line.on([names[k] for k in np.unique(np.delete(owners, at))])
-    return Series(with_columns(X, schema), X[:, at], y, names[owners[at]], others, days)
+    series = Series(with_columns(X, schema), X[:, at], y, names[owners[at]], others, days)
+    for k, own in enumerate(schema.columns):  # a category that tells apart the rows at one time
+        if isinstance(own, Category) and 2 <= (levels := X[:, owners == k]).shape[1] <= 12:
+            before, after = (
+                len(np.unique(M, axis=0)) for M in (X[:, [at]], np.c_[X[:, at], levels])
+            )
+            if after > 1.5 * before and after > 0.9 * len(X):
+                same = Linear(
+                    origin=0.0, unit=float(levels.max()), variance=1.0, fixed=("variance",)
+                )
+                return replace(series, panel=same.on(names[k]), width=levels.shape[1])
+    return series
 
 # %% ../../nbs/tuning/24_timeline.ipynb #2c31f2a1
 def _looks_seasonal(series: Series) -> bool:

@@ -101,13 +101,14 @@ def test_few_neighbours_come_close_and_the_gradient_is_their_own(kernel):
     assert found == pytest.approx(slope, rel=1e-3, abs=1e-2)
 
 
-@pytest.mark.parametrize("layout", ["grid", "tracks", "stations", "one place"])
+@pytest.mark.parametrize("layout", ["grid", "tracks", "stations", "clusters", "one place"])
 def test_awkward_layouts(layout):
     rng = np.random.default_rng(0)
     X = {
         "grid": np.indices((25, 25)).reshape(2, -1).T / 24,
         "tracks": np.c_[rng.uniform(size=600), np.arange(600) % 4 / 3],
         "stations": rng.uniform(size=(12, 2)).repeat(50, axis=0),
+        "clusters": rng.uniform(size=(20, 2)).repeat(45, 0) + 0.003 * rng.normal(size=(900, 2)),
         "one place": np.full((100, 2), 0.5),
     }[layout]
     y, new = np.sin(4 * X.sum(axis=1)) + 0.1 * rng.normal(size=len(X)), rng.uniform(size=(100, 2))
@@ -115,6 +116,14 @@ def test_awkward_layouts(layout):
     (mean, var), (exact, spread) = ours.predict_latent(new), dense.predict_latent(new)
     assert np.mean((mean - exact) ** 2 / spread) < 0.02
     np.testing.assert_allclose(var, spread, 0.2)
+
+
+def test_slopes_do_not_jump_where_the_neighbours_change():
+    X, y, _, _ = field(600)
+    new = np.random.default_rng(1).uniform(size=(1500, 2))
+    fits = beside_dense(gplin.GPRegressor(ROUGH, NOISE, optimize=False), "vecchia", X, y)
+    ours, dense = (np.asarray(model.predict_gradient(new)) for model in fits)
+    assert np.abs(ours - dense).max() < 0.2 * dense.std()
 
 
 @pytest.mark.parametrize("n", [1, 2, 3, 25, 300])

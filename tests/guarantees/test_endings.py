@@ -1,6 +1,7 @@
 """Every fit ends and says how it went, its outputs are valid, and a failure loses nothing."""
 
 import copy
+import re
 import warnings
 
 import numpy as np
@@ -36,7 +37,9 @@ ESTIMATORS = {name: case for name, case in CASES.items() if name.split("-")[-1][
 
 @pytest.mark.filterwarnings("ignore:The kernel gives")
 @pytest.mark.filterwarnings("ignore:.*has no factorial approximation")
-@each(lambda case: has_plain_rows(case) and "brownian" not in repr(case.model).lower())
+@each(
+    lambda case: has_plain_rows(case) and not re.search("Brownian|Spherical", repr(case.model))
+)  # which are bounded
 def test_outputs_are_valid_at_the_data_beside_it_and_far_away(case):
     X, y = np.tile(case.X, (2, 1)), np.concatenate([case.y, case.y])
     assert_valid(case.fit(X, y), np.vstack([X, X + 1e-9, 30 * X, X + 1e8]))
@@ -74,7 +77,7 @@ def test_a_fit_reports_what_it_approximated(case):
 
 def nu_machines():
     for solver, part in SOLVERS.items():
-        for backend in BACKENDS:
+        for backend in ("dense", "iterative", "low_rank", "distributed"):
             if refusal(part, AdaptiveHinge(), KERNELS["rbf"], BACKENDS[backend]) is None:
                 yield "rbf", solver, backend
     yield from ((kernel, "auto", "dense") for kernel in KERNELS)

@@ -87,6 +87,33 @@ def test_counts_with_a_regressor_survive_saving(tmp_path):
         gplin.plot.forecast(model, 30)
 
 
+def weekly(n):
+    X = pd.DataFrame({"day": pd.date_range("2024", periods=n)})
+    return X, 1.0 * (X.day.dt.day_of_week > 4), np.random.default_rng(0).normal(size=(3, n))
+
+
+def test_a_missing_date_costs_only_its_row():
+    X, f, noise = weekly(100)
+    with pytest.warns(UserWarning, match="1 of the rows have no date"):
+        model = fit(X.mask(X.index.to_numpy()[:, None] == 5)[:80], (f + 0.1 * noise[0])[:80])
+    assert np.abs(model.predict(X[80:]) - f[80:]).max() < 0.15
+
+
+def test_a_counter_beside_a_regressor_is_a_time():
+    _, f, (x, noise, _) = weekly(100)
+    X, f = np.c_[x, np.arange(100)], 3 * f + x
+    assert np.abs(fit(X[:80], (f + 0.1 * noise)[:80]).predict(X[80:]) - f[80:]).max() < 0.2
+
+
+def test_each_series_of_a_panel_has_its_own_season():
+    X, f, noise = weekly(70)
+    X = X.merge(pd.DataFrame({"shop": [*"abc"]}), how="cross")
+    f = np.outer(5 + f, [2, 1, -3]).ravel()
+    model = fit(X[:168], (f + 0.1 * noise.ravel())[:168])
+    assert "season of 1 week for each shop" in model.structure_
+    assert np.abs(model.predict(X[168:]) - f[168:]).max() < 0.2
+
+
 def test_a_table_whose_date_says_nothing_keeps_its_own_kernel():
     rng = np.random.default_rng(0)
     X = MONTHS.assign(x=rng.normal(size=132))
