@@ -30,8 +30,8 @@ from gplin.data.text import (
 )
 
 # %% auto #0
-__all__ = ['KINDS', 'in_memory', 'column_names', 'Column', 'Number', 'Time', 'labels_of', 'positions_in', 'in_order', 'Category',
-           'Text', 'described']
+__all__ = ['KINDS', 'in_memory', 'column_names', 'Column', 'Number', 'Whole', 'Time', 'labels_of', 'positions_in', 'in_order',
+           'Category', 'Text', 'described']
 
 # %% ../../nbs/data/05_columns.ipynb #05daba35
 def _as_series(column: nw.Series[Any]) -> pd.Series[Any]:
@@ -126,6 +126,12 @@ class Number(Column):
         if values.dtype.kind not in "biuf":
             values = to_numbers(as_text(values), _REMEDY)
         return values.to_numpy(np.float64, na_value=np.nan)[:, None]
+
+
+class Whole(Number):
+    """A column of integers."""
+
+    saved_as: ClassVar[str] = "whole"
 
 
 def _is_text(values: Any) -> bool:

@@ -60,15 +60,19 @@ class Group(Kernel):
         resolved: Self = with_variance(self, X, weights, variance)
         return resolved
 
-    def matrix(self, X: Any, Z: Any) -> Array:
+    def same(self, X: Any, Z: Any) -> Any:
         """Compare the labels. A whole number is the same as its digits, as 7 is as "7"."""
         if X.dtype.kind == Z.dtype.kind == "i":
-            return np.asarray(amplitude(self) * (X[:, None] == Z))
+            return X[:, None] == Z
         codes, seen = pd.factorize(np.concatenate([X, Z], dtype=object), use_na_sentinel=False)
         if set(map(type, seen)) != {str}:
             spelt = np.array([*map(_spelt, labels_of(seen))], object)
             codes = pd.factorize(spelt, use_na_sentinel=False)[0][codes]
-        return np.asarray(amplitude(self) * (codes[: len(X), None] == codes[len(X) :]))
+        return codes[: len(X), None] == codes[len(X) :]
+
+    def matrix(self, X: Any, Z: Any) -> Array:
+        """Return the variance where the labels are the same, and 0 elsewhere."""
+        return np.asarray(amplitude(self) * self.same(X, Z))
 
     def diag(self, X: Inputs) -> Array:
         """Return the variance."""

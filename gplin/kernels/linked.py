@@ -45,6 +45,7 @@ class Linked(Kernel):
     loadings: Any = real(None, array=True)
     shares: Any = positive(None, array=True)
     units: Any = None
+    level: float = 4.0
     fixed: tuple[str, ...] = ("own",)
 
     @property
@@ -75,12 +76,13 @@ class Linked(Kernel):
         """Add each output's own block to the common part."""
         K = self._W[X.tags] @ self._W[Z.tags].T * self._common(X, Z)
         for _, places, block in self._blocks(X, Z):
-            K[places] += block + 4
+            K[places] += block + self.level
         return np.asarray(K)
 
     def diag(self, X: Any) -> Array:
         """Return the prior variances."""
-        found = np.vecdot(self._W, self._W)[X.tags] * self.kernel.diag(self.kernel.read(X.X)) + 4
+        found = np.vecdot(self._W, self._W)[X.tags] * self.kernel.diag(self.kernel.read(X.X))
+        found = found + self.level
         for a in np.unique(X.tags):
             rows, own = np.flatnonzero(X.tags == a), self.own[a]
             found[rows] += self._weights[a] * own.diag(own.read(take(X.X, rows)))
@@ -94,6 +96,16 @@ class Linked(Kernel):
             shares[a] = np.sum(G[places] * block)
         common = inner_gradient(self, "kernel", X.X, Z.X, G * (W[X.tags] @ W[Z.tags].T))
         return common | {"loadings": ((H + H.T) @ W).ravel() / self.units[0], "shares": shares}
+
+    def summands(self) -> list[Kernel]:
+        """Link each term by itself, if all the kernels have as many. They split the level."""
+        common, *own = (kernel.summands() for kernel in (self.kernel, *self.own))
+        if any(len(terms) != len(common) for terms in own):
+            return [self]
+        return [
+            self.replace(kernel=first, own=tuple(rest), level=self.level / len(common))
+            for first, *rest in zip(common, *own, strict=True)
+        ]
 
     def marginal(self, a: int, scale: float) -> Kernel:
         """Return the kernel of one output, for targets with this standard deviation."""

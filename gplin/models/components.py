@@ -55,6 +55,9 @@ def _remainder(latent: Latent, terms: list[Kernel], X: Inputs, spread: bool) -> 
 # %% ../../nbs/models/26_components.ipynb #8263a0cc
 def _moments(latent: Latent, X: Inputs, spread: bool, level: float) -> tuple[Array, Array]:
     """Return each term's mean and variance, a row a term, measured from a common level."""
+    if output := latent.shared:
+        mean, var = _moments(Latent(output.shared, latent.backend), output.tagged(X), spread, 0.0)
+        return output.scale * mean, output.scale**2 * var
     terms, own = latent.kernel.summands(), latent.kernel.read(X)
     if len(terms) == 1:
         var = latent.variance(X) if spread else np.zeros(len(X))
@@ -67,6 +70,14 @@ def _moments(latent: Latent, X: Inputs, spread: bool, level: float) -> tuple[Arr
     return found[0] + (latent.level - level) * (flat / flat.sum())[:, None], found[1]
 
 
+def _named(latent: Latent) -> Kernel:
+    """Return the kernel that names the terms. Correlated outputs go by their common one."""
+    kernel = latent.gram.kernel
+    common = latent.shared and len(kernel.summands()) == len(kernel.kernel.summands())
+    found: Kernel = kernel.kernel if common else kernel
+    return found
+
+
 def gp_components(fit: Any, X: Inputs, spread: bool) -> list[list[pd.DataFrame]]:
     """Return the terms' means and standard deviations, as two tables for each latent function."""
     best, tables = fit.mixture.posteriors[0], []
@@ -75,7 +86,7 @@ def gp_components(fit: Any, X: Inputs, spread: bool) -> list[list[pd.DataFrame]]
         _require_terms(first.kernel)
         found = averaged(fit, at, partial(_moments, X=X, spread=spread, level=first.level))
         found_names = fit.results.get("term_names") if at == 0 else None  # those of a series
-        names = list(found_names or term_names(first.kernel, fit.schema))
+        names = list(found_names or term_names(_named(first), fit.schema))
         tables.append([pd.DataFrame(values.T, columns=names) for values in found])
     return tables
 

@@ -18,35 +18,32 @@ from ..likelihoods.predictive import Predictive
 __all__ = ['average_bands']
 
 # %% ../../nbs/models/33_dependence.ipynb #a8e3f5fa
-def _response(likelihood: Likelihood, classes: Any, mean: Array, var: Array) -> Array:
+def _response(likelihood: Likelihood, codes: Any, mean: Array, var: Array) -> Array:
     """Return the expected response, with a last axis for the class. `mean` has one for f."""
     shape, L = mean.shape[:-1], mean.shape[-1]
-    if likelihood.additive and classes is None:
+    if likelihood.additive and codes is None:
         return mean[..., :1]
     own = (L,) * (L > 1)
     var = var if L > 1 else var.clip(0)
     new = Predictive(
         (likelihood,), np.ones(1), mean.reshape(-1, 1, *own), var.reshape(-1, 1, *own, *own)
     )
-    if classes is None:
+    if codes is None:
         return new.moments()[0].reshape(*shape, 1)
-    codes: Any = (
-        np.array([-1.0, 1.0]) if likelihood.target == "binary" else 1.0 * np.arange(len(classes))
-    )
     return np.exp(new.log_probabilities(codes)).reshape(*shape, -1)
 
 # %% ../../nbs/models/33_dependence.ipynb #ee0692df
-def _ends(likelihood: Likelihood, classes: Any, mean: Array, C: Array, z: float) -> Array:
+def _ends(likelihood: Likelihood, codes: Any, mean: Array, C: Array, z: float) -> Array:
     """Return the lower end, the mean and the upper end for each group and class.
 
     `mean` has axes for the group, the row and the function, and C for the last two twice.
     """
     var, L = np.einsum("gblbk->gblk", C), mean.shape[2]
     middle, steps = (
-        _response(likelihood, classes, mean, var),
+        _response(likelihood, codes, mean, var),
         0.05 * np.sqrt(var.diagonal(0, 2, 3).clip(0)),
     )
-    moved = (_response(likelihood, classes, mean + steps * unit, var) for unit in np.eye(L))
+    moved = (_response(likelihood, codes, mean + steps * unit, var) for unit in np.eye(L))
     w = np.stack([own - middle for own in moved], axis=2) / np.maximum(steps, 1e-300)[..., None]
     Cw = np.einsum("gblak,gakc->gblc", C, w)
     sd = np.sqrt(np.maximum(np.einsum("gblc,gblc->gc", w, Cw), 1e-300))
@@ -54,19 +51,23 @@ def _ends(likelihood: Likelihood, classes: Any, mean: Array, C: Array, z: float)
     for c, beta in enumerate(np.moveaxis(Cw / sd[:, None, None], 3, 0)):
         left = var - (1 - 1e-6) * beta[..., None] * beta[..., None, :]
         for end, shift in [(0, -z), (2, z)]:
-            found[end, :, c] = _response(likelihood, classes, mean + shift * beta, left)[
-                ..., c
-            ].mean(axis=1)
+            found[end, :, c] = _response(likelihood, codes, mean + shift * beta, left)[..., c].mean(
+                axis=1
+            )
     return np.array([found.min(axis=0), found[1], found.max(axis=0)])
 
 
-def average_bands(fit: Any, X: Inputs, size: int, z: float) -> Array:
-    """Return the band and the mean of the average response over each run of `size` rows."""
+def average_bands(fit: Any, X: Inputs, size: int, z: float, codes: Any = None) -> Array:
+    """Return the band and the mean of the average response over each run of `size` rows.
+
+    A classifier's `codes` are the targets that stand for its classes.
+    """
     means, covariances = [], []
     for rows in blocks(len(X), size * max(128 // size, 1)):
         mean = fit.mixture.mean(some := take(X, rows))
         means.append(mean := mean.reshape(len(some) // size, size, -1))
         C = fit.mixture.covariance(some).reshape(2 * mean.shape)
         covariances.append(np.einsum("gblgak->gblak", C).copy())
-    likelihood, classes = fit.results["likelihood"], fit.schema.classes
-    return _ends(likelihood, classes, np.concatenate(means), np.concatenate(covariances), z)
+    return _ends(
+        fit.results["likelihood"], codes, np.concatenate(means), np.concatenate(covariances), z
+    )

@@ -8,7 +8,7 @@ from __future__ import annotations
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
 import pandas as pd
@@ -17,22 +17,16 @@ from scipy import sparse
 from ..core.arrays import Array, Inputs
 from ..core.memory import require_room
 from ..core.part import is_number, setting
-from ..data.columns import Category, Column, Number, Time
+from ..data.columns import Category, Column, Number, Time, Whole
 from ..data.objects import is_flat, shape_of
 from ..data.rows import Encoded
 from ..data.table import Schema
 from ..kernels.base import Kernel
 
 # %% auto #0
-__all__ = ['Whole', 'noting_integers', 'as_times', 'from_times', 'dense', 'Variable', 'Frame']
+__all__ = ['noting_integers', 'as_times', 'from_times', 'dense', 'Variable', 'Frame']
 
 # %% ../../nbs/models/27_frames.ipynb #99d19fd5
-class Whole(Number):
-    """A column of integers."""
-
-    saved_as: ClassVar[str] = "whole"
-
-
 def noting_integers(schema: Schema, X: Any) -> Schema:
     """Return a table's schema, with its columns of integers marked."""
     if not isinstance(X, pd.DataFrame):
@@ -66,12 +60,18 @@ def _decoded(column: Column, features: Array, roles: Any) -> Any:
     return np.where(features[:, roles == 2].any(axis=1), np.nan, features[:, 0])
 
 
+@runtime_checkable
+class _ComparesLabels(Protocol):
+    def same(self, X: Any, Z: Any) -> Any: ...
+
+
 def _labelled(kernel: Kernel, seen: list[Any]) -> set[Any]:
     """Return the columns whose values some kernel takes as labels, even if they are numbers."""
     if (chosen := setting(kernel, "columns")) is not None:
         seen = [seen[c] if is_number(c, whole=True) else c for c in chosen]
     inner = setting(kernel, "terms") or [k for k in [setting(kernel, "kernel")] if k is not None]
-    own = set() if setting(kernel, "levels") is None else set(seen)
+    labels = setting(kernel, "levels") is not None or isinstance(kernel, _ComparesLabels)
+    own = set(seen) if labels else set()
     return own.union(*(_labelled(k, seen) for k in inner))
 
 

@@ -8,7 +8,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
 from scipy.linalg import cho_solve, lapack, solve_triangular
@@ -48,6 +48,17 @@ def independent_centres(kernel: Kernel, Z: Inputs) -> tuple[Inputs, Array]:
 _MOST_CENTRES = 2000
 
 
+@runtime_checkable
+class _Output(Protocol):
+    """One of several correlated outputs, which is `scale` times a part of a shared posterior."""
+
+    shared: Posterior
+    output: int
+    scale: float
+
+    def tagged(self, X: Inputs) -> Any: ...
+
+
 @dataclass(frozen=True)
 class Latent:
     """The latent function at position `at` of a posterior that some back end gave."""
@@ -62,11 +73,21 @@ class Latent:
         problem = self.posterior.problem
         return problem.gram.grams[self.at] if problem.joint else problem.gram
 
+    @cached_property
+    def shared(self) -> _Output | None:
+        """Its posterior, if that is one of several correlated outputs."""
+        return self.posterior if isinstance(self.posterior, _Output) else None
+
     @property
+    def inputs(self) -> Any:
+        """The training inputs, which for correlated outputs are those of every measurement."""
+        return self.gram.X.X if self.shared else self.gram.X
+
+    @cached_property
     def kernel(self) -> Kernel:
         """Its kernel, which must `read` the inputs of a model that has several."""
         kernel: Kernel = self.gram.kernel
-        return kernel
+        return self.gram.kernel.marginal(own.output, own.scale) if (own := self.shared) else kernel
 
     @property
     def level(self) -> float:
@@ -99,7 +120,8 @@ class Latent:
     def complete(self) -> bool:
         """Whether the data speak only through f at the representer's centres."""
         few = self.backend.offers(ExactKernel) and len(self.gram) <= _MOST_CENTRES
-        return self.direct or few or setting(self.backend, "inducing") is not None
+        sparse = setting(self.backend, "inducing") is not None
+        return not self.shared and (self.direct or few or sparse)
 
     @cached_property
     def anchors(self) -> tuple[Inputs, Array]:

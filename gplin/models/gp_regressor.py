@@ -23,6 +23,7 @@ from ..core.hyperparameters import Gradient
 from ..core.memory import require_room
 from ..core.part import is_number, require_among, setting
 from ..core.random import generator
+from ..data.chunks import sample_of
 from ..data.columns import column_names, in_memory
 from ..data.rows import take
 from ..data.table import Table
@@ -33,6 +34,8 @@ from ..kernels.base import Kernel
 from ..likelihoods.base import Likelihood
 from ..likelihoods.predictive import Predictive
 from .calibration import calibration_of
+from .frames import Frame
+from .functionals import latents
 from .gp import GaussianProcess
 from .gp_fit import GPFit, noise_of_gaps, with_rows
 from .lazy import lazily
@@ -195,6 +198,12 @@ class GPRegressor(RegressorMixin, GaussianProcess):  # type: ignore[misc]
     def _linked(self) -> bool:
         """Whether this model, or the one whose column it is, has correlated outputs."""
         return isinstance(self._fit.results.get("estimators", [self])[0]._best, OutputPosterior)
+
+    def _frame(self) -> Frame:
+        if not self._linked:
+            return super()._frame()
+        rows = latents(self._fit.results.get("estimators", [self])[0]._fit)[0][1].inputs
+        return Frame(self._fit.schema, self._reader(), sample_of(rows, 2000))
 
     def _require_unlinked(self, name: str) -> None:
         if self._results() and self._linked:

@@ -51,20 +51,21 @@ class OutputPosterior(Posterior):
     scale: float
     seen: Any
 
-    def _tagged(self, X: Inputs) -> Any:
+    def tagged(self, X: Inputs) -> Any:
+        """Return inputs as the shared posterior reads them."""
         return Tagged(X, np.full(len(X), self.output))
 
     def mean(self, X: Inputs) -> Array:
         """Return the mean of this output at new inputs."""
-        return np.asarray(self.problem.mean + self.scale * self.shared.mean(self._tagged(X)))
+        return np.asarray(self.problem.mean + self.scale * self.shared.mean(self.tagged(X)))
 
     def variance(self, X: Inputs) -> Array:
         """Return its variance."""
-        return self.scale**2 * self.shared.variance(self._tagged(X))
+        return self.scale**2 * self.shared.variance(self.tagged(X))
 
     def covariance(self, X: Inputs, Z: Inputs) -> Array:
         """Return its covariance between two sets of new inputs."""
-        return self.scale**2 * self.shared.covariance(self._tagged(X), self._tagged(Z))
+        return self.scale**2 * self.shared.covariance(self.tagged(X), self.tagged(Z))
 
     def cavities(self) -> tuple[Array, Array]:
         """Leave out each of this output's measurements, and keep the row's others."""

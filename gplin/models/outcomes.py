@@ -24,6 +24,7 @@ from ..likelihoods.base import Likelihood, PerRow
 from ..likelihoods.known import Known
 from ..losses.base import check_targets
 from .calibration import with_calibration_note
+from .frames import noting_integers
 from .gp_fit import GPFit, fit_gp
 from .plan import plan_gp
 from ..tuning.groups import grouped
@@ -87,6 +88,7 @@ def fit_rows(
         Y, offset = stand_in(likelihood, y)[:, 0], shifts.get("offset")
         if found := grouped(X, table, Y if offset is None else Y - offset):
             kernel, table, reasons["kernel"] = found
+            table = replace(table, schema=noting_integers(table.schema, in_memory(X)))
             estimator = clone(estimator).set_params(kernel=kernel)
             if is_auto(estimator.search_rows) and len(used) > 2000:  # as for any wide table
                 estimator.set_params(search_rows=2000)

@@ -15,8 +15,8 @@ import pandas as pd
 
 from ..core.arrays import Array
 from ..core.part import is_number
-from ..data.columns import Time, in_order, labels_of, positions_in
-from .frames import Frame, Variable, Whole, as_times, from_times
+from ..data.columns import Number, Time, Whole, in_order, labels_of, positions_in
+from .frames import Frame, Variable, as_times, from_times
 
 # %% auto #0
 __all__ = ['Range', 'read_range', 'Box']
@@ -115,6 +115,15 @@ def read_range(variable: Variable, given: Any) -> Range:
     return _of_numbers(variable, values, ends) if variable.numeric else _one_of(variable, values)
 
 
+def _labels_between(frame: Frame, variable: Variable, given: Any) -> Any:
+    """Where the kernel takes numbers as labels, `(low, high)` is the known ones between them."""
+    labels = variable.kind == "category" and isinstance(variable.column, Number)
+    if not (labels and isinstance(given, tuple) and len(given) == 2 and all(map(is_number, given))):
+        return given
+    seen = [v for v in frame.table().iloc[:, variable.at].unique() if is_number(v)]
+    return sorted({*given, *(v for v in seen if given[0] <= v <= given[1])})
+
+
 def _by_name(frame: Frame, bounds: Any) -> Mapping[Any, Any]:
     names = frame.names
     if isinstance(bounds, Mapping | pd.DataFrame | pd.Series):
@@ -141,7 +150,10 @@ class Box:
 
     def __init__(self, frame: Frame, bounds: Any) -> None:
         given, self.frame = _by_name(frame, bounds), frame
-        self.ranges = [read_range(own, given.get(own.name, np.nan)) for own in frame.variables]
+        self.ranges = [
+            read_range(own, _labels_between(frame, own, given.get(own.name, np.nan)))
+            for own in frame.variables
+        ]
         self.counts = np.array([own.count for own in self.ranges], dtype=np.float64)
         self.slides = np.array([own.slides for own in self.ranges])
         self.low, self.high = np.zeros(len(self.ranges)), np.ones(len(self.ranges))

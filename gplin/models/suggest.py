@@ -135,10 +135,11 @@ def _focus(
 # %% ../../nbs/models/32_suggest.ipynb #bd7202ff
 def _tried(model: GaussianProcess, frame: Frame, sign: float) -> Inputs:
     """Return the sample of training rows. If there are more, add the best of them."""
-    X, f = model._best.problem.gram.X, model._best.latent.reshape(len(model._best.latent), -1)
+    X = (latent := latents(model._fit)[0][1]).inputs
     if len(X) <= len(frame.rows) or is_borrowed(X):
         return dense(frame.rows)  # type: ignore[no-any-return]
-    best = np.sort(np.argsort(-sign * f[:, 0])[:200])
+    f = latent.mean(X) if latent.shared else model._best.latent.reshape(len(X), -1)[:, 0]
+    best = np.sort(np.argsort(-sign * f)[:200])
     return joined(dense(frame.rows), dense(gathered(take(X, best))))
 
 
@@ -149,7 +150,7 @@ def _require_one_response(model: Any) -> None:
             "Fit a GPRegressor to the columns as they are: it needs no pipeline."
         )
     several = model._fit.results.get("estimators") or model._fit.schema.target_names
-    if several or np.size(model._fit.schema.classes) > 2:
+    if several or model.likelihood_.target == "class":
         raise ValueError(
             "suggest improves one response, and this model has several. Fit it to one target "
             "column, or to one class against the rest."
@@ -167,12 +168,14 @@ def suggest(
     ----------
     model : GPRegressor or GPClassifier
         Fitted to the experiments so far, with or without noise. The response is its latent
-        function: for counts the rate, and for two classes the chance of the second.
+        function: for counts the rate, for grades their height, and for two classes the chance
+        of the second.
     bounds : dict or sequence
         A range for each column, by name or in order: `(low, high)` for numbers or dates,
         `range(...)` for integers, a list of levels for a category, a set of numbers to choose
-        from, or one value to hold. Two integers mean the integers between them, both included,
-        only if the model was fitted to a table with integers in that column.
+        from, or one value to hold. Of numbered subjects, `(low, high)` is the known ones between.
+        Two integers mean the integers between them, both included, only if the model was fitted to
+        a table with integers in that column.
     n : int
         How many to run at once. Each is chosen as if those before it had come out as predicted.
     minimize : bool
@@ -213,6 +216,8 @@ def suggest(
     exact = inside.any() and var.flat[0] < (1e-3 * np.ptp(means)) ** 2
     for turn in len(model._best.latent) + np.arange(n):
         part, margin = _focus(mean, box, seen, means, turn * exact)
+        if not (inside.any() or len(chosen)):  # the best guess is untried, so it is a gain itself
+            margin = -float(np.ptp(means))
         leaders, pending = seen[part.holds(seen)][:50], chosen[part.holds(chosen)]
         known = frame.read(box.table(leaders))
         planned = frame.read(box.table(pending)) if len(pending) else None

@@ -23,6 +23,7 @@ from ..data.columns import Category, in_memory, in_order, labels_of
 from ..models.dependence import average_bands
 from ..models.frames import dense
 from ..models.gp import GaussianProcess
+from ..models.gp_classifier import GPClassifier
 from ..models.risk import RiskClassifier, RiskRegressor
 from .axes import axes, legend, opened, plain
 
@@ -132,7 +133,8 @@ def _dependence(subject: _Subject, cells: pd.DataFrame, banded: Any, z: float) -
     if isinstance(model, GaussianProcess) and z:
         size = min(size, 64 if line.shape[1] == 1 else 16)
         X = model._joint_inputs(subject.inputs(_crossed(cells[banded], rows, size)))
-        low, centre, high = average_bands(model._fit, X, size, z)[..., -line.shape[1] :]
+        codes = model._class_codes if isinstance(model, GPClassifier) else None
+        low, centre, high = average_bands(model._fit, X, size, z, codes)[..., -line.shape[1] :]
         for end, values in [(0, low), (2, high)]:
             found[end, banded] = _moved(model, values, centre, line[banded])
     return found
@@ -265,6 +267,9 @@ def effect(
     banded = ~(surface & (index % 2).any(axis=0))
     found = _dependence(subject._replace(rows=rows), cells, banded, deviations)
     (label, outputs), ax = _outputs(subject.model, found.shape[2]), axes(ax)
+    if several and isinstance(subject.model, GPClassifier):  # grades go from lowest to highest
+        order = subject.model._class_codes.argsort()
+        found, outputs = found[..., order], [outputs[at] for at in order]
     x = _along(ax.xaxis, grids[0], all(levelled))
     if surface:
         _map(ax, x, _along(ax.yaxis, grids[1], False), found.reshape(3, *shape), label)

@@ -39,18 +39,22 @@ __all__ = ['grouped']
 def _residuals(X: Array, y: Array, bent: Any) -> Array:
     """Return what a line for each feature leaves unexplained. Those marked `bent` have knots."""
     U = (X - X.mean(axis=0)) / np.where(np.ptp(X, axis=0), X.std(axis=0), 1)
-    knots = np.quantile(U[:, bent], [0.2, 0.4, 0.6, 0.8], axis=0)
-    B = np.hstack([U, *(np.maximum(U[:, bent] - knot, 0) for knot in knots)])
+    ranks = 10 * stats.rankdata(X[:, bent], axis=0) / len(X)  # a curve is fast where rows are dense
+    B = np.hstack([U, *(np.maximum(ranks - knot, 0) for knot in (0, 2, 4, 6, 8))])
     B, y = B - B.mean(axis=0), y - y.mean()
     return np.asarray(y - B @ np.linalg.solve(B.T @ B + np.eye(B.shape[1]), B.T @ y))
 
 
-def _likeness(codes: Any, residuals: Array, numbered: bool) -> float:
-    """Return minus the ln p-value of the labels' differences, or 0 if they follow an order."""
+def _in_order(codes: Any, residuals: Array) -> bool:
+    """Say whether consecutive labels have closer means than others have."""
+    means = np.bincount(codes, residuals) / np.bincount(codes)
+    return not np.mean(np.diff(means) ** 2) > 0.8 * means.var(ddof=1)
+
+
+def _likeness(codes: Any, residuals: Array) -> float:
+    """Return minus the ln p-value of the labels' differences."""
     counts, k = np.bincount(codes), codes.max() + 1
     means = np.bincount(codes, residuals) / counts
-    if numbered and not np.mean(np.diff(means) ** 2) > 0.8 * means.var(ddof=1):
-        return 0.0
     within = np.sum((residuals - means[codes]) ** 2) / (len(codes) - k)
     ratio = counts @ means**2 / (k - 1) / within if within else 0.0
     if ratio < 1 + len(codes) / k / 9:  # the labels hold less than a tenth of the variance
@@ -76,10 +80,11 @@ def _subjects(frame: pd.DataFrame, table: Table, y: Array, rows: Any) -> tuple[i
             X, kept = np.asarray(table.X)[rows[some]], others | numbered
             # A curve in a fact about the subject, such as a weight, could pass through every mean.
             within = pd.DataFrame(X).groupby(codes[some]).nunique().max().to_numpy() > 1
-            residuals = _residuals(X[:, kept], y[rows[some]], (within | ~others)[kept])
-            likeness = _likeness(
-                np.unique(codes[some], return_inverse=True)[1], residuals, numbered
-            )
+            bent, own = np.where(others, within, len(counts) >= 20), y[rows[some]]
+            labels = np.unique(codes[some], return_inverse=True)[1]
+            residuals, without = (_residuals(X[:, k], own, bent[k]) for k in (kept, others))
+            ordered = numbered and (_in_order(labels, residuals) or _in_order(labels, without))
+            likeness = 0.0 if ordered else _likeness(labels, residuals)
             if likeness > best:
                 found, best = (at, codes), likeness
     return found

@@ -42,10 +42,18 @@ def test_subjects_of_a_classifier_and_a_quantity_that_is_none():
     assert "who" not in GPRegressor(tuner="maximum").fit(X, y).plan_.reasons["kernel"]
 
 
-def test_numbered_subjects_are_found_and_days_are_not():
-    table = data("lme4", "sleepstudy")
-    X, y = table[["Days", "Subject"]], table["Reaction"].to_numpy()
-    assert "each 'Subject'" in grouped(X, GPRegressor()._read(X)[1].with_numbers(y), y)[2]
+@pytest.mark.parametrize(
+    ("package", "name", "time", "subject", "target"),
+    [
+        ("lme4", "sleepstudy", "Days", "Subject", "Reaction"),
+        ("datasets", "Theoph", "Time", "Subject", "conc"),  # a sharp rise, and few subjects
+        ("datasets", "Loblolly", "age", "Seed", "height"),  # six ages, which a curve fits closely
+    ],
+)
+def test_numbered_subjects_are_found_and_times_are_not(package, name, time, subject, target):
+    table = data(package, name)
+    X, y = table[[time, subject]], table[target].to_numpy()
+    assert f"each {subject!r}" in grouped(X, GPRegressor()._read(X)[1].with_numbers(y), y)[2]
 
 
 def test_an_age_with_a_weak_effect_is_no_subject():
