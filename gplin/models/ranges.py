@@ -15,7 +15,7 @@ import pandas as pd
 
 from ..core.arrays import Array
 from ..core.part import is_number
-from ..data.columns import Number, Time, Whole, in_order, labels_of, positions_in
+from ..data.columns import Category, Time, Whole, in_order, labels_of, positions_in
 from .frames import Frame, Variable, as_times, from_times
 
 # %% auto #0
@@ -117,7 +117,7 @@ def read_range(variable: Variable, given: Any) -> Range:
 
 def _labels_between(frame: Frame, variable: Variable, given: Any) -> Any:
     """Where the kernel takes numbers as labels, `(low, high)` is the known ones between them."""
-    labels = variable.kind == "category" and isinstance(variable.column, Number)
+    labels = variable.kind == "category" and not isinstance(variable.column, Category)
     if not (labels and isinstance(given, tuple) and len(given) == 2 and all(map(is_number, given))):
         return given
     seen = [v for v in frame.table().iloc[:, variable.at].unique() if is_number(v)]
