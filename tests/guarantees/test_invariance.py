@@ -110,7 +110,30 @@ def rows_of(case, rows):
     return case._replace(X=X[:, rows] if pairwise else X, y=take(case.y, rows))
 
 
-@each(takes_weights, CASES | FORMS)
+# EP gives a weighted row one site, and low rank one residual variance, where each copy of a
+# repeated row has its own. These cases are held to a setting that makes no such approximation.
+ONE_SITE = {
+    "likelihood-laplace": {"inference": "kl"},
+    "low_rank-GPRegressor": {"backend": "dense"},
+    "distributed-GPRegressor": {"backend": "dense"},
+}
+
+
+@pytest.mark.parametrize("name", ONE_SITE)
+def test_a_weight_is_nearer_to_repetition_than_the_approximation_is_to_another(name):
+    case, counts = CASES[name], np.resize([1, 0, 2, 1, 3], len(CASES[name].y))
+    if "backend" in ONE_SITE[name]:
+        case = case.using(backend=case.model.backend.replace(inducing=case.X[:10]))
+    repeated = rows_of(case, np.repeat(np.arange(len(counts)), counts))
+    fits = case.fit(sample_weight=counts), repeated.fit(), repeated.using(**ONE_SITE[name]).fit()
+    weighted, copies, other = (model.predict(case.X) for model in fits)
+    assert np.abs(weighted - copies).max() < np.abs(other - copies).max()
+    exact = case.using(**ONE_SITE[name]).fit(sample_weight=counts)
+    np.testing.assert_allclose(exact.predict(case.X), other, 0, 1e-4)
+
+
+@pytest.mark.filterwarnings("ignore:.*has no factorial approximation")  # as repeated rows have none
+@each(takes_weights, {name: case for name, case in (CASES | FORMS).items() if name not in ONE_SITE})
 def test_weights_mean_repetition(case):
     case = tight(case)
     if getattr(getattr(case.model, "backend", None), "low_rank", False):  # pivots are drawn by row
