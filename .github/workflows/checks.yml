@@ -1,4 +1,4 @@
-# Runs .ci/run: lint, types, both test commands and the build of the site.
+# Runs .ci/run (lint, types and both test commands), and beside it the build of the site.
 name: Checks
 
 on:
@@ -30,3 +30,19 @@ jobs:
         with:
           init-shell: none
       - run: .ci/run
+
+  site:
+    runs-on: ubuntu-latest
+    timeout-minutes: 20
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          persist-credentials: false
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.11"
+      - uses: quarto-dev/quarto-actions/setup@v2
+        with:
+          version: 1.9.38
+      - run: pip install -e ".[test]"
+      - run: python -m tools.site

@@ -44,7 +44,8 @@ def _require_present(y: Any) -> None:
 
 def read_numbers(y: Any, n: int) -> Array:
     """Return n regression targets as finite floats."""
-    y = read_column(y, n)
+    if np.asarray(y := read_column(y, n)).dtype.kind in "mM":
+        raise ValueError("y holds times. Give it a unit, as y / pd.Timedelta(days=1) does.")
     try:
         numbers = np.array(y, dtype=np.float64)
     except ValueError as error:

@@ -1,4 +1,4 @@
-"""What goes into the site, and the check of its links. `.ci/run` renders it with Quarto."""
+"""What goes into the site, and the check of its links. `tools.site` renders it with Quarto."""
 
 import json
 

@@ -114,6 +114,11 @@ def test_each_series_of_a_panel_has_its_own_season():
     assert np.abs(model.predict(X[168:]) - f[168:]).max() < 0.2
 
 
+def test_durations_are_no_targets_until_they_have_a_unit():
+    with pytest.raises(ValueError, match="Give it a unit"):
+        fit(MONTHS, MONTHS.month - MONTHS.month[0])
+
+
 def test_a_table_whose_date_says_nothing_keeps_its_own_kernel():
     rng = np.random.default_rng(0)
     X = MONTHS.assign(x=rng.normal(size=132))
