@@ -59,7 +59,7 @@ class Sizing:
             evidence = replace(evidence, inference=plan.search_inference)
         if size < len(y):
             rows = seeded_rows(len(y), size)
-            if not isinstance(evidence.X, Chunks):
+            if self.is_open or not plan.backend.low_rank:  # which could not use the clumps
                 rows = neighbourly_rows(one_kernel(start, evidence.X), evidence.X, size)
             if takes_labels(plan.likelihood) and not self._keeps_classes(rows):
                 order = np.random.default_rng(0).permutation(len(y))

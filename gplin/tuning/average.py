@@ -74,12 +74,12 @@ def thinned(points: Array, weights: Array, count: int) -> tuple[list[int], Array
     values, vectors = np.linalg.eigh((weights * apart.T) @ apart)
     white = apart @ vectors / np.sqrt(np.maximum(values, 1e-12 * values[-1]) + 1e-300)
     K = np.exp(-cdist(white, white, "sqeuclidean") / (3 * len(values)))
-    target, chosen = K @ weights, [0]
-    shares = target[:1]
+    target, chosen, shares = K @ weights, [0], np.ones(1)
     while len(chosen) < count:
-        missing = np.where(weights > 1e-3 / len(weights), target - K[:, chosen] @ shares, 0)
-        missing[chosen] = 0
-        if missing.max() < 1e-4:
+        missing = np.where(weights > 1e-3 / len(weights), target - K[:, chosen] @ shares, -1)
+        missing[chosen] = -1
+        # With all the weight on it, a central mode overshoots everywhere, and seems to suffice.
+        if missing.max() < (1e-4 if chosen[1:] else -0.999):
             break
         chosen.append(int(missing.argmax()))
         L = np.linalg.cholesky(K[np.ix_(chosen, chosen)] + 1e-8 * np.eye(len(chosen)))

@@ -206,7 +206,9 @@ def _grids(scan: _Scan, natural: Array, given: Array) -> tuple[Array, dict[str, 
         at, field = space.places[name], space.fields[name]
         if name in scan.suggested:
             values = [natural[at], *(np.log(v) + 0 * natural[at] for v in scan.suggested[name])]
-        elif ends := scan.probe.range(natural, name):
+        elif not scan.probe.scaling(natural, [name]).any() and (
+            ends := scan.probe.range(natural, name)
+        ):
             step = max(np.log(2), (ends[1] - ends[0]) / 20)
             values = [natural[at] + shift for shift in np.arange(ends[0] + step, ends[1], step)]
             if field.default is not None and not ends[0] < 0 < ends[1]:

@@ -12,6 +12,7 @@ import gplin
 from gplin.kernels import RBF
 from gplin.likelihoods import Gaussian, StudentT
 from gplin.tuning import Average, CrossValidation
+from gplin.tuning.average import thinned
 
 
 def sine(n, seed=0):
@@ -155,3 +156,10 @@ def test_held_out_tuners_reach_the_best_of_a_grid(tuner):
         held_out(a, b) for a in np.geomspace(0.1, 1, 12) for b in np.geomspace(3e-3, 0.3, 12)
     )
     assert held_out(model.kernel_.lengthscale, model.likelihood_.variance) > best
+
+
+def test_a_central_mode_does_not_stand_for_a_whole_posterior():
+    points = np.random.default_rng(0).normal(size=(200, 8))
+    points[0] = 0
+    kept, shares = thinned(points, np.full(200, 1 / 200), 24)
+    assert shares @ np.mean(points[kept] ** 2, axis=1) > 0.5
