@@ -10,12 +10,13 @@ from typing import Any, ClassVar
 
 import numpy as np
 from scipy.linalg import eigh_tridiagonal
+from threadpoolctl import threadpool_limits
 
-from .base import Backend, Factor, Gram, in_threads, require_curvature
+from .base import Backend, Factor, Gram, require_curvature
 from .dense import Dense
 from .low_rank import LowRank
 from .protocols import InverseDiagonal, JointDraws
-from ..core.arrays import Array, Inputs, blocks, row_blocks
+from ..core.arrays import Array, Inputs, row_blocks
 from ..core.errors import NumericalError
 from ..core.hyperparameters import Gradient, summed
 from ..core.memory import memory_budget
@@ -24,24 +25,13 @@ from ..core.progress import stage
 from ..data.chunks import seeded_rows
 from ..data.rows import take
 from ..kernels.base import Kernel, contracted_gradient
-from ..kernels.blocks import Blocks, finite_block
+from ..kernels.blocks import finite_block
 from ..numerics.conjugate_gradients import conjugate_gradients
 
 # %% auto #0
 __all__ = ['Iterative']
 
 # %% ../../nbs/backends/29_iterative.ipynb #1f51b4e7
-def _strip(rows: slice, kernel: Kernel, X: Inputs, v: Array) -> Array:
-    """Return the share of K v from the tiles right of the diagonal in a strip, and their mirror."""
-    found, own = np.zeros(v.shape), take(X, rows)
-    for start in range(rows.start, len(v), 256):
-        K = finite_block(kernel, own, take(X, columns := slice(start, start + 256)))
-        found[rows] += K @ v[columns]
-        if start >= rows.stop:
-            found[columns] += K.T @ v[rows]
-    return found
-
-
 class _Streamed(Gram):
     quick_factor: ClassVar[bool] = True
 
@@ -57,14 +47,7 @@ class _Streamed(Gram):
         return self._diagonal
 
     def dot(self, v: Array) -> Array:
-        if type(tiles := self.kernel.prepare(self.X, len(self))) is not Blocks:
-            return tiles.dot(self.X, v)
-        strips = [(rows,) for rows in blocks(len(self), 256)]
-        shares = (strips[at :: len(strips) // 16 + 1] for at in range(len(strips) // 16 + 1))
-        mixed = ([*own[::2], *own[1::2]] for own in shares)  # long and short, for every thread
-        return np.asarray(
-            sum(sum(in_threads(_strip, own, self.kernel, self.X, v)) for own in mixed)
-        )
+        return self.kernel.product(self.X, v)
 
     @cached_property
     def low_rank(self) -> Gram:
@@ -181,8 +164,9 @@ class _Conjugate(Factor):
         return found.clip(0)
 
     def _bounds(self, X: Inputs, left_out: bool) -> Array:
-        pieces = ((rows,) for rows in row_blocks(len(X), len(self._s)))
-        local = np.concatenate(in_threads(self._from_nearest, pieces, X, left_out))
+        with threadpool_limits(1):  # the matrices are too small to share out
+            pieces = row_blocks(len(X), len(self._s))
+            local = np.concatenate([self._from_nearest(rows, X, left_out) for rows in pieces])
         rows, sample = self._sample
         spread = sample.predict_variance(X)
         if left_out:

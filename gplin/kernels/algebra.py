@@ -183,6 +183,10 @@ class Sum(_Combination):
         """Add the diagonals."""
         return reduce(add, (_diag(term, X) for term in self.terms))
 
+    def product(self, X: Inputs, v: Array) -> Array:
+        """Add the terms' products."""
+        return reduce(add, (term.product(term.read(X), v) for term in self.terms))
+
     def state_space(self, X: Inputs) -> list[Modes]:
         """Join the terms' states."""
         return [modes for term in self.terms for modes in term.state_space(term.read(X))]

@@ -12,7 +12,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from ..core.arrays import Array, Inputs, blocks
+from ..core.arrays import Array, Inputs, blocks, matmul
 from ..core.hyperparameters import Gradient, completed, hyperparameters, summed
 from ..core.memory import require_room
 from ..core.part import Part, assembled, drop_shortcuts, inner_parts, is_number
@@ -21,7 +21,7 @@ from ..data.columns import in_memory
 from ..data.objects import as_objects, holds_objects
 from ..data.rows import as_rows, take
 from ..data.sparse import as_table
-from .blocks import Blocks
+from .blocks import Blocks, finite_block
 from .modes import Modes
 from .within import Within
 
@@ -108,6 +108,18 @@ class Kernel(Part):
         This is optional. It gives a GP on a time series a cost that is linear in len(X).
         """
         raise NotImplementedError(f"{self!r} has no state-space form.")
+
+    def product(self, X: Any, v: Array) -> Array:
+        """Return matrix(X, X) @ v, without holding the matrix."""
+        if self.has_features:
+            return np.asarray((features := self.features(X)) @ (features.T @ v))
+        found = np.zeros(v.shape)
+        for rows in blocks(len(v), 256):
+            for columns in blocks(rows.stop, 256):
+                K = finite_block(self, take(X, rows), take(X, columns))
+                found[rows] += matmul(K, v[columns])
+                found[columns] += matmul(K.T, v[rows]) if columns != rows else 0
+        return found
 
     def coordinates(self, X: Any) -> Array:
         """Return a point for each input, placed so that nearer points have a larger kernel.
@@ -200,7 +212,7 @@ class Kernel(Part):
 
     def __init_subclass__(cls) -> None:
         """Drop inherited shortcuts when a subclass changes the kernel that they stand for."""
-        fast = "features", "coefficients", "has_features", "prepare", "state_space"
+        fast = "features", "coefficients", "has_features", "prepare", "product", "state_space"
         slopes = "input_gradient", "slope_moments"
         drop_shortcuts(cls, Kernel, "matrix", "diag", "vjp", "within", "summands", *slopes, *fast)
         drop_shortcuts(cls, Kernel, "profile", *fast)

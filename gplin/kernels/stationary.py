@@ -14,6 +14,7 @@ from ..core.part import require
 from .base import amplitude
 from .blocks import Blocks
 from .modes import Modes
+from .products import radial_product
 from .radial import Radial
 from .tiles import Tiles
 from ..numerics.exponential_sum import gaussian_waves
@@ -32,6 +33,12 @@ def _matern_modes(kernel: Radial, nu: float, X: Array) -> list[Modes]:
     rate = np.sqrt(2 * nu) * _rate(kernel)
     polynomial = amplitude(kernel) * np.array([[1, rate, rate**2 / 3][: round(nu + 0.5)]])
     return [Modes([rate], polynomial, X)]
+
+
+def _product(kernel: Radial, nu: float, X: Any, v: Array) -> Array:
+    if not isinstance(X, np.ndarray) or X.shape[1] > 48:
+        return Radial.product(kernel, X, v)
+    return amplitude(kernel) * radial_product(kernel.coordinates(X), np.asarray(v, float), nu)
 
 
 class RBF(Radial):
@@ -55,6 +62,10 @@ class RBF(Radial):
         polynomials = amplitude(self) * coefficients[:, None]
         return [Modes(_rate(self) * poles, polynomials, X, error=error)]
 
+    def product(self, X: Any, v: Array) -> Array:
+        """Multiply in a compiled loop, if the columns are few."""
+        return _product(self, np.inf, X, v)
+
     def prepare(self, Z: Any, n_rows: int, single: bool = False) -> Blocks:
         """Use compiled tiles when there is enough work for them."""
         worthwhile = self.metric is None and (single or n_rows * len(Z) > 2**22)
@@ -76,6 +87,10 @@ class Laplacian(Radial):
     def slope(self, r2: Array, profile: Array) -> Array:
         """Return the derivative by r2."""
         return -0.5 * profile / np.sqrt(np.maximum(r2, 1e-200))
+
+    def product(self, X: Any, v: Array) -> Array:
+        """Multiply in a compiled loop, if the columns are few."""
+        return _product(self, 0.5, X, v)
 
     def state_space(self, X: Array) -> list[Modes]:
         """Return one decaying exponential."""
@@ -113,6 +128,10 @@ class Matern(Radial):
     def state_space(self, X: Array) -> list[Modes]:
         """Return the polynomial and the exponential's rate."""
         return _matern_modes(self, self.nu, X)
+
+    def product(self, X: Any, v: Array) -> Array:
+        """Multiply in a compiled loop, if the columns are few."""
+        return _product(self, self.nu, X, v)
 
     def _polynomial(self, s: Array) -> Array | float:
         if self.nu == 0.5:

@@ -18,7 +18,7 @@ from ..core.compiled import compiled, in_parallel
 from .blocks import Blocks
 
 # %% auto #0
-__all__ = ['Tiles']
+__all__ = ['powers_of_two', 'Tiles']
 
 # %% ../../nbs/kernels/08_tiles.ipynb #b9513886
 _TILE = 1024
@@ -26,7 +26,7 @@ _SERIES = tuple(math.log(2) ** k / math.factorial(k) for k in range(12, -1, -1))
 
 
 @compiled
-def _powers_of_two(x: Any) -> None:
+def powers_of_two(x: Any) -> None:
     """Replace each x <= 0 by 2^x, to its type's precision. It stops at 2^-60, or 2^-900."""
     if x.itemsize == 4:
         for j in range(len(x)):
@@ -73,7 +73,7 @@ def _tile_row(row: Any, i: int, start: int, left: Any, right: Any) -> None:
         r, s = points[features[i, k + 2], start:], points[features[i, k + 3], start:]
         for j in range(len(row)):
             row[j] += a * p[j] + b * q[j] + c * r[j] + d * s[j]
-    _powers_of_two(row)
+    powers_of_two(row)
 
 
 @compiled
@@ -106,7 +106,7 @@ def _pull(A: Any, norms: Any, right: Any, W: Array, target: Array, v: Array) -> 
             row, own, value = products[i - start, : len(v)], norms[i], 0.0
             for j in range(len(v)):
                 row[j] -= own + z_norms[j]
-            _powers_of_two(row)
+            powers_of_two(row)
             for j in range(len(v)):
                 value += row[j] * v[j]
             f[i], residual = value, W[i] * (target[i] - value)

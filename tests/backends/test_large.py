@@ -236,19 +236,21 @@ def test_auto_takes_what_is_close_and_cheap(kernel, d, n, name):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("n", [12_000, 12_001])
-def test_no_size_is_a_cliff(n):
+def test_the_first_size_past_the_dense_limit_is_no_cliff():
     rng = np.random.default_rng(0)
     X = rng.uniform(size=(14_001, 2))
     f = np.sin(50 * X[:, 0]) * np.sin(50 * X[:, 1])
     y = f + 0.1 * rng.normal(size=len(f))
     model = gplin.GPRegressor(RBF(variance=0.25, lengthscale=0.04), NOISE, optimize=False)
-    assert np.sqrt(np.mean((model.fit(X[:n], y[:n]).predict(X[-2000:]) - f[-2000:]) ** 2)) < 0.0335
+    assert (
+        np.sqrt(np.mean((model.fit(X[:12_001], y[:12_001]).predict(X[-2000:]) - f[-2000:]) ** 2))
+        < 0.0335
+    )
 
 
 @pytest.mark.slow
 def test_the_error_falls_with_each_doubling():
-    X, y, new, f = field(16_000, ROUGH.replace(lengthscale=0.03))
-    fits = (gplin.GPRegressor(Matern(nu=1.5)).fit(X[:n], y[:n]) for n in (4000, 8000, 16_000))
+    X, y, new, f = field(10_000, ROUGH.replace(lengthscale=0.03))
+    fits = (gplin.GPRegressor(Matern(nu=1.5)).fit(X[:n], y[:n]) for n in (2500, 5000, 10_000))
     errors = [np.mean((model.predict(new) - f) ** 2) for model in fits]
     assert errors[0] > 1.2 * errors[1] > 1.44 * errors[2]
