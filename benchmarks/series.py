@@ -132,7 +132,10 @@ def forecasts() -> None:
         model = gplin.GPRegressor().fit(X[:-h], y[:-h])
         seconds, (low, high) = time.perf_counter() - start, model.predict_interval(X[-h:])
         with warnings.catch_warnings(action="ignore"):
-            peer = ExponentialSmoothing(y[:-h], "add", False, "add", period).fit().forecast(h)
+            peer = ExponentialSmoothing(
+                y[:-h], trend="add", seasonal="add", seasonal_periods=period
+            )
+            peer = peer.fit().forecast(h)
         ours, theirs = rmse(model.predict(X[-h:]) - y[-h:]), rmse(peer - y[-h:])
         ratios.append(ours / theirs)
         shares.append(np.mean((low < y[-h:]) & (y[-h:] < high)))

@@ -1,3 +1,4 @@
+import gc
 import os
 import sys
 
@@ -8,6 +9,11 @@ for variable in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS"):
     os.environ.setdefault(variable, "1")
 # Many start a process of their own, which would otherwise compile all that it imports each time.
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+
+
+def pytest_collection_finish():
+    """Spare every later collection of garbage a walk through all the modules and tests."""
+    gc.freeze()
 
 
 @pytest.fixture

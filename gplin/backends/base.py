@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from abc import abstractmethod
 from collections.abc import Callable, Iterable, Iterator
+from functools import cached_property
 from itertools import islice
 from typing import Any, ClassVar, Self
 
@@ -36,7 +37,7 @@ from ..kernels.base import Kernel, contracted_gradient
 from ..kernels.blocks import finite_block
 
 # %% auto #0
-__all__ = ['require_curvature', 'Factor', 'gradient_of_diagonal', 'Gram', 'in_threads', 'Backend']
+__all__ = ['require_curvature', 'Factor', 'gradient_of_diagonal', 'Gram', 'WholeDiagonal', 'in_threads', 'Backend']
 
 # %% ../../nbs/backends/01_base.ipynb #a95e5822
 def require_curvature(W: Array) -> None:
@@ -251,6 +252,18 @@ class Gram(KernelMatrix):
         """Free whatever can be computed again."""
 
 # %% ../../nbs/backends/01_base.ipynb #73a71dce
+class WholeDiagonal(Gram):
+    """A matrix whose diagonal is the kernel's own."""
+
+    @cached_property
+    def _diagonal(self) -> Array:
+        return np.asarray(self.kernel.diag(self.X), dtype=np.float64)
+
+    def diag(self) -> Array:
+        """Return k(x, x), which is computed once."""
+        return self._diagonal
+
+
 def in_threads(operation: Callable[..., Any], pieces: Iterable[Any], *shared: Any) -> list[Any]:
     """Return operation(*piece, *shared) for each piece, computed on this machine's threads."""
     found, pieces = list[Any](), iter(pieces)

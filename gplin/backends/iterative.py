@@ -12,7 +12,7 @@ import numpy as np
 from scipy.linalg import eigh_tridiagonal
 from threadpoolctl import threadpool_limits
 
-from .base import Backend, Factor, Gram, require_curvature
+from .base import Backend, Factor, Gram, WholeDiagonal, require_curvature
 from .dense import Dense
 from .low_rank import LowRank
 from .protocols import InverseDiagonal, JointDraws
@@ -32,19 +32,12 @@ from ..numerics.conjugate_gradients import conjugate_gradients
 __all__ = ['Iterative']
 
 # %% ../../nbs/backends/29_iterative.ipynb #1f51b4e7
-class _Streamed(Gram):
+class _Streamed(WholeDiagonal):
     quick_factor: ClassVar[bool] = True
 
     def __init__(self, kernel: Kernel, X: Inputs, backend: Iterative) -> None:
         super().__init__(kernel, X)
         self.backend = backend
-
-    @cached_property
-    def _diagonal(self) -> Array:
-        return np.asarray(self.kernel.diag(self.X), dtype=np.float64)
-
-    def diag(self) -> Array:
-        return self._diagonal
 
     def dot(self, v: Array) -> Array:
         return self.kernel.product(self.X, v)
@@ -204,7 +197,7 @@ class Iterative(Backend):
     Parameters
     ----------
     tol : float
-        The share of the residual at which a solve stops.
+        A solve stops at this share of the residual that low rank alone would leave.
     rank : int
         The preconditioner's. It is lowered if the features would not fit in memory.
     neighbours : int
@@ -215,9 +208,9 @@ class Iterative(Backend):
 
     priority: ClassVar[int] = 2
 
-    tol: float = 1e-3
-    rank: int = 2500
-    neighbours: int = 256
+    tol: float = 1e-2
+    rank: int = 4000
+    neighbours: int = 320
     probes: int = 4
 
     def validate(self) -> None:
@@ -249,5 +242,5 @@ class Iterative(Backend):
         self.preconditioner(n).reserve(n, copies)
 
     def search_rows(self, n: int) -> int:
-        """Return as many rows as it would factorise."""
-        return min(n, self.rank)
+        """Return no more rows than it would factorise, or than is quick."""
+        return min(n, self.rank, 3000)

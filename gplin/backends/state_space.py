@@ -10,7 +10,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from .base import Backend, Factor, Gram, require_curvature
+from .base import Backend, Factor, Gram, WholeDiagonal, require_curvature
 from .dense import Dense
 from .kalman import run_filter, run_smoother, substitute, sweeps
 from .states import States, SweptExpansion, count_states, times_of
@@ -160,7 +160,7 @@ class Kalman(Factor):
         return np.hstack([whole(X, take(Z, rows)) for rows in pieces])
 
 # %% ../../nbs/backends/23_state_space.ipynb #17cfef46
-class _Series(Gram):
+class _Series(WholeDiagonal):
     quick_factor: ClassVar[bool] = True
 
     def __init__(self, kernel: Kernel, X: Inputs, backend: StateSpace) -> None:
@@ -173,13 +173,6 @@ class _Series(Gram):
         states = States(self.kernel, self.X, hint.get("order"))
         hint["order"] = states.order
         return states
-
-    @cached_property
-    def _diagonal(self) -> Array:
-        return np.asarray(self.kernel.diag(self.X), dtype=np.float64)
-
-    def diag(self) -> Array:
-        return self._diagonal
 
     def dot(self, v: Array) -> Array:
         if v.ndim == 2:

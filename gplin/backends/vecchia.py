@@ -13,7 +13,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from scipy import sparse
 
-from .base import Backend, Factor, Gram, require_curvature
+from .base import Backend, Factor, Gram, WholeDiagonal, require_curvature
 from .conditionals import regression_gradient, regressions
 from gplin.backends.elimination import (
     carry_on,
@@ -137,7 +137,7 @@ class _Eliminated(Factor):
         vars(self).pop("_slopes", None)
 
 # %% ../../nbs/backends/27_vecchia.ipynb #742cf8f0
-class _Sparse(Gram):
+class _Sparse(WholeDiagonal):
     def __init__(self, kernel: Kernel, X: Inputs, backend: Vecchia) -> None:
         super().__init__(kernel, X)
         self._backend = backend
@@ -174,13 +174,6 @@ class _Sparse(Gram):
         found = self.workers.each(regressions, pieces, *self.shared)
         b, d = map(np.concatenate, zip(*found, strict=True))
         return self.graph.earlier, b, d
-
-    @cached_property
-    def _diagonal(self) -> Array:
-        return np.asarray(self.kernel.diag(self.X), dtype=np.float64)
-
-    def diag(self) -> Array:
-        return self._diagonal
 
     def unordered(self, values: Array) -> Array:
         found = np.empty(len(values))
