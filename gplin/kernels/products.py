@@ -35,7 +35,7 @@ def _lower_half(A: Array, V: Array, form: Any, out: Array, lane: int) -> None:
                 for j in range(m if root else 0):
                     s[j] = np.sqrt(s[j])
                 for j in range(m):
-                    k[j] = -np.log2(np.e) * s[j]
+                    k[j] = -s[j] / np.log(2.0)
                 powers_of_two(k[:m])
                 for j in range(m if root else 0):
                     k[j] *= 1 + s[j] * (linear + square * s[j])
