@@ -5,31 +5,36 @@
 # %% ../../nbs/backends/05_rows.ipynb #096b87a5
 from __future__ import annotations
 
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 
 from ..core.arrays import Array, Inputs, blocks
 from ..core.compiled import compiled, in_parallel
+from ..core.lanes import BYTES, add_to, load_padded, spread
 from ..core.memory import memory_budget
 from ..data.rows import take
 from ..kernels.base import Kernel
+from ..kernels.blocks import Blocks
 
 # %% auto #0
 __all__ = ['Rows']
 
-# %% ../../nbs/backends/05_rows.ipynb #bb430d90
+# %% ../../nbs/backends/05_rows.ipynb #d53ddf47
 @compiled
 def _add_rows(store: Any, slots: Any, weights: Any, out: Array, start: int, stop: int) -> None:
-    """Add weighted rows of the store to out[start:stop], four in one pass."""
-    total = out[start:stop]
-    for k in range(0, len(slots), 4):
-        a, b, c, d = weights[k], weights[k + 1], weights[k + 2], weights[k + 3]
-        p, q = store[slots[k], start:], store[slots[k + 1], start:]
-        r, s = store[slots[k + 2], start:], store[slots[k + 3], start:]
-        for j in range(len(total)):
-            total[j] += a * p[j] + b * q[j] + c * r[j] + d * s[j]
+    """Add weighted rows of the store to these lanes' worth of `out`, eight rows in one pass."""
+    width, n = BYTES // store.itemsize, store.shape[1]
+    for first in range(0, len(slots), 8):
+        for at in range(start * width, stop * width, width):
+            sums = spread(store, 0)
+            for k in range(first, min(first + 8, len(slots))):
+                sums = sums + weights[k] * load_padded(store, slots[k] * n + at)
+            add_to(out, at, sums)
+
+
+_MANY = 2**30  # rows to come, for `prepare`: a solver that compiles anyway wants compiled kernels
 
 
 class Rows:
@@ -39,40 +44,65 @@ class Rows:
     """
 
     def __init__(self, kernel: Kernel, X: Inputs, single: bool, cache_mb: float) -> None:
-        self._X, self._blocks = X, kernel.prepare(X, len(X), single)
-        n, self.dtype = len(X), np.dtype(self._blocks.dtype)
-        room = min(cache_mb * 2**20, 0.5e9 * memory_budget())
-        capacity = int(np.clip(room / (n * self.dtype.itemsize), 1, n))
-        self._store = np.empty((capacity, n), self.dtype)
-        self._slots, self._owners = np.full(n + 1, -1), np.full(capacity, n)  # n is nobody
-        self._last_used, self._clock = np.zeros(capacity, np.int64), 0
+        self._kernel, self._X, self._single, self._cache_mb = kernel, X, single, cache_mb
+        self._slots, self._asked = np.full(len(X) + 1, -1), np.zeros(len(X), np.int64)
+        self._clock = 0
+
+    @cached_property
+    def _blocks(self) -> Blocks:
+        return self._kernel.prepare(self._X, _MANY, self._single)
+
+    @property
+    def dtype(self) -> Any:
+        """The precision of the rows."""
+        return np.dtype(self._blocks.dtype)
+
+    @cached_property
+    def _cache(self) -> tuple[Any, Any, Any]:
+        """The store, the row in each of its slots (n is none), and when each was last used."""
+        n, room = len(self._X), min(self._cache_mb * 2**20, 0.5e9 * memory_budget())
+        capacity = min(max(int(room / (n * self.dtype.itemsize)), 1), n)
+        return np.empty((capacity, n), self.dtype), np.full(capacity, n), np.zeros(capacity, int)
 
     def block(self, rows: Any) -> Any:
-        """Return K[rows][:, rows], as a new array."""
-        if len(rows) == len(self._X) == len(self._store):  # then the rows are worth keeping
-            if (self._slots[rows] < 0).any():
-                self._slots[:-1] = self._owners[:] = np.arange(len(rows))
-                self._blocks.fill(self._X, self._store, self._owners)
-            return self._store[self._slots[rows]].take(rows, axis=1)
-        return self._blocks.among(rows)
+        """Return K[rows][:, rows], which must not be changed."""
+        n, (store, owners, _) = len(self._X), self._cache
+        if len(store) < n or not np.array_equal(rows, every := np.arange(n)):
+            return self._blocks.among(rows)
+        if not np.array_equal(owners, every):
+            self._slots[:-1] = owners[:] = every
+            self._blocks.fill(self._X, store, every)
+        return store
 
     def add(self, rows: Any, weights: Array, out: Array) -> None:
         """Add weights @ K[rows] to `out`."""
+        store, owners, last_used = self._cache
+        self._asked[rows] += 1
         held = self._slots[rows] >= 0
-        self._add(self._slots[rows[held]], weights[held], out)
-        rows, weights = rows[~held], weights[~held]
-        oldest = np.argsort(self._last_used, kind="stable")
-        for some in blocks(len(rows), len(oldest)):
-            slots = oldest[: some.stop - some.start]
-            self._slots[self._owners[slots]] = -1
-            self._blocks.fill(take(self._X, rows[some]), self._store, slots)
-            self._owners[slots], self._slots[rows[some]] = rows[some], slots
+        kept = ~held & (self._asked[rows] > self._blocks.cheapness)
+        if held.any():
+            self._add(self._slots[rows[held]], weights[held], out)
+        if (passing := ~(held | kept)).any():
+            self._blocks.add_rows(take(self._X, rows[passing]), weights[passing], out)
+        rows, weights = rows[kept], weights[kept]
+        for some in blocks(len(rows), len(store)):
+            slots = np.argsort(last_used, kind="stable")[: some.stop - some.start]
+            self._slots[owners[slots]] = -1
+            self._blocks.fill(take(self._X, rows[some]), store, slots)
+            owners[slots], self._slots[rows[some]] = rows[some], slots
             self._add(slots, weights[some], out)
 
     def _add(self, slots: Any, weights: Array, out: Array) -> None:
+        store, _, last_used = self._cache
         self._clock += 1
-        self._last_used[slots] = self._clock
-        padding = -len(slots) % 4
-        slots = np.concatenate([slots, slots[:1].repeat(padding)])
-        weights = np.concatenate([weights, np.zeros(padding)], dtype=self.dtype)
-        in_parallel(partial(_add_rows, self._store, slots, weights, out), len(out), len(slots) / 4)
+        last_used[slots] = self._clock
+        work = partial(_add_rows, store, slots, weights.astype(store.dtype), out)
+        in_parallel(work, -(-len(out) * store.itemsize // BYTES), 16 * len(slots))
+
+    def product(self, rows: Any, weights: Array) -> Array:
+        """Return K[rows] @ weights, which is quick if most weights are zero. Nothing is cached."""
+        values, support = np.zeros(len(rows)), np.flatnonzero(weights)
+        if len(rows) and len(support):
+            some = self._kernel.prepare(take(self._X, rows), _MANY, self._single)
+            some.add_rows(take(self._X, support), weights[support], values)
+        return values

@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from functools import cache, cached_property, update_wrapper
+from importlib import import_module
 from itertools import pairwise
 from typing import Any, TypeVar, cast
 
@@ -17,7 +18,7 @@ from joblib import cpu_count
 from threadpoolctl import ThreadpoolController
 
 # %% auto #0
-__all__ = ['compiled', 'allowed_threads', 'in_parallel']
+__all__ = ['compiled', 'inlined', 'allowed_threads', 'in_parallel']
 
 # %% ../../nbs/core/06_compiled.ipynb #b93cf0c4
 _Function = TypeVar("_Function", bound=Callable[..., Any])
@@ -40,15 +41,17 @@ def _disk_cache(function: Callable[..., Any]) -> Any:
 
 
 class _Compiled:
-    def __init__(self, function: Callable[..., Any]) -> None:
-        self.function = function
+    def __init__(self, function: Callable[..., Any], **options: bool) -> None:
+        self.function, self.options = function, options
         update_wrapper(self, function)
 
     @cached_property
     def dispatcher(self) -> Any:
         import numba
 
+        import_module("gplin.core.instructions")
         options: Any = {"nogil": True, "fastmath": True, "error_model": "numpy"}
+        options |= {"no_cfunc_wrapper": True, **self.options}
         dispatcher = numba.njit(**options)(self.function)
         with suppress(RuntimeError, OSError):  # there is no writable folder for the cache
             dispatcher._cache = _disk_cache(self.function)
@@ -66,6 +69,11 @@ class _Compiled:
 def compiled(function: _Function) -> _Function:
     """Compile a function of finite numbers and arrays at its first call."""
     return cast(_Function, _Compiled(function))
+
+
+def inlined(function: _Function) -> _Function:
+    """Compile a function into each compiled one that calls it. It must make no new array."""
+    return cast(_Function, _Compiled(function, forceinline=True, no_cpython_wrapper=True))
 
 # %% ../../nbs/core/06_compiled.ipynb #051fcd19
 @cache

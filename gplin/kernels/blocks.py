@@ -36,9 +36,12 @@ class Blocks:
     ----------
     dtype : type
         The precision in which it computes, and so the one in which its rows are worth storing.
+    cheapness : int
+        How many times a row is worth computing before it is worth a place in a cache.
     """
 
     dtype: Any = np.float64
+    cheapness: int = 0
 
     def __init__(self, kernel: Any, Z: Any) -> None:
         self.kernel, self.Z = kernel, Z
@@ -55,6 +58,13 @@ class Blocks:
         K = np.empty((len(X), len(X)), some.dtype)
         some.fill(X, K, np.arange(len(X)))
         return K
+
+    def add_rows(self, X: Inputs, weights: Array, out: Array) -> None:
+        """Add weights @ k(X, Z) to `out`, without holding the whole matrix."""
+        for rows in row_blocks(len(X), len(self.Z)):
+            K = np.empty((rows.stop - rows.start, len(self.Z)))
+            self.fill(take(X, rows), K, np.arange(len(K)))
+            out += matmul(K.T, weights[rows])
 
     def dot(self, X: Inputs, weights: Array) -> Array:
         """Return k(X, Z) @ weights, without holding the whole matrix."""

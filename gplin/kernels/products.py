@@ -11,51 +11,49 @@ import numpy as np
 
 from ..core.arrays import Array
 from ..core.compiled import compiled, in_parallel
-from .tiles import powers_of_two
+from ..core.lanes import BYTES, add_to, load, root, spread, total
+from .exponential import power_of_two, series_for
 
 # %% auto #0
 __all__ = ['radial_product']
 
-# %% ../../nbs/kernels/27_products.ipynb #e657d160
+# %% ../../nbs/kernels/27_products.ipynb #38bbe5ef
+_WIDTH = BYTES // 8
+
+
 @compiled
-def _lower_half(A: Array, V: Array, form: Any, out: Array, lane: int) -> None:
-    """Add the share of K V from every eighth block of 32 rows, less the diagonal's."""
-    (d, n), (root, linear, square) = A.shape, form
-    s, k = np.empty(512), np.empty(512)
-    for first in range(32 * lane, n, 256):
-        for start in range(0, min(first + 32, n), 512):
-            for i in range(max(first, start + 1), min(first + 32, n)):
-                m = min(i - start, 512)
-                for j in range(m):
-                    s[j] = 0.0
-                for c in range(d):
-                    own, others = A[c, i], A[c, start:]
-                    for j in range(m):
-                        s[j] += (others[j] - own) ** 2
-                for j in range(m if root else 0):
-                    s[j] = np.sqrt(s[j])
-                for j in range(m):
-                    k[j] = -s[j] / np.log(2.0)
-                powers_of_two(k[:m])
-                for j in range(m if root else 0):
-                    k[j] *= 1 + s[j] * (linear + square * s[j])
-                for c in range(len(V)):
-                    total, own, v, into = 0.0, V[c, i], V[c, start:], out[c, start:]
-                    for j in range(m):
-                        total += k[j] * v[j]
-                        into[j] += k[j] * own
-                    out[c, i] += total
+def _lower_half(A: Array, V: Array, form: Any, series: Any, out: Array, share: int) -> None:
+    """Add the part of K V from every eighth strip of A, with itself and the rows before it."""
+    (strips, d, _), (rooted, linear, square), n = A.shape, form, V.shape[1]
+    for strip in range(share, strips, 8):
+        start = strip * _WIDTH
+        for i in range(start + _WIDTH):
+            s = spread(A, 0)
+            for c in range(d):
+                gap = load(A, (strip * d + c) * _WIDTH) - A[i // _WIDTH, c, i % _WIDTH]
+                s = s + gap * gap
+            if rooted:
+                s = root(s)
+            k = power_of_two(s * (-1 / np.log(2.0)), series)
+            if rooted:
+                k = k * (1 + s * (linear + square * s))
+            for c in range(len(V)):
+                add_to(out, c * n + start, k * V[c, i])
+                if i < start:
+                    out[c * n + i] += total(k * load(V, c * n + start))
 
 
 def radial_product(points: Array, v: Array, nu: float) -> Array:
     """Return K v for the Matérn kernel of unit variance, or for the RBF if nu is infinite."""
-    A = np.ascontiguousarray((points - points[0]).T) * np.sqrt(0.5 if nu == np.inf else 2 * nu)
-    V, form = np.ascontiguousarray(v.reshape(len(v), -1).T), (nu < 3, 1.0 * (nu > 1), (nu > 2) / 3)
-    out = np.zeros((8, *V.shape))
+    n, padding = len(v), ((0, -len(v) % _WIDTH), (0, 0))
+    A = np.pad(points - points[0], padding) * np.sqrt(0.5 if nu == np.inf else 2 * nu)
+    A = np.ascontiguousarray(A.reshape(-1, _WIDTH, A.shape[1]).transpose(0, 2, 1))
+    V = np.ascontiguousarray(np.pad(v.reshape(n, -1), padding).T)
+    out, form = np.zeros((8, V.size)), (nu < 3, 1.0 * (nu > 1), (nu > 2) / 3)
 
     def work(first: int, last: int) -> None:
-        for lane in range(first, last):
-            _lower_half(A, V, form, out[lane], lane)
+        for share in range(first, last):
+            _lower_half(A, V, form, series_for(np.float64), out[share], share)
 
-    in_parallel(work, 8, len(v) ** 2 / 4)
-    return np.asarray(v + out.sum(axis=0).T.reshape(v.shape))
+    in_parallel(work, 8, n**2 / 4)
+    return np.asarray(out.sum(axis=0).reshape(V.shape).T[:n].reshape(v.shape))

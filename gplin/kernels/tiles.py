@@ -14,185 +14,230 @@ from scipy import sparse
 from scipy.linalg import get_blas_funcs
 
 from ..core.arrays import Array, Inputs, blocks, matmul, row_blocks
-from ..core.compiled import compiled, in_parallel
+from ..core.compiled import compiled, in_parallel, inlined
+from ..core.lanes import BYTES, add_to, load, spread, store, total
 from .blocks import Blocks
+from .exponential import power_of_two, series_for
 
 # %% auto #0
-__all__ = ['powers_of_two', 'Tiles']
+__all__ = ['Tiles']
 
-# %% ../../nbs/kernels/08_tiles.ipynb #b9513886
-_TILE = 1024
-_SERIES = tuple(math.log(2) ** k / math.factorial(k) for k in range(12, -1, -1))
-
-
-@compiled
-def powers_of_two(x: Any) -> None:
-    """Replace each x <= 0 by 2^x, to its type's precision. It stops at 2^-60, or 2^-900."""
-    if x.itemsize == 4:
-        for j in range(len(x)):
-            short = max(np.float32(x[j]), np.float32(-60))
-            nearest, rough = np.rint(short), np.float32(_SERIES[6])
-            for k in range(7, 13):
-                rough = rough * (short - nearest) + np.float32(_SERIES[k])
-            x[j] = rough * np.int32((np.int32(nearest) + 127) << 23).view(np.float32)
-    else:
-        for j in range(len(x)):
-            long = max(np.float64(x[j]), np.float64(-900))
-            whole, exact = np.rint(long), _SERIES[0]
-            for k in range(1, 13):
-                exact = exact * (long - whole) + _SERIES[k]
-            bits = np.float64(whole + (2.0**52 + 1023)).view(np.int64)
-            x[j] = exact * np.int64(bits << 52).view(np.float64)
-
-# %% ../../nbs/kernels/08_tiles.ipynb #6ce9c786
-@compiled
-def _list_features(A: Any, features: Any, values: Any, counts: Any) -> None:
-    """List each row's entries that are not zero. The lists come padded with zeros."""
-    for i in range(len(A)):
-        for k in range(A.shape[1]):
-            features[i, counts[i]], values[i, counts[i]] = k, A[i, k]
-            counts[i] += A[i, k] != 0
+# %% ../../nbs/kernels/08_tiles.ipynb #73a4a712
+_FAR = 1e6  # so far away the kernel is zero, and stays zero, and no square overflows
 
 
 @compiled
-def _tile_row(row: Any, i: int, start: int, left: Any, right: Any) -> None:
-    """Write the kernel between x_i and the z from `start` on."""
-    x_norms, features, values, counts, products = left
-    z_norms, points = right[0][start:], right[1]
-    own = x_norms[i]
-    if len(products):
-        given = products[i, start:]
-        for j in range(len(row)):
-            row[j] = given[j] - own - z_norms[j]
-    else:
-        for j in range(len(row)):
-            row[j] = -own - z_norms[j]
-    for k in range(0, counts[i], 4):  # four features in one pass
-        a, b, c, d = values[i, k], values[i, k + 1], values[i, k + 2], values[i, k + 3]
-        p, q = points[features[i, k], start:], points[features[i, k + 1], start:]
-        r, s = points[features[i, k + 2], start:], points[features[i, k + 3], start:]
-        for j in range(len(row)):
-            row[j] += a * p[j] + b * q[j] + c * r[j] + d * s[j]
-    powers_of_two(row)
+def _lay_strips(Z: Array, centre: Array, scale: Array, strips: Array) -> None:
+    """Write the scaled rows, and minus half their squared norms, into strips of zeros."""
+    d, width = len(centre), strips.shape[2]
+    for j in range(len(Z)):
+        strip, lane, norm = j // width, j % width, 0.0
+        for k in range(d):
+            value = min(max((Z[j, k] - centre[k]) * scale[k], -_FAR), _FAR)
+            strips[strip, k, lane] = value
+            norm += value * value
+        strips[strip, d, lane] = -norm / 2
 
 
 @compiled
-def _fill(left: Any, right: Any, out: Any, slots: Any, first: int, last: int) -> None:
-    for start in range(0, out.shape[1], _TILE):
+def _list_features(
+    X: Array, centre: Array, scale: Array, level: float, width: int, listed: Any
+) -> None:
+    """List each row's own term, and then its features that are not zero, with their places."""
+    (starts, places, values), d, count = listed, len(centre), 0
+    for i in range(len(X)):
+        first, norm = count, 0.0
+        count += 1
+        for k in range(d):
+            value = min(max((X[i, k] - centre[k]) * scale[k], -_FAR), _FAR)
+            places[count], values[count] = k * width, value
+            count += value != 0
+            norm += value * value
+        places[first], values[first], starts[i + 1] = d * width, level - norm / 2, count
+
+# %% ../../nbs/kernels/08_tiles.ipynb #43a8ad9c
+@inlined
+def _values(listed: Any, i: int, points: Any, at: int, series: Any) -> Any:
+    starts, places, values = listed
+    exponent = load(points, at + places[starts[i]]) + values[starts[i]]
+    for k in range(starts[i] + 1, starts[i + 1]):
+        exponent = exponent + values[k] * load(points, at + places[k])
+    return power_of_two(exponent, series)
+
+
+@compiled
+def _pass(listed: Any, points: Any, stride: int, series: Any, uses: Any, limits: Any) -> None:
+    """Use the kernel between a range of the listed rows and a range of the strips."""
+    (out, slots, w, wK, u, Ku), (first, last, start, stop) = uses, limits
+    width, n = BYTES // points.itemsize, out.shape[1]
+    for strip in range(start, stop):
+        sums, column = spread(points, 0), strip * width
         for i in range(first, last):
-            _tile_row(out[slots[i], start : start + _TILE], i, start, left, right)
+            K = _values(listed, i, points, strip * stride, series)
+            if len(slots):
+                store(out, slots[i] * n + column, (slots[i] + 1) * n, K)
+            if len(u):
+                Ku[i] += total(K * load(u, column))
+            if len(w):
+                sums = sums + w[i] * K
+                if i & 15 == 15 or i == last - 1:
+                    add_to(wK, column, sums)
+                    sums = spread(points, 0)
 
-
+# %% ../../nbs/kernels/08_tiles.ipynb #9a6b3cb7
 @compiled
-def _sum(left: Any, right: Any, weights: Array, out: Array, first: int, last: int) -> None:
-    scratch = np.empty(_TILE)
-    for start in range(0, len(weights), _TILE):
-        some = weights[start : start + _TILE]
-        row = scratch[: len(some)]
-        for i in range(first, last):
-            _tile_row(row, i, start, left, right)
-            total = 0.0
-            for j in range(len(row)):
-                total += row[j] * some[j]
-            out[i] += total
+def _pull(
+    listed: Any,
+    points: Any,
+    stride: int,
+    series: Any,
+    K: Any,
+    given: Any,
+    f: Array,
+    gradient: Array,
+) -> None:
+    (W, target, v), width, n = given, BYTES // points.itemsize, K.shape[1]
+    for first in range(0, len(f), len(K)):
+        count = min(len(K), len(f) - first)
+        for strip in range(-(-n // width)):
+            for i in range(count):
+                values = _values(listed, first + i, points, strip * stride, series)
+                store(K, i * n + strip * width, (i + 1) * n, values)
+        for i in range(count):
+            value = 0.0
+            for j in range(n):
+                value += K[i, j] * v[j]
+            f[first + i], residual = value, W[first + i] * (target[first + i] - value)
+            for j in range(n):
+                gradient[j] += residual * K[i, j]
 
-# %% ../../nbs/kernels/08_tiles.ipynb #cc07ec5f
-@compiled
-def _pull(A: Any, norms: Any, right: Any, W: Array, target: Array, v: Array) -> tuple[Array, Array]:
-    (z_norms, points), f, total = right, np.empty(len(A)), np.zeros(len(v))
-    for start in range(0, len(A), 48):
-        products = A[start : start + 48] @ points
-        for i in range(start, start + len(products)):
-            row, own, value = products[i - start, : len(v)], norms[i], 0.0
-            for j in range(len(v)):
-                row[j] -= own + z_norms[j]
-            powers_of_two(row)
-            for j in range(len(v)):
-                value += row[j] * v[j]
-            f[i], residual = value, W[i] * (target[i] - value)
-            for j in range(len(v)):
-                total[j] += residual * row[j]
-    return total, f
+# %% ../../nbs/kernels/08_tiles.ipynb #319e15be
+class _Side:
+    """The rows Z in one precision, laid out for a pass."""
 
-# %% ../../nbs/kernels/08_tiles.ipynb #795e4e12
+    def __init__(self, Z: Any, centre: Array, scale: Array, dtype: Any, by_blas: bool) -> None:
+        self.centre, self.scale, self.dtype, self.by_blas = centre, scale, dtype, by_blas
+        (self.n, d), self.width = Z.shape, BYTES // np.dtype(dtype).itemsize
+        self.strips = -(-self.n // self.width)
+        width = 1 if by_blas else self.width
+        self.points = _aligned((self.strips * self.width // width, d + 1, width), dtype)
+        for rows in blocks(self.n, 512):
+            laid = np.zeros((-((rows.start - rows.stop) // width), d + 1, width))
+            _lay_strips(_dense(Z[rows]), centre, scale, laid)
+            self.points[rows.start // width :][: len(laid)] = laid
+        self.largest_norm = -self.points[:, d].min()
+
+    def listed(self, X: Any, level: float) -> tuple[Any, Any, int]:
+        """Return some rows as a pass takes them, what they meet, and the size of its strips."""
+        (m, d), X = X.shape, _dense(X)
+        if not self.by_blas:
+            starts, places, values = (
+                np.zeros(m + 1, np.uint32),
+                np.empty(m * (d + 1), np.int64),
+                np.empty(m * (d + 1)),
+            )
+            _list_features(X, self.centre, self.scale, level, self.width, (starts, places, values))
+            values = values[: starts[m]].astype(self.dtype, copy=False)
+            return (starts, places, values), self.points.ravel(), (d + 1) * self.width
+        _lay_strips(X, self.centre, self.scale, A := np.empty((m, d + 1, 1)))
+        own, A[:, d] = (level + A[:, d, 0]).astype(self.dtype), 1
+        products = get_blas_funcs("gemm", [self.points])(
+            1.0, self.points[..., 0].T, A[..., 0].T, trans_a=True
+        ).T
+        places = np.arange(m, dtype=np.int64) * products.shape[1]
+        return (np.arange(m + 1, dtype=np.uint32), places, own), products.ravel(), self.width
+
+    def run(
+        self, X: Any, level: float, *, into: Any = None, left: Any = None, right: Any = None
+    ) -> None:
+        """Compute K = k(X, Z), for whichever are given of (out, slots), (w, wK) and (u, Ku)."""
+        none, d = (np.empty(0, self.dtype), np.empty(0)), len(self.centre)
+        out, slots = into or (np.empty((0, 0), self.dtype), np.empty(0, np.int64))
+        (w, wK), (u, Ku), series = left or none, right or none, series_for(self.dtype)
+        w, padded = (
+            w.astype(self.dtype),
+            np.zeros(self.strips * self.width * bool(right), self.dtype),
+        )
+        padded[: len(u)] = u
+        for rows in blocks(len(X), max(32, 2**21 // max(self.n * self.by_blas, 16 * d, 256))):
+            m, uses = rows.stop - rows.start, (out, slots[rows], w[rows], wK, padded, Ku[rows])
+            work = partial(_pass, *self.listed(X[rows], level), series, uses)
+
+            def by_strips(start: int, stop: int, m: int = m, work: Any = work) -> None:
+                for some in blocks(m, 512):
+                    work((some.start, some.stop, start, stop))
+
+            def by_rows(start: int, stop: int, work: Any = work) -> None:
+                for first in range(start, stop, 512):
+                    work((first, min(first + 512, stop), 0, self.strips))
+
+            if left:
+                in_parallel(by_strips, self.strips, 40 * m)
+            else:
+                in_parallel(by_rows, m, 40 * self.strips)
+
+
+def _aligned(shape: tuple[int, ...], dtype: Any) -> Any:
+    """Return zeros that start on a cache line, which makes them a fifth faster to read."""
+    memory = np.zeros(math.prod(shape) + 16, dtype)
+    return memory[-memory.ctypes.data % 64 // memory.itemsize :][: math.prod(shape)].reshape(shape)
+
+
+def _dense(X: Any) -> Any:
+    return np.ascontiguousarray(X.toarray() if sparse.issparse(X) else X, np.float64)
+
+# %% ../../nbs/kernels/08_tiles.ipynb #acfb7776
 class Tiles(Blocks):
     """Rows of an RBF kernel, in single precision if that is allowed and safe."""
 
     def __init__(self, kernel: Any, Z: Any, variance: float, single: bool) -> None:
         super().__init__(kernel, Z)
-        sample = _dense(Z[:: len(Z) // 32 + 1])
-        self._centre = np.sort(sample, axis=0)[len(sample) // 2]
-        self._scale = np.sqrt(np.log2(np.e)) / np.asarray(kernel.lengthscale)
-        self._log_variance = math.log2(variance)
-        single = single and abs(self._log_variance) < 20
+        sample, self._level = _dense(Z[:: len(Z) // 32 + 1]), math.log2(variance)
+        centre = np.sort(sample, axis=0)[len(sample) // 2].copy()
+        scale = np.sqrt(np.log2(np.e)) / np.asarray(kernel.lengthscale) + 0 * centre
+        features = np.count_nonzero(sample != centre) / len(sample)
+        by_blas, single = features > 32 + len(centre) / 4, single and abs(self._level) < 20
         for self.dtype in (np.float32, np.float64) if single else (np.float64,):
-            norms, points = np.empty(len(Z), self.dtype), _aligned(Z.shape[1], len(Z), self.dtype)
-            with np.errstate(over="ignore"):
-                for rows in blocks(len(Z), _TILE):
-                    B, norms[rows] = self._scaled(Z[rows])
-                    points[:, rows] = B.T
-            self._right = norms, points
-            self._safe = norms.max() < (300 if self.dtype == np.float32 else 1e4)
+            self._side = _Side(Z, centre, scale, self.dtype, bool(by_blas))
+            self._safe = self._side.largest_norm < (300 if self.dtype == np.float32 else 1e4)
             if self._safe:
+                self.cheapness = int(60 / (features + 1))
                 break
-
-    def _scaled(self, X: Inputs) -> tuple[Any, Any]:
-        A = _dense(X) - self._centre
-        A *= self._scale
-        # So far away the kernel is zero, and stays zero, and no square overflows.
-        A = A.clip(-1e6, 1e6, out=A).astype(self.dtype, copy=False)
-        return A, np.vecdot(A, A) / 2
-
-    def _left(self, A: Any, norms: Any, points: Any) -> tuple[Any, ...]:
-        """Return scaled rows as `_tile_row` takes them."""
-        (m, d), listed = A.shape, np.count_nonzero(A != 0) <= len(A) * (12 + A.shape[1] / 3)
-        values, counts = np.zeros((m, listed * (d + 4)), self.dtype), np.zeros(m, np.int64)
-        features, products = np.zeros(values.shape, np.uint32), values[:0]
-        if listed:
-            _list_features(A, features, values, counts)
-        else:
-            products = get_blas_funcs("gemm", [A])(1.0, points.T, A.T).T
-        return norms - self.dtype(self._log_variance), features, values, counts, products
-
-    def _chunks(self, n: int) -> Any:
-        """Cut the rows so that neither they nor their products take much memory."""
-        return blocks(n, max(32, 2**21 // max(len(self.Z), 16 * self.Z.shape[1], 256)))
 
     def fill(self, X: Inputs, out: Any, slots: Any) -> None:
         """Write k(X[i], Z) into out[slots[i]], for every i."""
-        if not self._safe:
+        if not (self._safe and out.flags.c_contiguous and out.dtype == self.dtype):
             return super().fill(X, out, slots)
-        for rows in self._chunks(len(X)):
-            left = self._left(*self._scaled(X[rows]), self._right[1])
-            work = partial(_fill, left, self._right, out, slots[rows])
-            in_parallel(work, rows.stop - rows.start, len(self.Z))
+        self._side.run(X, self._level, into=(out, np.ascontiguousarray(slots, np.int64)))
 
     def among(self, rows: Any) -> Any:
-        """Return the kernel matrix of some rows of Z, which are scaled already."""
+        """Return the kernel matrix of some rows of Z, as a new array."""
         if not self._safe:
             return super().among(rows)
-        m, norms, chosen = len(rows), self._right[0][rows], self._right[1].take(rows, axis=1)
-        points, K = _aligned(len(chosen), m, self.dtype), np.empty((m, m), self.dtype)
-        points[:, :m] = chosen
-        left = self._left(np.ascontiguousarray(chosen.T), norms, points)
-        in_parallel(partial(_fill, left, (norms, points), K, np.arange(m)), m, m)
+        X, whole, K = self.Z[rows], self._side, np.empty((len(rows), len(rows)), self.dtype)
+        side = _Side(X, whole.centre, whole.scale, self.dtype, whole.by_blas)
+        side.run(X, self._level, into=(K, np.arange(len(rows), dtype=np.int64)))
         return K
+
+    def add_rows(self, X: Inputs, weights: Array, out: Array) -> None:
+        """Add weights @ k(X, Z) to `out`."""
+        if not self._safe:
+            return super().add_rows(X, weights, out)
+        self._side.run(X, self._level, left=(weights, out))
 
     def dot(self, X: Inputs, weights: Array) -> Array:
         """Return k(X, Z) @ weights."""
         if not self._safe or self.dtype != np.float64:
             return super().dot(X, weights)
-        values, weights = np.zeros((len(X), *weights.shape[1:])), np.ascontiguousarray(weights)
-        for rows in self._chunks(len(X)) if weights.ndim == 1 else row_blocks(len(X), len(self.Z)):
-            m = rows.stop - rows.start
-            if weights.ndim == 1:
-                left = self._left(*self._scaled(X[rows]), self._right[1])
-                work = partial(_sum, left, self._right, weights, values[rows])
-                in_parallel(work, m, 2 * len(self.Z))
-            else:
-                K = np.empty((m, len(self.Z)))
-                self.fill(X[rows], K, np.arange(m))
-                values[rows] = matmul(K, weights)
+        values = np.zeros((len(X), *weights.shape[1:]))
+        if weights.size == len(weights):
+            self._side.run(X, self._level, right=(weights.ravel(), values.reshape(-1)))
+            return values
+        for rows in row_blocks(len(X), len(self.Z)):
+            self.fill(
+                X[rows], K := np.empty((rows.stop - rows.start, len(self.Z))), np.arange(len(K))
+            )
+            values[rows] = matmul(K, weights)
         return values
 
     def least_squares_gradient(
@@ -201,17 +246,7 @@ class Tiles(Blocks):
         """Return K' W (target - K v) and K v. The sums are in double precision."""
         if not self._safe:
             return super().least_squares_gradient(X, W, target, v)
-        A, norms = self._scaled(X)
-        norms = norms - self.dtype(self._log_variance)
-        return _pull(np.ascontiguousarray(A), norms, self._right, W, target, v)
-
-
-def _aligned(m: int, n: int, dtype: Any) -> Any:
-    """Return m rows of at least n zeros, each starting on a cache line: a fifth faster to read."""
-    n += -n % 16
-    memory = np.zeros(m * n + 16, dtype)
-    return memory[-memory.ctypes.data % 64 // memory.itemsize :][: m * n].reshape(m, n)
-
-
-def _dense(X: Any) -> Any:
-    return X.toarray() if sparse.issparse(X) else np.asarray(X)
+        gradient, f = np.zeros(len(v)), np.empty(len(X))
+        listed, K = self._side.listed(X, self._level), np.empty((32, len(v)), self.dtype)
+        _pull(*listed, series_for(self.dtype), K, (W, target, v), f, gradient)
+        return gradient, f

@@ -5,96 +5,119 @@
 # %% ../../nbs/solvers/03_pairs.ipynb #14848f2c
 from __future__ import annotations
 
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
 from ..core.arrays import Array
-from ..core.compiled import compiled
+from ..core.compiled import compiled, inlined
+from gplin.core.lanes import (
+    BYTES,
+    larger,
+    largest,
+    load,
+    load_padded,
+    place_of_largest,
+    spread,
+    store,
+)
 
 # %% auto #0
 __all__ = ['pair_steps']
 
-# %% ../../nbs/solvers/03_pairs.ipynb #62b999b3
+# %% ../../nbs/solvers/03_pairs.ipynb #46d977a4
 _HUGE = 1e30
 
 
-@compiled
-def _place(bits: Any) -> int:
-    """Return the last position of the largest float, given the floats' bits."""
-    most = least = bits[0]
-    for k in range(len(bits)):
-        most, least = max(most, bits[k]), min(least, bits[k])
-    best, place = most if most >= 0 else least, np.int32(0)
-    for k in range(len(bits)):
-        place = max(place, np.int32(np.int32(k) * (bits[k] == best)))
-    return int(place)
+@inlined
+def _survey(K: Any, r: Any, barred: Any, group: int, i: int, j: int, step: float) -> Any:
+    """Apply a step to r. Return a group's highest residual that may rise, and its violation."""
+    no_rise, no_fall = 2 * group * len(r), (2 * group + 1) * len(r)
+    highest, place, lowest = -2 * _HUGE, 0, spread(r, -2 * _HUGE)
+    for at in range(0, len(r), BYTES // r.itemsize):
+        change = load_padded(K, i * len(K) + at) - load_padded(K, j * len(K) + at)
+        residuals = load(r, at) - step * change
+        store(r, at, len(r), residuals)
+        lowest = larger(lowest, 0 - residuals - load(barred, no_fall + at))
+        top = largest(residuals - load(barred, no_rise + at))
+        if top > highest:
+            highest, place = top, at
+    place += place_of_largest(load(r, place) - load(barred, no_rise + place))
+    return place, highest + largest(lowest)
 
 
-@compiled
-def _argmax(scores: Any) -> int:
-    return _place(scores.view(np.int32)) if scores.itemsize == 4 else _place(scores.view(np.int64))
-
-
-@compiled
-def _survey(r: Any, no_rise: Any, no_fall: Any, scores: Any) -> tuple[int, Any]:
-    """Return the weight with the highest residual that may rise, and the violation."""
-    for k in range(len(r)):
-        scores[k] = r[k] - no_rise[k]
-    i = _argmax(scores)
-    highest = scores[i]
-    for k in range(len(r)):
-        scores[k] = highest - r[k] - no_fall[k]
-    return i, scores[_argmax(scores)]
-
-
-@compiled
-def _partner(i: int, row: Any, half: Any, r: Any, no_fall: Any, scores: Any, flat: Any) -> int:
+@inlined
+def _partner(K: Any, r: Any, barred: Any, group: int, i: int, half: Any, flat: float) -> int:
     """Return the weight whose fall, against the rise of weight i, gains the most."""
-    own, top, zero = half[i], r[i], flat - flat
-    for k in range(len(r)):
-        slope = max(top - r[k] - no_fall[k], zero)
-        scores[k] = slope * slope / max(own + half[k] - row[k], flat)
-    return _argmax(scores)
+    best, place, own, top = -1.0, 0, spread(r, half[i]), spread(r, r[i])
+    for at in range(0, len(r), BYTES // r.itemsize):
+        slope = larger(top - load(r, at) - load(barred, (2 * group + 1) * len(r) + at), 0)
+        gains = slope * slope / larger(own + load(half, at) - load_padded(K, i * len(K) + at), flat)
+        gain = largest(gains)
+        if gain > best:
+            best, place = gain, at + place_of_largest(gains)
+    return place
 
-# %% ../../nbs/solvers/03_pairs.ipynb #f8a6fecc
+# %% ../../nbs/solvers/03_pairs.ipynb #5042f35d
 @compiled
-def pair_steps(
-    K: Any, r: Any, alpha: Array, low: Array, high: Array, ends: Any, goal: float, limit: int
+def _steps(
+    K: Any,
+    r: Any,
+    barred: Any,
+    half: Any,
+    box: Any,
+    alpha: Array,
+    flat: float,
+    goal: float,
+    limit: int,
 ) -> tuple[int, bool]:
-    """Take pair steps, changing alpha and r in place, until the violation is at most `goal`.
-
-    Pairs are formed only within the ranges between consecutive `ends`. K and r may be in single
-    precision. Return the number of steps, at most `limit`, and whether the goal was met.
-    """
-    half, no_rise, no_fall, scores = np.empty_like(r), r.copy(), r.copy(), r.copy()
-    typed = np.zeros(2, r.dtype)  # for numbers that must have the precision of r
-    for k in range(len(r)):
-        half[k] = K[k, k] / 2
-        no_rise[k], no_fall[k] = _HUGE * (alpha[k] >= high[k]), _HUGE * (alpha[k] <= low[k])
-        typed[0] = max(typed[0], half[k] * (1e-6 if r.itemsize == 4 else 1e-14), 1e-20)
+    (low, high, curvature), i, j, step = box, 0, 0, 0.0
     for n_steps in range(limit):
-        worst, i, start, stop = goal, 0, 0, 0
-        for group in range(len(ends) - 1):
-            a, b = ends[group], ends[group + 1]
-            top, violation = _survey(r[a:b], no_rise[a:b], no_fall[a:b], scores[a:b])
+        worst, chosen, raised, lowered = goal, -1, i, j
+        for group in range(len(barred)):
+            top, violation = _survey(K, r, barred, group, raised, lowered, step * (group == 0))
             if violation > worst:
-                worst, i, start, stop = violation, a + top, a, b
-        if not stop:
+                worst, chosen, i = violation, group, top
+        if chosen < 0:
             return n_steps, True
-        own = slice(start, stop)
-        j = start + _partner(
-            i - start, K[i, own], half[own], r[own], no_fall[own], scores[own], typed[0]
-        )
-        step = (r[i] - r[j]) / (2 * max(half[i] + half[j] - K[i, j], typed[0]))
+        j = _partner(K, r, barred, chosen, i, half, flat)
+        if j >= len(alpha):  # only NaN finds no partner
+            return n_steps, False
+        step = (r[i] - r[j]) / (2 * max(half[i] + half[j] - K[i, j], flat))
         rise, fall = high[i] - alpha[i], alpha[j] - low[j]
         step = min(step, rise, fall)
         alpha[i] = high[i] if step == rise else alpha[i] + step
         alpha[j] = low[j] if step == fall else alpha[j] - step
+        r[i], r[j] = r[i] - step * curvature[i], r[j] + step * curvature[j]
         for k in (i, j):
-            no_rise[k], no_fall[k] = _HUGE * (alpha[k] >= high[k]), _HUGE * (alpha[k] <= low[k])
-        typed[1] = step
-        size, raised, lowered = typed[1], K[i], K[j]
-        for k in range(len(r)):
-            r[k] -= size * (raised[k] - lowered[k])
+            barred[chosen, 0, k], barred[chosen, 1, k] = (
+                _HUGE * (alpha[k] >= high[k]),
+                _HUGE * (alpha[k] <= low[k]),
+            )
     return limit, False
+
+
+def pair_steps(
+    K: Any,
+    r: Array,
+    alpha: Array,
+    box: tuple[Array, Array, Array],
+    ends: Any,
+    goal: float,
+    limit: int,
+) -> tuple[int, bool]:
+    """Take pair steps, changing alpha in place, until the violation is at most `goal`.
+
+    The `box` is each weight's lowest and highest value, and its curvature. Pairs are formed only
+    within the ranges between consecutive `ends`. K may be in single precision. Return the number
+    of steps, at most `limit`, and whether the goal was met.
+    """
+    n, (low, high, curvature), K = len(K), box, np.ascontiguousarray(K)
+    residuals, half = np.zeros((2, n + -n % (BYTES // K.itemsize)), K.dtype)
+    residuals[:n], half[:n] = r, (K.diagonal() + curvature) / 2
+    barred = np.full((len(ends) - 1, 2, len(half)), _HUGE, K.dtype)
+    for own, (a, b) in zip(barred, pairwise(ends), strict=True):
+        own[0, a:b][alpha[a:b] < high[a:b]] = own[1, a:b][alpha[a:b] > low[a:b]] = 0
+    flat = max(float(half.max()) * (1e-6 if K.itemsize == 4 else 1e-14), 1e-20)
+    return _steps(K, residuals, barred, half, box, alpha, flat, float(goal), int(limit))

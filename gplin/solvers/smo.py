@@ -44,27 +44,25 @@ def _violators(up: Array, down: Array, groups: list[slice], room: int) -> Any:
     for rows, (highest, lowest) in zip(groups or [slice(0, None)], bounds, strict=True):
         found.append(rows.start + _largest(up[rows], lowest, most))
         found.append(rows.start + _largest(-down[rows], -highest, most))
-    return np.unique(np.concatenate(found))
+    chosen = np.zeros(len(up), bool)
+    chosen[np.concatenate(found)] = True
+    return np.flatnonzero(chosen)
 
 # %% ../../nbs/solvers/04_smo.ipynb #c90e8e4d
 def improve_block(
     K: Any, box: Conjugate, alpha: Array, r: Array, ends: Any, goal: float, limit: int
 ) -> tuple[Array, int, bool]:
-    """Improve a block's weights, given r net of the offset. Also say how that went.
-
-    The box's curvature is added to the diagonal of K, in place.
-    """
-    low, high, new = box.low, box.high, alpha.copy()
+    """Improve a block's weights, given r net of the offset. Also say how that went."""
+    low, high, curvature, new = box.low, box.high, box.curvature, alpha.copy()
     if box.epsilon.any():
         side = np.where(box.epsilon > 0, np.where(alpha, np.sign(alpha), np.copysign(1, r)), 0)
         low, high = np.where(side > 0, 0.0, low), np.where(side < 0, 0.0, high)
         r = r - side * box.epsilon
-    K.flat[:: len(K) + 1] += box.curvature
     if len(ends) == 1:
-        K, r, new = np.pad(K, (0, 1)), np.append(r, 0), np.append(new, 0)
+        K, r, new, curvature = np.pad(K, (0, 1)), *(np.append(a, 0) for a in (r, new, curvature))
         low, high, ends = np.append(low, -np.inf), np.append(high, np.inf), np.array([0, len(K)])
-    low, high = low.clip(-1e300), high.clip(None, 1e300)
-    n_steps, done = pair_steps(K, r.astype(K.dtype), new, low, high, ends, goal, limit)
+    limits = np.maximum(low, -1e300), np.minimum(high, 1e300), np.ascontiguousarray(curvature)
+    n_steps, done = pair_steps(K, r, new, limits, ends, goal, limit)
     return new[: len(alpha)], n_steps, done
 
 # %% ../../nbs/solvers/04_smo.ipynb #b86d2440
@@ -95,14 +93,18 @@ class _Search:
         self.problem, self.single, self.result = problem, single, alpha.copy()
         self.group = problem.per_row(np.arange(len(problem.totals)))
         self.rows, self.box, self.alpha, self.r = np.arange(len(r)), box, alpha, r
-        self.working, self.size = self.rows[:0], _SIZE
+        self.working, self.size = self.rows[:0], _SIZE if len(r) > 2 * _SIZE else len(r)
+        self.change = np.zeros(len(r))  # in K alpha, for every row
+        self.aside: list[tuple[Any, Array]] = []  # some rows, and the weights as they left them
         self.cache: Any = None
         self.retries = 4  # how many more times a block that holds every weight may be factorised
         self.keep(np.argsort(self.group, kind="stable"))
 
     def keep(self, kept: Any) -> None:
         self.result[self.rows] = self.alpha
-        self.working = np.flatnonzero(np.isin(kept, self.working))
+        if len(kept) < len(self.rows):
+            self.aside.append((np.delete(self.rows, kept), self.result.copy()))
+            self.working = np.flatnonzero(np.isin(kept, self.working))
         self.rows, self.alpha, self.r = self.rows[kept], self.alpha[kept], self.r[kept]
         self.box, self.cache = _some(self.box, kept), None
         self.ends = np.searchsorted(self.group[self.rows], range(len(self.problem.offsets()) + 1))
@@ -135,6 +137,10 @@ class _Search:
             if taken > 4 * self.size:  # these weights are tightly coupled, so take more at once
                 self.size = min(self.size + _SIZE // 4, 2 * _SIZE)
         self.result[self.rows] = self.alpha
+        for rows, weights in self.aside:
+            self.change[rows] += self.problem.gram.rows(self.single).product(
+                rows, self.result - weights
+            )
         return self.result, n_steps
 
     def choose(self, up: Array, down: Array) -> None:
@@ -160,7 +166,9 @@ class _Search:
             new = _factorised(self.problem, self.rows[block], old, self.r[block], new)
             self.retries -= len(block) == len(self.rows)
         moved, change = block[new != old], (new - old)[new != old]
-        self.cache.add(moved, -change, self.r)
+        self.cache.add(moved, change, effect := np.zeros(len(r)))
+        self.change[self.rows] += effect
+        self.r -= effect
         self.r[moved] -= self.box.curvature[moved] * change
         self.alpha[block] = new
         return n_steps if moved.size else 0
@@ -187,6 +195,36 @@ def _first_guess(problem: RiskProblem, box: Conjugate) -> tuple[Array, Array]:
     scaled = multiple * alpha
     alpha = np.where(np.abs(scaled) > (1 - 1e-14) * np.abs(limits), limits, scaled)
     return np.where(own, alpha, scaled.clip(box.low, box.high)), multiple * g
+
+# %% ../../nbs/solvers/04_smo.ipynb #d979d307
+class _Values:
+    """K alpha, which is exact in every row that could matter."""
+
+    def __init__(self, problem: RiskProblem, box: Conjugate, alpha: Array, g: Array) -> None:
+        self.problem, self.box, self.alpha, self.g = problem, box, alpha, g
+        self.exact = np.ones(len(g), bool)
+
+    def update(self, alpha: Array, change: Array, rough: bool) -> None:
+        """Move to new weights, given the change in the values, which may be `rough`."""
+        before, known, step = self.g, self.exact, alpha - self.alpha
+        self.alpha, self.g, self.exact = alpha, before + change, known & (not rough)
+        if self.exact.all():
+            return
+        K, reach, guess = self.problem.gram.rows(), self.problem.spread() / 100, self.g.copy()
+        for wanted in (self._doubtful(reach), ~self.exact):
+            wanted = wanted & ~self.exact
+            near, far = np.flatnonzero(wanted & known), np.flatnonzero(wanted & ~known)
+            self.g[near], self.g[far] = before[near] + K.product(near, step), K.product(far, alpha)
+            self.exact |= wanted
+            if 30 * np.abs(self.g - guess).max() < reach:
+                break
+
+    def _doubtful(self, reach: float) -> Any:
+        box, groups = self.box, [members for members, _ in self.problem.offsets()]
+        up, down = kkt_slopes(box, self.alpha, box.target - self.g - box.curvature * self.alpha)
+        ends = np.sort(extremes(up, down, groups), axis=1)
+        low, high = (self.problem.per_row(end) if len(end) > 1 else end[0] for end in ends.T)
+        return (self.alpha != 0) | (up > low - reach) | (down < high + reach)
 
 # %% ../../nbs/solvers/04_smo.ipynb #3cdea93a
 class SMO(Solver):
@@ -226,6 +264,7 @@ class SMO(Solver):
         scale, norms, n_iter = problem.spread(), np.sqrt(gram.diag()), 0
         tol = self.tol * (scale if problem.unit_free else min(scale, 1.0))
         single = len(g) > 2 * _SIZE and problem.C * np.max(problem.weights * norms**2) < 1e4 * scale
+        values = _Values(problem, box, alpha, g)
         stuck = False  # once factorising does not help, only rounding error is left to chase
         for n_checks in range(60):
             r = box.target - g - box.curvature * alpha
@@ -235,12 +274,13 @@ class SMO(Solver):
                 break
             single = single and n_checks < 8
             goal = max(0.95 * tol, rounding / 2, violation * (1e-5 if single else 1e-11))
-            search = _Search(problem, box, alpha, r, single)
+            search = _Search(problem, box, alpha, r, rough := single)
             new, n_steps = search.run(goal, self.max_iter - n_iter)
             if not search.retries:  # double precision gets a turn before we give up
                 stuck, single = not single, False
-            g += gram.values(new - alpha)
-            alpha, n_iter = new, n_iter + n_steps
+            values.update(new, search.change, rough)
+            alpha, g, n_iter = new, values.g, n_iter + n_steps
         converged = bool(violation <= max(tol, min(rounding, 1e-5 * scale)))
         found = certify_dual(problem, box, alpha, g)
-        return replace(found, n_iter=max(n_iter, 1), converged=converged)
+        latent = g if values.exact.all() else None
+        return replace(found, n_iter=max(n_iter, 1), converged=converged, latent=latent)
