@@ -4653,6 +4653,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                           'gplin/solvers/weight_vector.py'),
                                              'gplin.solvers.weight_vector.Coordinates.__init__': ( 'solvers/weight_vector.html#coordinates.__init__',
                                                                                                    'gplin/solvers/weight_vector.py'),
+                                             'gplin.solvers.weight_vector.Coordinates._transposed': ( 'solvers/weight_vector.html#coordinates._transposed',
+                                                                                                      'gplin/solvers/weight_vector.py'),
                                              'gplin.solvers.weight_vector.Coordinates.adjoint': ( 'solvers/weight_vector.html#coordinates.adjoint',
                                                                                                   'gplin/solvers/weight_vector.py'),
                                              'gplin.solvers.weight_vector.Coordinates.function': ( 'solvers/weight_vector.html#coordinates.function',

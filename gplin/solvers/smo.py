@@ -157,7 +157,8 @@ class _Search:
     def improve(self, r: Array, goal: float, limit: int) -> int:
         """Run one round, and pass its effect on. Return its steps, or 0 if nothing moved."""
         if self.cache is None:
-            self.cache = self.problem.gram.subset(self.rows).rows(self.single)
+            gram, every = self.problem.gram, np.array_equal(self.rows, np.arange(len(self.result)))
+            self.cache = (gram if every else gram.subset(self.rows)).rows(self.single)
         block = np.sort(self.working)
         ends, old = np.unique(np.searchsorted(block, self.ends)), self.alpha[block]
         K, box = self.cache.block(block), _some(self.box, block)

@@ -6,6 +6,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import cached_property
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -14,6 +16,7 @@ from scipy.linalg import cho_factor, cho_solve
 
 from ..backends.base import Gram
 from ..core.arrays import Array, matmul
+from ..core.compiled import in_parallel
 from ..spaces.batch import Scores
 
 # %% auto #0
@@ -32,6 +35,10 @@ class Coordinates:
             self.features = sparse.hstack([sparse.csr_array(features), ones], format="csr")
         else:
             self.features = np.hstack([features, ones])
+
+    @cached_property
+    def _transposed(self) -> Any:
+        return self.features.T.tocsr() if sparse.issparse(self.features) else self.features.T
 
     def split(self, w: Array) -> tuple[Array, Array]:
         """Return views of the part that has a column a function, and of the own weights."""
@@ -53,7 +60,7 @@ class Coordinates:
 
     def adjoint(self, slope: Scores) -> Array:
         """Return the vector whose dot product with any w is that of `slope` with A w."""
-        return np.concatenate([_times(self.features.T, slope.table).ravel(), slope.weights])
+        return np.concatenate([_times(self._transposed, slope.table).ravel(), slope.weights])
 
     def function(self, w: Array) -> tuple[Any, Array]:
         """Return the functions that w stands for, and their offsets."""
@@ -86,7 +93,21 @@ class Coordinates:
 
 
 def _times(A: Any, B: Array) -> Array:
-    return np.asarray(A @ B) if sparse.issparse(A) else matmul(A, B)
+    """Return A B. Threads share the rows of a sparse A."""
+    if not sparse.issparse(A):
+        return matmul(A, B)
+    A, B, product = A.tocsr(), np.ascontiguousarray(B), np.empty((A.shape[0], B.shape[1]))
+    cuts = np.searchsorted(A.indptr, np.linspace(0, A.nnz, A.nnz // 2**16 + 2)[:-1])
+    cuts = np.append(cuts, A.shape[0])  # pieces with equal numbers of entries
+
+    def work(first: int, last: int) -> None:
+        for start, stop in pairwise(cuts[first : last + 1]):
+            ends = A.indptr[start : stop + 1]
+            piece = A.data[ends[0] : ends[-1]], A.indices[ends[0] : ends[-1]], ends - ends[0]
+            product[start:stop] = sparse.csr_array(piece, (stop - start, A.shape[1])) @ B
+
+    in_parallel(work, len(cuts) - 1, 2**16 * B.shape[1])
+    return product
 
 # %% ../../nbs/solvers/12_weight_vector.ipynb #a08788a2
 class KernelCoordinates(Coordinates):
