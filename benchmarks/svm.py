@@ -19,7 +19,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.preprocessing import StandardScaler, normalize
 from sklearn.svm import SVC, SVR, LinearSVC
-from threadpoolctl import ThreadpoolController, threadpool_limits
+from threadpoolctl import threadpool_limits
 
 import gplin
 
@@ -209,28 +209,15 @@ def interruption(model: gplin.RiskClassifier, data: Data, after: float) -> float
 
 
 def resources() -> None:
-    """Measure memory, the gain from a second thread, and the delay after Ctrl-C."""
-    heading(
-        "Memory, threads and Ctrl-C",
-        *("data", "C", "data, MB", "peak less the 200 MB cache", "gain of two threads: fit"),
-        *("predict", "longest of five waits after Ctrl-C, s"),
-    )
-
-    def with_threads(threads: int, work: Any) -> None:
-        with limits.limit(limits=threads):
-            work()
-
-    limits = ThreadpoolController()
+    """Measure memory, and the delay after Ctrl-C."""
+    columns = "data", "C", "data, MB", "peak, MB", "longest of five waits after Ctrl-C, s"
+    heading("Memory and Ctrl-C", *columns)
     for name, data, C in problems():
         model = gplin.RiskClassifier(data.kernel(), C=C)
-        fit, predict = partial(model.fit, data.X, data.y), partial(model.predict, data.X_test)
-        gains = []
-        for work in (fit, predict):
-            one, two = race({str(k): partial(with_threads, k, work) for k in (1, 2)}).values()
-            gains.append(f"{one.seconds / two.seconds:.2f}")
-        sizes = (f"{size / 2**20:.0f}" for size in (data.X.nbytes, peak_bytes(fit) - 200 * 2**20))
+        fit = partial(model.fit, data.X, data.y)
+        sizes = (f"{size / 2**20:.0f}" for size in (data.X.nbytes, peak_bytes(fit)))
         wait = max(interruption(model, data, after) for after in (0.1, 0.2, 0.4, 0.8, 1.6))
-        row(name, C, *sizes, *gains, f"{wait:.2f}")
+        row(name, C, *sizes, f"{wait:.2f}")
 
 
 if __name__ == "__main__":

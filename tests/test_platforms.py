@@ -206,3 +206,17 @@ def test_no_notebook_holds_a_bar():
     for path in (Path(__file__).parents[1] / "nbs").rglob("*.ipynb"):
         for cell in nbformat.read(path, 4).cells:
             assert not any("\r" in out.get("text", "") for out in cell.get("outputs", ())), path
+
+
+def test_a_fit_says_when_it_compiles(tmp_path):
+    (tmp_path / "fit.py").write_text(
+        "from gplin.core.compiled import compiled\n"
+        "from gplin.core.progress import progress\n"
+        "with progress('fit'):\n"
+        "    compiled(lambda x: x + 1)(1)\n"
+    )
+    said = [
+        subprocess.run([sys.executable, tmp_path / "fit.py"], capture_output=True, check=True)
+        for _ in range(2)
+    ]
+    assert [b"is compiling" in run.stderr for run in said] == [True, False]
