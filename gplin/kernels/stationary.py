@@ -44,7 +44,7 @@ def _product(kernel: Radial, nu: float, X: Any, v: Array) -> Array:
 class RBF(Radial):
     """The squared exponential kernel, variance * exp(-r^2 / 2), with r = |x - z| / lengthscale.
 
-    scikit-learn's and LIBSVM's gamma is 1 / (2 lengthscale^2). The fields are those of `Radial`.
+    scikit-learn's and LIBSVM's gamma is 1 / (2 lengthscale^2).
 
     Parameters
     ----------

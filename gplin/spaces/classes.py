@@ -110,12 +110,12 @@ class Multiclass(OutputSpace):
         y = np.arange(4 * space.n_functions) % space.n_functions
         return rng.normal(size=(len(y), 2)) + y[:, None], [space.classes[code] for code in y]
 
-# %% ../../nbs/spaces/02_classes.ipynb #e7735930
+# %% ../../nbs/spaces/02_classes.ipynb #89053dc6
 @cache
 def _subsets(L: int) -> Array:
     return np.asarray(np.arange(2**L)[:, None] >> np.arange(L) & 1, dtype=np.float64)
 
-
+# %% ../../nbs/spaces/02_classes.ipynb #e7735930
 class Multilabel(OutputSpace):
     """A set of labels for each row. y has a column of zeros and ones for each label.
 
