@@ -7,8 +7,9 @@ from __future__ import annotations
 
 import numbers
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Self
+from zoneinfo import ZoneInfo
 
 import narwhals as nw
 import numpy as np
@@ -16,6 +17,7 @@ import pandas as pd
 
 from ..core.arrays import Array, Inputs
 from .chunks import computed
+from .objects import is_flat
 from gplin.data.text import (
     Misread,
     as_text,
@@ -27,11 +29,12 @@ from gplin.data.text import (
     to_dates,
     to_durations,
     to_numbers,
+    zone_with,
 )
 
 # %% auto #0
-__all__ = ['KINDS', 'in_memory', 'column_names', 'Column', 'Number', 'Whole', 'Time', 'labels_of', 'positions_in', 'in_order',
-           'Category', 'Text', 'described']
+__all__ = ['KINDS', 'in_memory', 'column_names', 'Column', 'Number', 'Whole', 'Time', 'as_time_column', 'labels_of',
+           'positions_in', 'in_order', 'Category', 'Text', 'described']
 
 # %% ../../nbs/data/05_columns.ipynb #05daba35
 def _as_series(column: nw.Series[Any]) -> pd.Series[Any]:
@@ -74,8 +77,13 @@ def _typed(values: pd.Series[Any]) -> pd.Series[Any]:
         return pd.Series(pd.PeriodIndex(values).to_timestamp(), values.index, name=values.name)
     kind = pd.api.types.infer_dtype(values) if values.dtype == object else ""
     if kind in ("date", "datetime", "datetime64"):
-        zoned = any(pd.Timestamp(value).tzinfo for value in values.dropna())
-        return pd.to_datetime(values, utc=zoned)
+        stamps = [pd.Timestamp(value) for value in values.dropna()]
+        if not (zones := {str(own.tzinfo): own.tzinfo for own in stamps if own.tzinfo}):
+            return pd.to_datetime(values)
+        dates = pd.to_datetime(values, utc=True)
+        offsets = pd.to_timedelta([own.utcoffset() for own in stamps]).total_seconds()
+        zone = zone_with(dates.dropna(), offsets) if len(zones) > 1 else zones.popitem()[1]
+        return dates.dt.tz_convert(zone)
     if kind in ("time", "timedelta", "timedelta64"):
         return pd.to_timedelta(values.map(str, na_action="ignore") if kind == "time" else values)
     return values
@@ -143,24 +151,46 @@ def _is_label(value: Any) -> bool:
     return pd.api.types.is_scalar(value)
 
 # %% ../../nbs/data/05_columns.ipynb #a855ceb1
+def _zone_of(dates: pd.Series[Any]) -> str | None:
+    """Name the dates' time zone, if its clocks change among them or in the two years after."""
+    if not isinstance(dates.dtype, pd.DatetimeTZDtype) or dates.isna().all():
+        return None
+    ends = dates.dt.tz_convert("UTC").dt.as_unit("s").agg(["min", "max"])
+    weeks = pd.date_range(ends["min"], ends["max"] + np.timedelta64(730, "D"), freq="7D", unit="s")
+    offsets = weeks.tz_convert(zone := dates.dtype.tz).tz_localize(None) - weeks.tz_localize(None)
+    if offsets.nunique() < 2:
+        return None
+    if isinstance(zone, ZoneInfo) and zone.key:
+        return zone.key
+    return zone_with(pd.Series(weeks), offsets.total_seconds())  # pytz's or dateutil's
+
+
 @dataclass(frozen=True)
 class Time(Column):
-    """A column of dates or durations. `day_first` is how its text was spelt, if that showed."""
+    """A column of dates or durations.
+
+    `day_first` is how its text was spelt, if that showed. `zone` names the dates' time zone, if
+    its clocks change. They are counted on those clocks if `wall_clock`, and otherwise in UTC.
+    """
 
     kind: ClassVar[str] = "time"
     dtype: str
     day_first: bool | None = None
+    zone: str | None = None
+    wall_clock: bool = False
 
     @classmethod
     def of(cls, name: Any, values: Any) -> Self | None:
         """Accept dates and durations, and text that is meant as dates."""
+        if isinstance(values.dtype, pd.DatetimeTZDtype):
+            return cls(name, "datetime64[ns, UTC]", zone=_zone_of(values))
         if values.dtype.kind in "Mm":
-            zone = getattr(values.dtype, "tz", None)
-            return cls(name, "datetime64[ns, UTC]" if zone else str(values.dtype))
+            return cls(name, str(values.dtype))
         if not (isinstance(values, pd.Series) and _is_text(values)):
             return None
         if means_dates(cells := as_text(values)):
-            return cls(name, str(to_dates(cells, _REMEDY).dtype), day_comes_first(cells))
+            found = cls.of(name, to_dates(cells, _REMEDY))
+            return found and replace(found, day_first=day_comes_first(cells))
         return cls(name, "timedelta64[ns]") if means_durations(cells) else None
 
     def encode(self, values: pd.Series[Any]) -> Array:
@@ -179,8 +209,17 @@ class Time(Column):
                 f"Column {self.name!r} holds {values.dtype}, and the fit had "
                 f"{had if dates else 'durations'}. Convert it, as .dt.tz_localize does."
             )
-        times = (values.dt.tz_convert(None) if zoned else values).to_numpy()
+        if zoned:
+            values = values.dt.tz_convert(self.zone if self.wall_clock else "UTC")
+        times = (values.dt.tz_localize(None) if zoned else values).to_numpy()
         return np.asarray((times - np.zeros((), times.dtype)) / np.timedelta64(1, "D"))[:, None]
+
+    def localized(self, times: pd.Series[Any]) -> pd.Series[Any]:
+        """Return the instants at which the column's clock shows these times, the first if two."""
+        if "UTC" not in self.dtype:
+            return times
+        zone, first = self.zone if self.wall_clock else "UTC", np.ones(len(times), bool)
+        return times.dt.tz_localize(zone, ambiguous=first, nonexistent="shift_forward")
 
     def counted(self, values: Any) -> Any:
         """Return a bare array of times in the fit's unit."""
@@ -192,6 +231,22 @@ class Time(Column):
             start, end = (t.astype("M8[s]") for t in (whole, whole + unit))
             return whole.astype(np.float64) + (values - start) / (end - start)
         return (values - np.zeros((), dtype)) / unit
+
+# %% ../../nbs/data/05_columns.ipynb #6dae7d3f
+def as_time_column(X: Any) -> Any:
+    """Return a sequence of times as a table of one column, or None if X is anything else."""
+    if isinstance(X, np.ndarray) and X.ndim == 1 and X.dtype.kind in "Mm":
+        return X[:, None]
+    sequences = pd.Series | pd.Index | pd.api.extensions.ExtensionArray | np.ndarray | list | tuple
+    if not (isinstance(X, sequences) and is_flat(X, unshaped=True) and len(X)):
+        return None
+    if isinstance(X, pd.MultiIndex) or not _is_label(next(iter(X))):
+        return None
+    values: pd.Series[Any] = pd.Series(X)
+    name = values.name if isinstance(values.name, str) else "time"
+    text = as_text(values.head(1000))
+    spelt = _is_text(values) and (means_dates(text) or means_durations(text))
+    return values.to_frame(name) if spelt or _typed(values).dtype.kind in "Mm" else None
 
 # %% ../../nbs/data/05_columns.ipynb #f507922b
 def _key(label: Any) -> Any:

@@ -19,7 +19,16 @@ from sklearn.utils.validation import validate_data
 
 from ..core.arrays import Array, Inputs
 from .chunks import is_lazy, outline, read_inputs
-from .columns import Category, Column, Number, Time, column_names, described, in_memory
+from gplin.data.columns import (
+    Category,
+    Column,
+    Number,
+    Time,
+    as_time_column,
+    column_names,
+    described,
+    in_memory,
+)
 from .encoding import Encoding
 from .objects import holds_objects, is_flat, shape_of
 from .rows import Encoded, take
@@ -55,6 +64,14 @@ def _require_columns(X: pd.DataFrame, wanted: list[Any]) -> None:
             raise ValueError(f"X lacks the columns {missing}, which the fit had. Add them.")
 
 
+def _with_times_as_column(X: Any, uses: Uses | None) -> Any:
+    """Return bare times as a column, if the kernel wants numbers, and anything else as it is."""
+    if uses is None or (column := as_time_column(X)) is None:
+        return X
+    forms = [form for _, form in uses(column_names(column) or [None]) or ()]
+    return column if set(forms) - {"raw"} else X
+
+
 def _checked(name: Any, values: pd.Series[Any]) -> Column:
     """Describe a column. Text is encoded too, so that its faults are heard with the others'."""
     column = described(name, values)
@@ -88,6 +105,7 @@ class Schema:
     @classmethod
     def of(cls, X: Inputs, uses: Uses | None = None, sample_weight: Any = None) -> Self:
         """Describe some inputs, and learn to encode the columns that a kernel `uses`."""
+        X = _with_times_as_column(X, uses)
         names, time = column_names(X), Time.of(None, X) if isinstance(X, np.ndarray) else None
         schema = cls(columns=(time,) if time else tuple(map(Column, names or ())))
         if uses is None or (X := _as_table(schema.aligned(X))) is None:
@@ -131,15 +149,25 @@ class Schema:
     def _names(self) -> list[Any]:
         return [column.name for column in self.columns if column.name is not None]
 
+    def _with_own_time(self, X: Any) -> Any:
+        """Return bare times, whatever their name, as the fit's column if it had just that."""
+        timed = len(self.columns) == 1 and isinstance(self.columns[0], Time)
+        if not timed or (column := as_time_column(X)) is None:
+            return X
+        if self._names:
+            return pd.DataFrame(column).set_axis(self._names, axis=1)
+        return np.asarray(column)
+
     def matched(self, X: Any) -> Any:
         """Return a table's columns in the order of the fit, if it has them all by name."""
-        names, wanted = column_names(X), self._names
+        names, wanted = column_names(X := self._with_own_time(X)), self._names
         if names and wanted and names != wanted and set(wanted) <= set(names):
             X = X[wanted] if len(set(wanted)) == len(wanted) else X
         return X
 
     def aligned(self, X: Any, fifth: Any = 2) -> Any:
         """Return inputs in the terms of the fit. A gap takes the middle of that `fifth`."""
+        X = self._with_own_time(X)
         if isinstance(X, np.ndarray) and self.columns and not self._names:
             X = self.columns[0].counted(X) if isinstance(self.columns[0], Time) else X
         if self.encoding is None or (table := self._table(X)) is None:
@@ -254,7 +282,7 @@ def read_table(
 
     Lazy inputs are left in place and are not encoded, unless they must be read `whole`.
     """
-    X = X if is_lazy(X) and not whole else in_memory(X)
+    X = X if is_lazy(X) and not whole else _with_times_as_column(in_memory(X), uses)
     X = np.asarray(X) if whole and isinstance(X, np.memmap) else X
     schema = Schema.of(form := outline(X), None if is_lazy(X) else uses, sample_weight)
     inputs = read_inputs(X if is_lazy(X) else schema.aligned(X), read, client)

@@ -7,15 +7,19 @@ from __future__ import annotations
 
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Callable, Iterable
+from datetime import date, timedelta
+from functools import lru_cache
 from typing import Any, TypeVar
+from zoneinfo import ZoneInfo, available_timezones
 
 import numpy as np
 import pandas as pd
 
 # %% auto #0
 __all__ = ['Misread', 'refuse_first', 'all_or_faults', 'plain', 'as_text', 'is_filled', 'are_numbers', 'means_numbers',
-           'to_numbers', 'means_dates', 'day_comes_first', 'to_dates', 'means_durations', 'to_durations']
+           'to_numbers', 'zone_with', 'means_dates', 'day_comes_first', 'to_dates', 'means_durations', 'to_durations']
 
 # %% ../../nbs/data/04_text.ipynb #3e5d97e5
 _Result = TypeVar("_Result")
@@ -106,6 +110,58 @@ def to_numbers(cells: pd.Series[str], remedy: str, decimal: str | None = None) -
     refuse_first(cells, np.isinf(numbers), f", which is too large. {remedy}")
     return numbers
 
+# %% ../../nbs/data/04_text.ipynb #674e0bc1
+_YEAR = r"(?P<year>(?:1[5-9]|2[0-2])[0-9]{2})"
+_PERIODS = (
+    rf"^{_YEAR}[-/:._ ]?(?P<unit>[QHSMW])(?P<count>[0-9]{{1,2}})$",
+    rf"^(?P<unit>[QHSMW])(?P<count>[0-9]{{1,2}})[-/:._ ]{_YEAR}$",
+    rf"^(?P<count>[1-4])(?P<unit>[QH])[-/ ]?{_YEAR}$",
+)
+
+
+def _first_day(period: re.Match[str]) -> str:
+    year, unit, count = int(period["year"]), period["unit"].upper(), int(period["count"])
+    if unit != "W":
+        month = (count - 1) * {"M": 1, "Q": 3, "H": 6, "S": 6}[unit] + 1
+        return f"{year}-{month:02}-01" if 1 <= month <= 12 else period[0]
+    try:
+        return str(date.fromisocalendar(year, count, 1))
+    except ValueError:
+        return period[0]
+
+
+def _first_days(cells: pd.Series[str]) -> pd.Series[str]:
+    """Spell each quarter, half year, month or week as its first day, and leave other cells."""
+    for pattern in _PERIODS:
+        cells = cells.str.replace(pattern, _first_day, case=False, regex=True)
+    return cells
+
+# %% ../../nbs/data/04_text.ipynb #4ae16814
+@lru_cache(maxsize=32)
+def _zone_through(marks: tuple[tuple[pd.Timestamp, float], ...]) -> str:
+    """Return a zone that has each of these offsets, in seconds, at its instant."""
+
+    def offset(name: str, instant: pd.Timestamp) -> float:
+        local = instant.to_pydatetime(warn=False).astimezone(ZoneInfo(name))
+        return (local.utcoffset() or timedelta()).total_seconds()
+
+    later = pd.date_range(marks[-1][0], periods=105, freq="7D")
+    names = (name for name in sorted(available_timezones()) if "/" in name)
+    fitting = (name for name in names if all(offset(name, at) == own for at, own in marks))
+    futures = {name: tuple(offset(name, at) for at in later) for name in fitting}
+    votes = Counter(futures.values())
+    return max(futures, key=lambda name: votes[futures[name]], default="UTC")
+
+
+def zone_with(instants: pd.Series[Any], offsets: Any) -> str:
+    """Name a time zone that explains offsets which vary, given in seconds. Else return "UTC"."""
+    known = pd.Series(np.asarray(offsets, np.float64), pd.DatetimeIndex(instants))
+    known = known[known.notna() & known.index.notna()].sort_index()
+    if known.nunique() < 2:
+        return "UTC"
+    ends = known[(known.diff() != 0) | (known.diff(-1) != 0)]  # of each run of one offset
+    return _zone_through(tuple(zip(ends.index, ends, strict=True)))
+
 # %% ../../nbs/data/04_text.ipynb #bf36b6c7
 _CLOCK = r"(?:[ T,]+[0-9]{1,2}:.*)?"
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
@@ -120,6 +176,7 @@ _PLAIN = (
 
 
 def _are_dates(cells: pd.Series[str]) -> pd.Series[bool]:
+    cells = _first_days(cells)
     months = cells.str.fullmatch(r"[0-9]{4}-(?:0[1-9]|1[0-2])")  # or else seasons, as in 2012-13
     days = cells.str.fullmatch(rf"(?i)(?:{_YEAR_LAST}|{'|'.join(_PLAIN)}){_CLOCK}")
     return days | months if months[is_filled(cells)].all() else days
@@ -147,18 +204,22 @@ def day_comes_first(cells: pd.Series[str], known: bool | None = None) -> bool | 
 
 
 def to_dates(cells: pd.Series[str], remedy: str, day_first: bool | None = None) -> pd.Series[Any]:
-    """Return the dates, in UTC if any cell names its zone. `day_first` settles a doubt."""
+    """Return the dates, with a zone if any cell has an offset. `day_first` settles a doubt."""
     filled, year_last = is_filled(cells), cells.str.match(_YEAR_LAST)
     refuse_first(cells, filled & ~_are_dates(cells), f", where a date belongs. {remedy}")
     options: Any = {"format": "mixed", "utc": True, "errors": "coerce"}
-    dates = pd.to_datetime(cells.where(filled & ~year_last), **options).dt.as_unit("us")
+    dates = pd.to_datetime(_first_days(cells).where(filled & ~year_last), **options)
+    dates = dates.dt.as_unit("us")
     if year_last.any():
         order = bool(day_comes_first(cells, day_first))
         others = pd.to_datetime(cells.where(year_last), dayfirst=order, **options)
         dates = dates.where(~year_last, others.dt.as_unit("us"))
     refuse_first(cells, filled & dates.isna(), f", which is in no calendar. {remedy}")
-    zoned = cells.str.contains(r":[0-9.]+ ?(?:Z|UTC|[-+][0-9]{2}:?[0-9]{0,2})$").any()
-    return dates if zoned else dates.dt.tz_localize(None)
+    zones = cells.str.extract(r":[0-9.]+ ?(Z|UTC|([-+])([0-9]{2}):?([0-9]{0,2}))$")
+    if zones[0].isna().all():
+        return dates.dt.tz_localize(None)
+    hours, minutes = (pd.to_numeric(zones[1] + zones[k].str.zfill(1)) for k in (2, 3))
+    return dates.dt.tz_convert(zone_with(dates, 3600 * hours + 60 * minutes))
 
 # %% ../../nbs/data/04_text.ipynb #d5f86d67
 _DURATION = (

@@ -31,7 +31,7 @@ from .coordinates import Coordinates
 from .seasons import CALENDAR, ranked, spoken, typical_step, visible_harmonics
 
 # %% auto #0
-__all__ = ['Terms', 'Structure', 'Series', 'find_structure', 'term_labels']
+__all__ = ['Terms', 'Structure', 'Series', 'find_structure', 'with_day_and_week', 'term_labels']
 
 # %% ../../nbs/tuning/23_series.ipynb #8cc85dfb
 Terms = dict[Any, dict[str, Kernel]]
@@ -319,6 +319,26 @@ def find_structure(series: Series, seasonal_only: bool = False) -> Structure | N
     own = _with_panel(series, own) if series.panel else own
     for name in own.seasons:
         own = _with_more_harmonics(series, own, name, 48)
+    return own
+
+
+def with_day_and_week(series: Series) -> Structure:
+    """Return a quick fit that tries only the two seasons that a change of the clocks upsets."""
+    own = series.fitted(_plain(series))
+    for name in ("day", "week"):
+        if own.height == -np.inf or (period := CALENDAR[name]) not in _calendar(series):
+            break
+        solve = series.evidence.posterior(series.model(own.terms, own)).factor.solve
+        for score, season in ranked(series.t, series.y - own.mean, [period], 12, solve):
+            drift = Laplacian(lengthscale=50.0, variance=1.0, fixed=("variance",))
+            start = own._replace(terms=own.terms | _plain(series).terms, noise=series.first_noise)
+            start = start.changed(
+                name,
+                season=season.replace(fixed=("period",)),
+                drift=drift if name == "day" else None,
+            )
+            if score > -1 and (found := series.fitted(start)).height > own.height + 6:
+                own = found
     return own
 
 

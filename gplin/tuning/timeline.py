@@ -9,11 +9,13 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from ..core.arrays import Array, Inputs
 from ..data.chunks import seeded_rows
 from ..data.columns import Category, Time
 from ..data.rows import Encoded, take
+from ..data.strays import usual_range
 from ..data.table import Schema, Table
 from ..kernels.base import Kernel
 from ..kernels.dot_product import Linear
@@ -21,11 +23,11 @@ from ..numerics.neighbours import neighbourly_sample
 from ..numerics.periodogram import strong_periods
 from .scales import scales_of
 from .seasons import CALENDAR, ranked
-from .series import Series, find_structure, term_labels
+from .series import Series, find_structure, term_labels, with_day_and_week
 from .surrogate import best_regression
 
 # %% auto #0
-__all__ = ['time_feature', 'is_regular_series', 'without_undated', 'with_columns', 'Timeline', 'choose_series']
+__all__ = ['time_feature', 'is_regular_series', 'without_undated', 'with_columns', 'Timeline', 'choose_series', 'on_its_clock']
 
 # %% ../../nbs/tuning/24_timeline.ipynb #93e63cd7
 def _is_even(t: Array) -> bool:
@@ -54,7 +56,14 @@ def time_feature(X: Array, schema: Schema) -> int | None:
 
 def is_regular_series(X: Array, schema: Schema) -> bool:
     """Say whether each row has its own date, and these come at nearly even steps."""
-    return any(len(own) and _is_even(X[:, own[0]]) for own in _dated(schema))
+    columns = (own for own in schema.columns if isinstance(own, Time))
+    for column, own in zip(columns, _dated(schema), strict=True):
+        t = X[:, own[0]] if len(own) else np.zeros(0)
+        if column.wall_clock and len(distinct := np.unique(t)) > 0.9 * len(t):
+            t = distinct  # an hour comes twice when the clocks go back
+        if _is_even(t):
+            return True
+    return False
 
 
 def without_undated(table: Table) -> tuple[Table, Any] | None:
@@ -155,3 +164,61 @@ def choose_series(X: Array, y: Array, schema: Schema, at: int, rival: Kernel) ->
     return (
         Timeline(kernel, found.noise, found.mean, words) if best > height(theirs) + margin else None
     )
+
+# %% ../../nbs/tuning/24_timeline.ipynb #1e6d08f0
+def _near_changes(t: Array, shift: Array) -> Any:
+    """Return up to 3,000 rows around the changes of the clocks, without the repeated hours."""
+    order = np.argsort(t, kind="stable")
+    local = (t + shift)[order]
+    changes = t[order][1:][np.abs(np.diff(shift[order])) > 1e-4]
+    edges = np.r_[-np.inf, changes if len(changes) else t.max(), np.inf]
+    after = np.searchsorted(edges, t)
+    distance = np.minimum(edges[after] - t, t - edges[after - 1])
+    shown = np.maximum.accumulate(np.r_[-np.inf, local[:-1]])
+    fresh = order[(local > shown + 1e-9) | (np.diff(t[order], prepend=np.nan) == 0)]
+    rows = fresh[distance[fresh] <= max(28, np.sort(distance)[:1500].max())]
+    return rows[seeded_rows(len(rows), 3000)]
+
+
+def _follows_wall_clock(X: Array, local: Array, y: Array, schema: Schema, at: int) -> bool:
+    """Say whether y goes better with the `local` times than with those in UTC, which X has."""
+    shift = local[:, at] - X[:, at]
+    if len(np.unique(local[:, at])) < 8:
+        return False
+    rows, y = _near_changes(X[:, at], shift), y.clip(*usual_range(y))
+    if len(np.unique(local[rows, at])) < 8 or not np.ptp(y[rows]):
+        return False
+    if not (found := with_day_and_week(_series(local[rows], y[rows], schema, at))).seasons:
+        return False
+    gain = 0.0
+    if np.ptp(shift) > 1e-4:
+        gain = found.height - with_day_and_week(_series(X[rows], y[rows], schema, at)).height
+    return gain > (-3 if "week" in found.seasons else 3)
+
+
+def on_its_clock(table: Table, y: Any) -> Table:
+    """Return the table with its time counted on the wall clock, if each column of y follows it."""
+    schema, encoding = table.schema, table.schema.encoding
+    if encoding is None or not any(isinstance(own, Time) and own.zone for own in schema.columns):
+        return table
+    try:
+        Y = np.asarray(y, np.float64).reshape(len(table), -1)
+    except (TypeError, ValueError):  # reading the targets will say what is wrong with them
+        return table
+    dated, rows = without_undated(table) or (table, np.arange(len(table)))
+    if (at := time_feature(X := np.asarray(dated.X), dated.schema)) is None:
+        return table
+    column = schema.columns[encoding.owners[at]]
+    if not (isinstance(column, Time) and column.zone):
+        return table
+    wall, local = replace(column, wall_clock=True), np.array(table.X)
+    instants = pd.Series((local[:, at] * 864e8).round().astype(np.int64).astype("M8[us]"))
+    local[:, at] = wall.encode(column.localized(instants))[:, 0]
+    moved = X.copy()
+    moved[:, at] = local[rows, at]
+    for own in Y[rows].T:
+        seen = np.isfinite(own) & (dated.weights > 0)
+        if not _follows_wall_clock(X[seen], moved[seen], own[seen], dated.schema, at):
+            return table
+    columns = tuple(wall if own is column else own for own in schema.columns)
+    return replace(table, schema=replace(schema, columns=columns), X=local)
