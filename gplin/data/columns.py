@@ -219,7 +219,7 @@ class Time(Column):
         if "UTC" not in self.dtype:
             return times
         zone, first = self.zone if self.wall_clock else "UTC", np.ones(len(times), bool)
-        return times.dt.tz_localize(zone, ambiguous=first, nonexistent="shift_forward")
+        return pd.Series(times.dt.tz_localize(zone, ambiguous=first, nonexistent="shift_forward"))
 
     def counted(self, values: Any) -> Any:
         """Return a bare array of times in the fit's unit."""
@@ -237,7 +237,7 @@ def as_time_column(X: Any) -> Any:
     """Return a sequence of times as a table of one column, or None if X is anything else."""
     if isinstance(X, np.ndarray) and X.ndim == 1 and X.dtype.kind in "Mm":
         return X[:, None]
-    sequences = pd.Series | pd.Index | pd.api.extensions.ExtensionArray | np.ndarray | list | tuple
+    sequences = (pd.Series, pd.Index, pd.api.extensions.ExtensionArray, np.ndarray, list, tuple)
     if not (isinstance(X, sequences) and is_flat(X, unshaped=True) and len(X)):
         return None
     if isinstance(X, pd.MultiIndex) or not _is_label(next(iter(X))):

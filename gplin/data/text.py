@@ -155,7 +155,7 @@ def _zone_through(marks: tuple[tuple[pd.Timestamp, float], ...]) -> str:
 
 def zone_with(instants: pd.Series[Any], offsets: Any) -> str:
     """Name a time zone that explains offsets which vary, given in seconds. Else return "UTC"."""
-    known = pd.Series(np.asarray(offsets, np.float64), pd.DatetimeIndex(instants))
+    known: Any = pd.Series(np.asarray(offsets, np.float64), pd.DatetimeIndex(instants))
     known = known[known.notna() & known.index.notna()].sort_index()
     if known.nunique() < 2:
         return "UTC"
