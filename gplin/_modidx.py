@@ -3669,6 +3669,7 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                             'gplin/models/functionals.py'),
                                           'gplin.models.functionals.latents': ( 'models/functionals.html#latents',
                                                                                 'gplin/models/functionals.py')},
+            'gplin.models.glossary': {'gplin.models.glossary.documented': ('models/glossary.html#documented', 'gplin/models/glossary.py')},
             'gplin.models.gp': { 'gplin.models.gp.GaussianProcess': ('models/gp.html#gaussianprocess', 'gplin/models/gp.py'),
                                  'gplin.models.gp.GaussianProcess.__init__': ( 'models/gp.html#gaussianprocess.__init__',
                                                                                'gplin/models/gp.py'),

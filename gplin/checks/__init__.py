@@ -57,19 +57,41 @@ def examine(part: Any, X: Inputs | None = None) -> Findings:
 
 
 def check(part: Any, X: Inputs | None = None) -> list[str]:
-    """Test a part's contract, and return the names of the checks that it passed.
+    """Test that a kernel, a likelihood or another part keeps its promises.
+
+    Derivatives are compared with finite differences, and shortcuts with their definitions. Then the
+    part is fitted in small models, with each method that accepts it. That takes some seconds.
 
     Parameters
     ----------
-    part : part or str
+    part : Part or str
         Any instance, registered or not, or a name such as "rbf" or "inference:laplace".
-    X : inputs, optional
+    X : array, table or sequence, optional
         A few dozen examples, for a kernel that does not take plain rows of numbers.
+
+    Returns
+    -------
+    list of str
+        The names of the checks that it passed, which are all that apply to it.
 
     Raises
     ------
     PluginError
         With a line for each check that failed, saying what is wrong.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import gplin
+    >>> class Root(gplin.losses.Loss):
+    ...     def value(self, y, f):
+    ...         return np.sqrt(np.abs(y - f))
+    >>> try:
+    ...     gplin.check(Root())
+    ... except gplin.PluginError as error:
+    ...     print(str(error).partition(" in f")[0])
+    Root breaks its contract.
+      convexity: it is declared convex, but is not convex
     """
     if isinstance(part, str):
         (kind, name), *others = named(part)

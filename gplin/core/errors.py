@@ -5,17 +5,54 @@
 # %% auto #0
 __all__ = ['IncompatibleParts', 'PluginError', 'NumericalError', 'NotOffered', 'warn']
 
-# %% ../../nbs/core/00_errors.ipynb #f5559777
+# %% ../../nbs/core/00_errors.ipynb #064d2e38
 class IncompatibleParts(ValueError):
-    """The parts of a model cannot work together."""
+    """The parts of a model cannot work together.
+
+    It is a ValueError, raised before any work. Its message gives the reason, and what would work.
+
+    Examples
+    --------
+    >>> import gplin
+    >>> try:
+    ...     gplin.GPClassifier(inference="exact").fit([[0.0], [1.0]], ["no", "yes"])
+    ... except gplin.IncompatibleParts as error:
+    ...     print(str(error).partition(":")[0])
+    'exact' cannot work with Probit()
+    """
 
 
 class PluginError(ValueError):
-    """A registered part cannot be loaded, or two distributions claim its name."""
+    """A part cannot be loaded, two distributions claim its name, or it fails `gplin.check`.
+
+    It is a ValueError. Its message names the part, and says what is wrong.
+
+    Examples
+    --------
+    >>> import gplin
+    >>> try:
+    ...     gplin.register("rbf")(gplin.kernels.Matern)
+    ... except gplin.PluginError as error:
+    ...     print(error)
+    gplin already registers 'rbf'. Pick another name.
+    """
 
 
 class NumericalError(ValueError):
-    """A computation broke down at these hyperparameters."""
+    """A computation broke down at these hyperparameters.
+
+    It is a ValueError. A search for hyperparameters catches it and steps back, so a part of your
+    own should raise it where its arithmetic fails.
+
+    Examples
+    --------
+    >>> import gplin
+    >>> try:
+    ...     raise gplin.NumericalError("The series diverges. Use a longer lengthscale.")
+    ... except ValueError as error:
+    ...     print(error)
+    The series diverges. Use a longer lengthscale.
+    """
 
 # %% ../../nbs/core/00_errors.ipynb #d6bd71ab
 class NotOffered(str):

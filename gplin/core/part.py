@@ -26,23 +26,58 @@ __all__ = ['positive', 'real', 'inner', 'require', 'is_number', 'require_count',
 
 # %% ../../nbs/core/03_part.ipynb #09219bf3
 def positive(default: float | None, *, or_zero: bool = False, array: bool = False) -> Any:
-    """Declare a field that is positive, and that a GP learns on the log scale.
+    """Declare a field of a part that is positive, and that a GP learns on the log scale.
 
     Parameters
     ----------
     default : float or None
-        None leaves it to the part's `resolve` to take a value from the data.
-    or_zero : bool
+        The usual value. None leaves it to the part's `resolve` to take one from the data.
+    or_zero : bool, default False
         Also allow zero. A value of zero is held, not learned.
-    array : bool
+    array : bool, default False
         Also allow a one-dimensional array of values.
+
+    Returns
+    -------
+    dataclasses.Field
+        To be assigned to an annotated name in the body of a part's class.
+
+    Examples
+    --------
+    >>> import gplin
+    >>> class Spring(gplin.Part):
+    ...     stiffness: float = gplin.positive(1.0)
+    >>> Spring(stiffness=-2.0).validate()
+    Traceback (most recent call last):
+    ValueError: Spring: stiffness must be positive, not -2.0.
     """
     metadata = {"learned": "log", "or_zero": or_zero, "array": array}
     return dataclasses.field(default=default, metadata=metadata)
 
 
 def real(default: float | None, *, array: bool = False) -> Any:
-    """Declare a field of either sign that a GP learns as it is, in steps of about one."""
+    """Declare a field of either sign, that a GP learns as it is, in steps of about one.
+
+    Parameters
+    ----------
+    default : float or None
+        The usual value. None leaves it to the part's `resolve` to take one from the data.
+    array : bool, default False
+        Also allow a one-dimensional array of values.
+
+    Returns
+    -------
+    dataclasses.Field
+        To be assigned to an annotated name in the body of a part's class.
+
+    Examples
+    --------
+    >>> import gplin
+    >>> class Lever(gplin.Part):
+    ...     tilt: float = gplin.real(0.0)
+    >>> Lever(tilt=-0.5)
+    Lever(tilt=-0.5)
+    """
     return dataclasses.field(default=default, metadata={"learned": "linear", "array": array})
 
 
@@ -180,16 +215,28 @@ class _Fields(ABC):  # noqa: B024 - each kind of part adds its own abstract meth
 
 
 class Part(_Fields):
-    """The base of everything that can be registered.
+    """The base class of every kernel, loss, likelihood, solver and other part of a model.
 
-    Subclasses declare annotated fields, which become keyword-only arguments.
+    A subclass declares annotated fields, which become keyword-only arguments. It gets printing,
+    cloning and scikit-learn's `get_params` and `set_params` from them. A field that is declared by
+    `gplin.positive` or `gplin.real` is a hyperparameter, which a fit can learn.
 
     Parameters
     ----------
-    fixed : tuple of str
+    fixed : tuple of str, default ()
         The fields to hold at their values while the others are learned.
-    priors : dict or None
-        A distribution for any learned field of a GP, such as `scipy.stats.lognorm(1.0)`.
+    priors : dict or None, default None
+        A distribution for any learned field of a GP, by the field's name, such as
+        `{"lengthscale": scipy.stats.lognorm(1.0)}`.
+
+    Examples
+    --------
+    >>> import gplin
+    >>> class Spring(gplin.Part):
+    ...     stiffness: float = gplin.positive(1.0)
+    ...     coils: int = 12
+    >>> Spring(stiffness=2.5, fixed=("stiffness",)).replace(coils=3)
+    Spring(stiffness=2.5, coils=3, fixed=('stiffness',))
     """
 
     part_kind: ClassVar[str]

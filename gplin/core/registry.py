@@ -55,13 +55,24 @@ def _names(kind: str) -> list[str]:
 
 
 def parts(kind: str) -> list[str]:
-    """Return the registered names of one kind of part, without importing any of them.
+    """List the registered names of one kind of part, without importing any of them.
 
     Parameters
     ----------
     kind : str
         "kernels", "losses", "likelihoods", "inference", "solvers", "spaces", "backends" or
         "tuners". The losses include every likelihood.
+
+    Returns
+    -------
+    list of str
+        The names in alphabetical order, with those of installed plugins and of `register`.
+
+    Examples
+    --------
+    >>> import gplin
+    >>> "matern" in gplin.parts("kernels")
+    True
     """
     _scan.cache_clear()
     return _names(kind)
@@ -200,14 +211,29 @@ _Class = TypeVar("_Class", bound=type)
 
 
 def register(name: str) -> Callable[[_Class], _Class]:
-    """Return a class decorator that registers a part under a name, in this process alone.
+    """Give a part of your own a name, in this process alone.
+
+    Estimators then take the name as they take "rbf", and `gplin.save` can write the part.
+
+    Parameters
+    ----------
+    name : str
+        Any name but "auto" and those of installed parts. Using it again replaces the class.
+
+    Returns
+    -------
+    callable
+        A class decorator, which returns the class unchanged.
 
     Examples
     --------
+    >>> import gplin
     >>> @gplin.register("quartic")
     ... class Quartic(gplin.losses.Loss):
     ...     def value(self, y, f):
     ...         return (y - f) ** 4
+    >>> "quartic" in gplin.parts("losses")
+    True
     """
     if not isinstance(name, str) or name in ("", "auto"):
         raise ValueError('Give the part a name other than "auto", as in @gplin.register("mine").')

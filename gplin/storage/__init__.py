@@ -23,12 +23,19 @@ __all__ = ['save', 'load']
 def save(model: Any, path: str | os.PathLike[str]) -> None:
     """Write an estimator to one file, which is replaced in one step or not at all.
 
+    The file holds no code, and every later release opens it. It does hold training data: the
+    support vectors of a risk model, and the inputs and targets of a GP.
+
     Parameters
     ----------
     model : estimator
         One of gplin's estimators, whose parts are all registered.
     path : str or path
-        Used as it is. The usual suffix is ".gplin".
+        The file, whose name is used as it is. The usual suffix is ".gplin".
+
+    Returns
+    -------
+    None
 
     Raises
     ------
@@ -36,6 +43,16 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
         If the model holds an unregistered part, a bare callable or another foreign object.
     OSError
         If the path is read-only, or is not an ordinary file.
+
+    Examples
+    --------
+    >>> import os, tempfile
+    >>> import gplin
+    >>> model = gplin.MeanClassifier().fit([[0.0], [1.0]], ["no", "yes"])
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     gplin.save(model, os.path.join(folder, "model.gplin"))
+    ...     os.listdir(folder)
+    ['model.gplin']
     """
     if not isinstance(model, Model):
         raise ValueError(
@@ -47,7 +64,7 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
 
 
 def load(path: str | os.PathLike[str], *, max_bytes: float = 2**30) -> Any:
-    """Return the estimator that `save` wrote to a file.
+    """Open an estimator that `gplin.save` wrote. No code in the file is run.
 
     Loading a GP factorises its kernel matrix once, within its back end's memory limit.
 
@@ -55,13 +72,29 @@ def load(path: str | os.PathLike[str], *, max_bytes: float = 2**30) -> Any:
     ----------
     path : str or path
         The file.
-    max_bytes : int
+    max_bytes : int, default 2**30
         The most that its contents may take when unpacked, with its JSON counted 16 times.
+
+    Returns
+    -------
+    estimator
+        The model as it was saved, ready to predict if it was fitted.
 
     Raises
     ------
     ValueError
         If the file is damaged, foreign, too large or of a newer format, or needs a missing plugin.
+
+    Examples
+    --------
+    >>> import os, tempfile
+    >>> import gplin
+    >>> model = gplin.MeanClassifier().fit([[0.0], [1.0]], ["no", "yes"])
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     gplin.save(model, path := os.path.join(folder, "model.gplin"))
+    ...     again = gplin.load(path)
+    >>> again.predict([[0.9]]).tolist()
+    ['yes']
     """
     with Path(path).open("rb") as file:
         try:
