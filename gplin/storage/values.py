@@ -199,7 +199,7 @@ _PANDAS = {
     "interval": _attributes(pd.Interval, "left", "right", "closed"),
 }
 
-# %% ../../nbs/storage/01_values.ipynb #9f486253
+# %% ../../nbs/storage/01_values.ipynb #ec50725b
 def _split_graph(graph: Any) -> dict[str, Any]:
     form = {"directed": graph.is_directed(), "repeats": graph.is_multigraph()}
     return form | {"nodes": list(graph.nodes(data=True)), "edges": list(graph.edges(data=True))}
@@ -229,7 +229,7 @@ _DISTRIBUTION = Codec(
 )
 _CODECS = _PYTHON | _NUMPY | _PANDAS | {"networkx": _NETWORKX, "distribution": _DISTRIBUTION}
 
-
+# %% ../../nbs/storage/01_values.ipynb #9f486253
 class Writer:
     """Turns values into JSON, and collects their arrays by file name."""
 
