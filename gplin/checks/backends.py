@@ -25,7 +25,7 @@ def _spelt_out(gram: Any) -> Array:
 def _check_algebra(matrix: Any, width: int, iterates: bool = False) -> None:
     rng = np.random.default_rng(0)
     X, (W, r) = rng.normal(size=(12, width)), rng.uniform(0.5, 2, (2, 12))
-    W[:2], estimate = ((0, 0.1), 0.03) if iterates else ((0, -0.1), 0.0)
+    W[:2], estimate = ((1e-8, 0.1), 0.03) if iterates else ((0, -0.1), 0.0)
     kernel = assembled("kernels", "rbf").replace(lengthscale=0.8, variance=1.5)
     gram = matrix(kernel, X)
     K, factor = _spelt_out(gram), gram.factor(W)

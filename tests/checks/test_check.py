@@ -63,6 +63,16 @@ class WrongSlope(RBF):
         return -profile
 
 
+class WrongInputGradient(RBF):
+    def input_gradient(self, X, Z):
+        return -super().input_gradient(X, Z)
+
+
+class StopsEarly(gplin.backends.Iterative):
+    def gram(self, kernel, X):
+        return gplin.backends.Iterative(rank=self.rank, tol=0.5).gram(kernel, X)
+
+
 class NotByTheLog(Kernel):
     """Its gradient is right at the default, and nowhere else."""
 
@@ -219,6 +229,8 @@ FAULTS = {
     Lopsided: "not symmetric",
     Noisy: "depends on which other inputs",
     WrongSlope: "gradient by lengthscale.*disagrees with finite differences",
+    WrongInputGradient: "input_gradient by column 0 disagrees",
+    StopsEarly: "iteration: solve disagrees",
     NotByTheLog: "gradient by scale",
     WrongDiagonal: "diag disagrees",
     WrongFeatures: "features disagree",
