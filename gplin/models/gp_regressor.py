@@ -122,7 +122,7 @@ class GPRegressor(RegressorMixin, GaussianProcess):  # type: ignore[misc]
     estimators_ : list of GPRegressor
         With several target columns: a model for each. Every prediction then has a last axis for
         the column, and the `log_evidence_` of independent columns is their sum.
-    target_names_ : array of str
+    target_names_ : list of str
         The names of those columns, if y was a table.
     output_correlation_ : DataFrame
         With outputs="correlated": the learned correlation between the columns' functions.
