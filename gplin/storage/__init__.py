@@ -72,8 +72,9 @@ def load(path: str | os.PathLike[str], *, max_bytes: float = 2**30) -> Any:
     ----------
     path : str or path
         The file.
-    max_bytes : int, default 2**30
-        The most that its contents may take when unpacked, with its JSON counted 16 times.
+    max_bytes : int
+        The most that its contents may take when unpacked, with its JSON counted 16 times. The
+        default is one gibibyte.
 
     Returns
     -------
