@@ -42,7 +42,7 @@ def as_times(column: Time, numbers: Array) -> pd.Series[Any]:
     ticks, kind = (numbers, column.dtype) if column.name is None else (numbers * 864e8, kind)
     times = pd.Series(np.nan_to_num(ticks).round().astype(np.int64).astype(kind))
     times = times.mask(np.isnan(ticks))
-    return times.dt.tz_localize("UTC") if "UTC" in column.dtype else times
+    return column.localized(times)
 
 
 def from_times(column: Time, times: pd.Series[Any]) -> Array:
