@@ -63,44 +63,44 @@ class Gain:
             Z, self.weights, self.solve = latent.representer
             own = latent.kernel.read(self.inputs)
             self.solved = self.solve(finite_block(latent.kernel, Z := dense(Z), own))
-            self.centres = joined(Z, own)
+            self.centres, self.level = joined(Z, own), latent.level
 
     def _spread(self, var: Array, C: Array) -> tuple[Array, Array]:
         """Return the gain's sd, and its variance's derivative by the covariances C."""
-        u = (C - self.with_best)[:, 1:] @ self.planned.root.T
-        left = var + self.with_best[0] - 2 * C[:, 0] - np.vecdot(u, u)
-        return np.sqrt(np.maximum(left, 0) + self.floor), -2 * np.c_[
-            np.ones(len(u)), u @ self.planned.root
-        ]
+        left, by_C = var + self.with_best[0] - 2 * C[:, 0], np.full(C.shape, -2.0)
+        if C.shape[1] > 1:
+            u = (C - self.with_best)[:, 1:] @ self.planned.root.T
+            left -= np.vecdot(u, u)
+            by_C[:, 1:] *= u @ self.planned.root
+        return np.sqrt(np.maximum(left, 0) + self.floor), by_C
 
-    def _moments(self, X: Inputs) -> tuple[Array, Array, Array, Array]:
+    def _posterior(self, X: Inputs) -> tuple[Array, Array, Array, Array]:
         """Return f's mean, variance and covariance with `inputs` at X, and R k(Z, X)."""
         kernel, n = self.latent.kernel, len(self.weights)
         K = finite_block(kernel, X, self.centres)
         c, solved = K[:, :n], self.solve(K[:, :n].T).T
-        mean, var = self.latent.level + c @ self.weights, kernel.diag(X) - np.vecdot(c, solved)
+        mean, var = self.level + c @ self.weights, kernel.diag(X) - np.vecdot(c, solved)
         return mean, var, K[:, n:] - c @ self.solved, solved
 
-    def __call__(self, X: Inputs) -> Array:
-        """Return the ln expected improvement at each input."""
+    def moments(self, X: Inputs) -> tuple[Array, Array]:
+        """Return the gain's mean and standard deviation at each input."""
         f = self.latent
         if self.analytic:
-            mean, var, C, _ = self._moments(f.kernel.read(X))
+            mean, var, C, _ = self._posterior(f.kernel.read(X))
         else:
             mean, var, C = f.mean(X), f.variance(X), f.covariance(X, self.inputs)
-        return log_improvement(self.sign * mean - self.best, self._spread(var, C)[0])[0]
+        return self.sign * mean - self.best, self._spread(var, C)[0]
 
-    def with_gradient(self, X: Inputs) -> tuple[Array, Array]:
-        """Also return its derivative by each feature. This needs the `analytic` route."""
-        kernel = self.latent.kernel
-        mean, var, C, solved = self._moments(X := kernel.read(X))
+    def with_slopes(self, X: Inputs) -> tuple[Array, Array, Array, Array]:
+        """Also return the derivatives of both by each feature. This needs the `analytic` route."""
+        kernel, n = self.latent.kernel, len(self.weights)
+        mean, var, C, solved = self._posterior(X := kernel.read(X))
         sd, by_C = self._spread(var, C)
-        value, by_mean, by_sd = log_improvement(self.sign * mean - self.best, sd)
-        by_var = (by_sd / (2 * sd) * (sd**2 > 2 * self.floor))[:, None]
-        by_K = by_var * np.c_[-2 * solved - by_C @ self.solved.T, by_C]
-        by_K[:, : len(self.weights)] += self.sign * np.outer(by_mean, self.weights)
-        slopes = (by_K[:, None] @ kernel.input_gradient(X, self.centres))[:, 0]
-        return value, slopes + 2 * by_var * kernel.slope_moments(X)[0]
+        slopes = kernel.input_gradient(X, self.centres)
+        by_K = np.concatenate([-2 * solved - by_C @ self.solved.T, by_C], axis=1)
+        of_var = (by_K[:, None] @ slopes)[:, 0] + 2 * kernel.slope_moments(X)[0]
+        of_sd = of_var * ((sd**2 > 2 * self.floor) / (2 * sd))[:, None]
+        return self.sign * mean - self.best, sd, self.sign * self.weights @ slopes[:, :n], of_sd
 
 # %% ../../nbs/models/30_improvement.ipynb #4e46be45
 class Improvement:
@@ -116,20 +116,25 @@ class Improvement:
         total = np.logaddexp.reduce(each, axis=0)
         return total, np.exp(each - total)
 
+    def shares(self, X: Inputs) -> tuple[Array, Array]:
+        """Return its value at each input, and each setting's share of it there, a row a setting."""
+        mean, sd = np.stack([gain.moments(X) for gain in self.gains], axis=1)
+        return self._averaged(log_improvement(mean, sd)[0])
+
     def __call__(self, X: Inputs) -> Array:
-        """Return it at each input."""
-        return self._averaged(np.array([gain(X) for gain in self.gains]))[0]
+        """Return its value at each input."""
+        return self.shares(X)[0]
 
     def with_gradient(self, X: Inputs) -> tuple[Array, Array]:
         """Also return its derivative by each feature."""
-        values, slopes = zip(*(gain.with_gradient(X) for gain in self.gains), strict=True)
-        total, shares = self._averaged(np.array(values))
+        each = zip(*(gain.with_slopes(X) for gain in self.gains), strict=True)
+        mean, sd, of_mean, of_sd = map(np.array, each)
+        values, by_mean, by_sd = log_improvement(mean, sd)
+        total, shares = self._averaged(values)
+        slopes = by_mean[..., None] * of_mean + by_sd[..., None] * of_sd
         return total, np.einsum("sm,smd->md", shares, slopes)
 
-    def leading(self, count: int, X: Inputs | None = None) -> Improvement:
-        """Keep the heaviest settings, or those that add most at X, as a cheaper stand-in."""
-        shares = self.weights
-        if X is not None and len(shares) > count:
-            shares = self._averaged(np.array([gain(X) for gain in self.gains]))[1].sum(axis=1)
+    def leading(self, count: int, shares: Array) -> Improvement:
+        """Keep the settings that have the greatest shares, as a cheaper stand-in for all."""
         kept = np.argsort(-shares)[:count]
         return Improvement(self.weights[kept], [self.gains[at] for at in kept])

@@ -48,8 +48,18 @@ def _starts(points: Array, values: Array, count: int) -> Array:
     return np.array(chosen)
 
 # %% ../../nbs/models/32_suggest.ipynb #bc2e0533
-def _climbed(improvement: Improvement, box: Box, points: Array, free: Any, steps: int) -> Array:
-    """Return the points after a climb along the `free` coordinates."""
+def _climbed(
+    improvement: Improvement,
+    box: Box,
+    points: Array,
+    free: Any,
+    steps: int,
+    whole: Improvement | None = None,
+) -> Array:
+    """Return the points after a climb along the `free` coordinates.
+
+    If `improvement` stands in for a `whole`, it is tilted to have the whole's slope at the start.
+    """
     if not (ranges := [own for own, moves in zip(box.ranges, free, strict=True) if moves]):
         return points
     variables, (m, d) = [own.variable for own in ranges], (len(points), len(ranges))
@@ -60,21 +70,27 @@ def _climbed(improvement: Improvement, box: Box, points: Array, free: Any, steps
         copies = take(rows, np.arange(len(U)) % m)
         return box.frame.changed(copies, variables, np.clip(low + U * (high - low), low, high))
 
-    def downhill(flat: Array) -> tuple[float, Array]:
+    def downhill(flat: Array, under: Improvement) -> tuple[float, Array]:
         U = flat.reshape(m, d) / 10
-        if improvement.analytic:
-            values, slopes = improvement.with_gradient(inputs(U))
+        if under.analytic:
+            values, slopes = under.with_gradient(inputs(U))
             return -values.sum(), -(slopes[:, places] * (high - low)).ravel() / 10
         up, down = (np.clip(U + h * np.eye(d)[:, None], 0, 1) for h in (1e-5, -1e-5))
-        values = improvement(inputs(np.vstack([U, *up, *down]))).reshape(-1, m)
+        values = under(inputs(np.vstack([U, *up, *down]))).reshape(-1, m)
         slopes = (values[1 : d + 1] - values[d + 1 :]) / (up - down).sum(axis=2)
         return -values[0].sum(), -slopes.T.ravel() / 10
 
     start = 10 * points[:, free].ravel()  # the first step has length 1, a tenth of the box
+    tilt = downhill(start, whole)[1] - downhill(start, improvement)[1] if whole else 0 * start
+
+    def tilted(flat: Array) -> tuple[float, Array]:
+        depth, slope = downhill(flat, improvement)
+        return depth + tilt @ (flat - start), slope + tilt
+
     ends = 10 * np.tile(np.c_[box.low, box.high][free], (m, 1))
     options = {"maxfun": steps, "maxls": 10, "ftol": 1e-6}
     found = optimize.minimize(
-        downhill, start, jac=True, method="L-BFGS-B", bounds=ends, options=options
+        tilted, start, jac=True, method="L-BFGS-B", bounds=ends, options=options
     )
     points = points.copy()
     points[:, free] = found.x.reshape(m, d) / 10
@@ -84,53 +100,69 @@ def _climbed(improvement: Improvement, box: Box, points: Array, free: Any, steps
 def _best_point(improvement: Improvement, box: Box, candidates: Array, taken: Array) -> Array:
     """Return the point of highest improvement, other than those `taken` if there is any other."""
 
-    def values(points: Array, under: Improvement = improvement) -> Array:
+    def judged(points: Array, under: Improvement = improvement) -> tuple[Array, Array]:
         X, size = box.frame.read(box.table(points)), len(box.frame.rows)
-        found = np.hstack([under(take(X, rows)) for rows in row_blocks(len(X), size)])
-        return np.where((points[:, None] == taken).all(axis=2).any(axis=1), -np.inf, found)
+        pieces = (under.shares(take(X, rows)) for rows in row_blocks(len(X), 4 * size))
+        values, shares = map(np.hstack, zip(*pieces, strict=True))
+        return np.where((points[:, None] == taken).all(axis=2).any(axis=1), -np.inf, values), shares
 
-    starts = _starts(candidates, values(candidates, improvement.leading(8)), 6)
-    rough = improvement.leading(4, box.frame.read(box.table(starts)))
-    points = np.vstack([_climbed(rough, box, starts, box.slides, 30), starts])
-    best = points[values(points).argmax()]
-    steps = 6 if len(improvement.gains) > 4 else 20
+    def winner(points: Array) -> tuple[Array, Array]:
+        values, shares = judged(points)
+        return points[values.argmax()], shares[:, values.argmax()]
+
+    heaviest = improvement.leading(8, improvement.weights)
+    starts = _starts(candidates, judged(candidates, heaviest)[0], 6)
+    rough = improvement.leading(4, judged(starts)[1].sum(axis=1))
+    best, shares = winner(np.vstack([_climbed(rough, box, starts, box.slides, 20), starts]))
+    whole = improvement if len(improvement.gains) > 4 else None
     for _ in range(10):
-        climbed = _climbed(improvement, box, best[None], box.counts == 0, steps)
-        points = np.vstack([climbed, best])
-        best = points[values(points).argmax()]
-        points = np.array([best, *box.neighbours(best)])
-        if len(points) == 1 or not (winner := values(points).argmax()):
+        rough = improvement.leading(4, shares)
+        climbed = _climbed(rough, box, best[None], box.counts == 0, 20, whole)
+        best = last = winner(np.vstack([climbed, best]))[0]
+        if others := list(box.neighbours(best)):
+            best, shares = winner(np.array([best, *others]))
+        if np.array_equal(best, last):
             break
-        best = points[winner]
-    return np.asarray(best)
+    return best
 
 # %% ../../nbs/models/32_suggest.ipynb #12cf68e7
-def _finished(means: Array, span: float) -> bool:
-    return bool(np.sum(means > means[0] - 1e-4 * span) >= 10)
+def _bottom(means: Array, span: float, worst: float) -> int | None:
+    """Return where ten of the sorted means first agree, if that is the best or beats `worst`."""
+    agreeing = np.flatnonzero(means[:-9] - means[9:] < 1e-4 * span)
+    return next((int(at) for at in agreeing if not at or means[at] > worst), None)
 
 
-def _next_valley(mean: Callable[[Array], Array], box: Box, seen: Array, means: Array) -> Box | None:
-    """Return the box around the best input outside every finished valley. Higher is better."""
-    span, along = float(np.ptp(means)), np.arange(1, 8) / 8
+def _open_valley(
+    mean: Callable[[Array], Array], box: Box, seen: Array, means: Array
+) -> tuple[bool, Box | None]:
+    """Say whether a valley is finished, and give the box around the best input outside all such.
+
+    The inputs are sorted by their `means`, and higher is better.
+    """
+    span, along, finished = float(np.ptp(means)), np.arange(1, 8) / 8, False
+    halfway = means[0] - span / 2
     seen, means, radii = seen[:200], means[:200], np.full(len(seen[:200]), 0.25)
-    while len(seen) and _finished(means, span):
-        paths = box.nearest(seen + along[:, None, None] * (seen[0] - seen))
+    while (at := _bottom(means, span, halfway)) is not None:
+        paths = box.nearest(seen + along[:, None, None] * (seen[at] - seen))
         heights = mean(np.vstack(list(paths))).reshape(len(along), -1)
-        ridges = along[heights.argmin(axis=0)] * np.abs(seen - seen[0]).max(axis=1)
-        apart = heights.min(axis=0) < means - 0.01 * span
-        apart[0] = False
+        ridges = along[heights.argmin(axis=0)] * np.abs(seen - seen[at]).max(axis=1)
+        apart = heights.min(axis=0) < np.minimum(means, means[at]) - 0.01 * span
+        apart[at] = False
+        if at and not apart[0]:  # a mere ledge on the way to the best input
+            break
         seen, means, radii = seen[apart], means[apart], np.minimum(radii, ridges / 2)[apart]
-    return box.around(seen[0], radii[0]) if len(seen) else None
+        finished = True
+    return finished, box.around(seen[0], radii[0]) if len(seen) else None
 
 # %% ../../nbs/models/32_suggest.ipynb #e4632944
 def _focus(
     mean: Callable[[Array], Array], box: Box, seen: Array, means: Array, turn: int
 ) -> tuple[Box, float]:
     """Return where to search, and the least gain that counts."""
-    if not (turn % 8 and _finished(means, span := float(np.ptp(means)))):
+    finished, valley = _open_valley(mean, box, seen, means) if turn % 8 else (False, None)
+    if not finished:
         return box, 0.0
-    valley = _next_valley(mean, box, seen, means) if turn % 4 else None
-    return (box, 0.01 * span) if valley is None else (valley, 0.0)
+    return (valley, 0.0) if valley and turn % 4 else (box, 0.01 * float(np.ptp(means)))
 
 # %% ../../nbs/models/32_suggest.ipynb #bd7202ff
 def _tried(model: GaussianProcess, frame: Frame, sign: float) -> Inputs:

@@ -33,7 +33,7 @@ class Coordinates:
     def stack(self, values: Iterable[Any]) -> Array:
         """Join a value for each field into one vector."""
         pairs = zip(values, self.fields.values(), strict=True)
-        return np.concatenate([np.broadcast_to(v, np.shape(f.value)).ravel() for v, f in pairs])
+        return np.concatenate([np.full(np.shape(f.value), v).ravel() for v, f in pairs])
 
     def along(self, name: str) -> Array:
         """Return the direction in which one field moves, all its entries together."""
@@ -56,14 +56,15 @@ class Probe:
         self.space, self.X, self.kernel = space, X, kernel
         self._rows = take(X, np.arange(0, len(X), len(X) // 32 + 1))
 
-    def matrix(self, theta: Array) -> Array:
-        """Return the rows, or NaN where the kernel refuses these values."""
+    def matrix(self, theta: Array, rows: Inputs | None = None) -> Array:
+        """Return its own rows or some others, or NaN where the kernel refuses these values."""
+        rows = self._rows if rows is None else rows
         with np.errstate(all="ignore"):
             try:
                 (kernel := self.kernel(self.space.at(theta))).validate()
-                return kernel.matrix(self._rows, self.X)
+                return kernel.matrix(rows, self.X)
             except (ValueError, ArithmeticError):
-                return np.full((len(self._rows), len(self.X)), np.nan)
+                return np.full((len(rows), len(self.X)), np.nan)
 
     def _shape(self, theta: Array) -> Array:
         K = self.matrix(theta)

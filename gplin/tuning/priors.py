@@ -56,8 +56,8 @@ def given_prior(survey: Survey, theta: Array) -> tuple[float, Array]:
 # %% ../../nbs/tuning/04_priors.ipynb #d200b232
 def tied_prior(theta: Array) -> tuple[float, Array]:
     """Return the ln density of some logarithms about their own mean, and its gradient."""
-    apart, slack = theta - theta.mean(), max(0.25, 4 / len(theta)) ** 2
-    spread = np.mean(apart**2)
+    apart, slack = theta - theta.sum() / len(theta), max(0.25, 4 / len(theta)) ** 2
+    spread = apart @ apart / len(theta)
     return float(-len(theta) / 2 * np.log1p(spread / slack)), -apart / (slack + spread)
 
 
@@ -65,15 +65,14 @@ def full_prior(survey: Survey, theta: Array) -> tuple[float, Array]:
     """Return the ln density of theta under the user's priors and the defaults, and its gradient."""
     height, slope = given_prior(survey, theta)
     for name, field in survey.space.fields.items():
-        own = survey.space.places[name]
-        at = survey.leaders[(own.start <= survey.leaders) & (survey.leaders < own.stop)]
+        at = survey.leaders_of[name]
         if field.prior is not None:  # a density for the value, and theta may be its ln
             height, slope[at] = height + field.log * theta[at].sum(), slope[at] + field.log
             continue
         apart = theta[at] - survey.natural[at]
         scale: float | Array = 2.0 if name == survey.noise else 1.5
         if field.log and (d := len(apart)) > 1:
-            common = apart.mean(keepdims=True)
+            common = apart.sum(keepdims=True) / d
             tied, slope[at] = tied_prior(apart)
             height += tied
         else:

@@ -110,9 +110,7 @@ class _Scan:
 
     def fit(self, theta: Array) -> Regression:
         """Return the best regression with this shape of kernel."""
-        if not np.isfinite(self.probe.matrix(theta)).all():
-            return Regression(-np.inf)
-        K = first_kernel(self.space.at(theta)).matrix(self.probe.X, self.probe.X)
+        K = self.probe.matrix(theta, self.probe.X)
         scaled = self.labels or bool(self.scaling.any())
         return best_regression(K, self.Y, scaled, self.centred, self.noise)
 
@@ -197,6 +195,12 @@ class Survey:
     def leaders(self) -> Any:
         """The first coordinate of each tie."""
         return np.unique(self.ties, return_index=True)[1]
+
+    @cached_property
+    def leaders_of(self) -> dict[str, Any]:
+        """Those that belong to each field."""
+        owners = np.array(self.space.names)[self.leaders]
+        return {name: self.leaders[owners == name] for name in self.space.fields}
 
 
 def _grids(scan: _Scan, natural: Array, given: Array) -> tuple[Array, dict[str, list[Array]]]:

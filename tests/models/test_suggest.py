@@ -88,7 +88,7 @@ def test_a_batch_is_conditioned_on_its_earlier_members_and_has_the_right_gradien
     mean, C = model.predict_latent(np.vstack([X, planned, new]), return_cov=True)
     C -= C[:, 12:14] @ np.linalg.solve(C[12:14, 12:14], C[12:14])
     for analytic in (False, True):
-        gain = Gain(latents(model._fit)[0][1], -1, X, planned, analytic)
+        gain = Improvement([1], [Gain(latents(model._fit)[0][1], -1, X, planned, analytic)])
         assert np.allclose(np.exp(gain(new)), improvement(mean, C, 14)[14:], atol=1e-12)
     rises = [(gain(new + h) - gain(new - h)) / 2e-6 for h in 1e-6 * np.eye(2)]
     assert np.allclose(gain.with_gradient(new)[1].T, rises, 1e-5)
