@@ -51,19 +51,23 @@ class Gain:
     ) -> None:
         self.latent, self.sign, self.analytic = latent, sign, analytic
         known = seen if planned is None else joined(seen, planned)
-        best = int(np.argmax(values := sign * latent.mean(known)))
-        self.best = values[best] + margin
-        self.inputs = take(known, [best, *range(len(seen), len(known))])
-        C, self.planned = latent.covariance(self.inputs, self.inputs), Planned()
-        self.floor = 1e-14 * latent.kernel.diag(latent.kernel.read(self.inputs))[0] + 1e-300
-        for at in range(1, len(C)):
-            self.planned.add(C[at, 1:at], max(C[at, at], 0) + 100 * self.floor)
-        self.with_best = C[0]
         if analytic:
             Z, self.weights, self.solve = latent.representer
-            own = latent.kernel.read(self.inputs)
-            self.solved = self.solve(finite_block(latent.kernel, Z := dense(Z), own))
-            self.centres, self.level = joined(Z, own), latent.level
+            c = finite_block(latent.kernel, latent.kernel.read(known), Z := dense(Z))
+            self.level = latent.level
+        values = sign * (self.level + c @ self.weights if analytic else latent.mean(known))
+        rows = [int(values.argmax()), *range(len(seen), len(known))]
+        self.best, self.inputs = values[rows[0]] + margin, take(known, rows)
+        own = latent.kernel.read(self.inputs)
+        if analytic:
+            self.solved, self.centres = self.solve(c[rows].T), joined(Z, own)
+            C = finite_block(latent.kernel, own, own) - c[rows] @ self.solved
+        else:
+            C = latent.covariance(self.inputs, self.inputs)
+        self.with_best, self.planned = C[0], Planned()
+        self.floor = 1e-14 * latent.kernel.diag(own)[0] + 1e-300
+        for at in range(1, len(C)):
+            self.planned.add(C[at, 1:at], max(C[at, at], 0) + 100 * self.floor)
 
     def _spread(self, var: Array, C: Array) -> tuple[Array, Array]:
         """Return the gain's sd, and its variance's derivative by the covariances C."""

@@ -6,6 +6,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -235,8 +236,8 @@ def suggest(
     frame, sign, rng = model._frame(), -1.0 if minimize else 1.0, generator(random_state)
     box, (weights, each) = Box(frame, bounds), zip(*latents(model._fit), strict=True)
 
-    def mean(points: Array) -> Array:
-        f = model._fit.mixture.mean(frame.read(box.table(points)))
+    def mean(points: Array, under: Any = model._fit.mixture) -> Array:
+        f = under.mean(frame.read(box.table(points)))
         return np.asarray(sign * f.reshape(len(points), -1)[:, 0])
 
     tried = box.locate(frame.table(_tried(model, frame, sign)))
@@ -247,7 +248,7 @@ def suggest(
     var = model._fit.mixture.latent(frame.read(box.table(seen[:1])))[1]
     exact = inside.any() and var.flat[0] < (1e-3 * np.ptp(means)) ** 2
     for turn in len(model._best.latent) + np.arange(n):
-        part, margin = _focus(mean, box, seen, means, turn * exact)
+        part, margin = _focus(partial(mean, under=model._best), box, seen, means, turn * exact)
         if not (inside.any() or len(chosen)):  # the best guess is untried, so it is a gain itself
             margin = -float(np.ptp(means))
         leaders, pending = seen[part.holds(seen)][:50], chosen[part.holds(chosen)]

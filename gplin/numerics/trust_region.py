@@ -25,7 +25,7 @@ def _best_step(B: Array, slope: Array, radius: float) -> Array:
             return step
         ridge += (length / radius - 1) * length**2 / (step @ cho_solve(factor, step))
 
-# %% ../../nbs/numerics/05_trust_region.ipynb #c2a7c7aa
+# %% ../../nbs/numerics/05_trust_region.ipynb #f6b8260f
 def _updated(B: Array, step: Array, fall: Array, shrink: bool) -> Array:
     pushed = B @ step
     expected = step @ pushed
@@ -37,7 +37,7 @@ def _updated(B: Array, step: Array, fall: Array, shrink: bool) -> Array:
     rounding = 1e-13 * float(B.trace() + pushed @ pushed / expected)
     return B + rounding * np.eye(len(B))
 
-
+# %% ../../nbs/numerics/05_trust_region.ipynb #c2a7c7aa
 def ascend(
     visit: Callable[[Array], tuple[float, Array] | None],
     x: Array,

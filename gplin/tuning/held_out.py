@@ -66,7 +66,24 @@ def _total(new: Predictive, evidence: Evidence) -> float:
 
 
 class LeaveOneOut(_HeldOut):
-    """The setting under which each row is best predicted by all the others."""
+    """The setting under which each row is best predicted by all the others.
+
+    Parameters
+    ----------
+    fixed, priors : tuple of str, and dict or None
+        As for every `Part`. They have no effect here: give priors to the kernel or the likelihood.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import gplin
+    >>> x = np.linspace(0, 6, 20)[:, None]
+    >>> y = np.sin(x[:, 0]) + 0.1 * np.random.default_rng(0).normal(size=20)
+    >>> kernel = gplin.kernels.RBF(lengthscale=1.5, variance=1.0, fixed=("lengthscale", "variance"))
+    >>> model = gplin.GPRegressor(kernel, mean=0.0, tuner=gplin.tuning.LeaveOneOut()).fit(x, y)
+    >>> round(model.likelihood_.variance**0.5, 1)
+    0.1
+    """
 
     def log_density(self, search: Search, x: Array) -> float:
         """Read the densities from the cavities."""
@@ -74,7 +91,27 @@ class LeaveOneOut(_HeldOut):
 
 
 class CrossValidation(_HeldOut):
-    """The setting under which each of `folds` parts of the rows is best predicted by the rest."""
+    """The setting under which each of `folds` parts of the rows is best predicted by the rest.
+
+    Parameters
+    ----------
+    folds : int
+        The number of parts, at least 2.
+    fixed, priors : tuple of str, and dict or None
+        As for every `Part`. They have no effect here: give priors to the kernel or the likelihood.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import gplin
+    >>> x = np.linspace(0, 6, 20)[:, None]
+    >>> y = np.sin(x[:, 0]) + 0.1 * np.random.default_rng(0).normal(size=20)
+    >>> kernel = gplin.kernels.RBF(lengthscale=1.5, variance=1.0, fixed=("lengthscale", "variance"))
+    >>> tuner = gplin.tuning.CrossValidation(folds=3)
+    >>> model = gplin.GPRegressor(kernel, mean=0.0, tuner=tuner).fit(x, y)
+    >>> round(model.likelihood_.variance**0.5, 1)
+    0.1
+    """
 
     folds: int = 5
 
