@@ -67,10 +67,12 @@ def evidence_map(
     """Fit a GP at every point of a grid, and return a row for each method and point.
 
     A classifier's prior mean is zero. A regressor's, and any other free field such as the noise,
-    is learned at each point. The parameters that are not listed here are those of `compare`.
+    is learned at each point.
 
     Parameters
     ----------
+    X, y : data
+        A table or an array of features, and a real target or one of two classes for each row.
     ln_l, ln_sf : list of float, optional
         The natural logarithms of the kernel's lengthscale, and of the root of its variance. None
         gives seven values around those that the data suggest. Several lengthscales keep their
@@ -78,8 +80,21 @@ def evidence_map(
     kernel, likelihood : name or part
         The kernel needs those two fields. The likelihood None is the probit, or Gaussian noise.
     inference : name, part or list of those
+        The methods to map.
+    task : {"auto", "classification", "regression"}
+        "auto" decides from y, as `compare` does.
+    test : array of bool, optional
+        Marks the test rows. Without it, each point is cross-validated.
+    folds : int
+        The number of shuffled folds for that.
+    standardize : bool
+        Standardise the features on the training rows. The lengthscales are then in those units.
+    random_state : int, RandomState, Generator or None
+        The seed of the folds, and of a sampler.
     n_jobs : int, optional
         The number of joblib workers; -1 is one a core.
+    progress : bool
+        Show long work on standard error.
 
     Returns
     -------

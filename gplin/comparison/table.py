@@ -210,6 +210,8 @@ def compare(
 
     Parameters
     ----------
+    X, y : data
+        A table or an array of features, and a target for each row.
     kernels, likelihoods, inference, losses : name, part, list of those, or None
         None gives rbf with, for classification, the probit under laplace and ep, and the hinge
         and logistic losses; for regression, Gaussian noise, and the huber and
@@ -224,7 +226,9 @@ def compare(
         "auto" classifies if y has two values, is not numeric, or looks like the codes of a few
         classes. It says which it took if y is a few whole numbers. `attrs["task"]` has it too.
     test : array of bool, optional
-        Marks the test rows. Without it, the models are cross-validated in `folds` shuffled folds.
+        Marks the test rows. Without it, the models are cross-validated.
+    folds : int
+        The number of shuffled folds for that.
     standardize : bool
         Standardise the features on the training rows. Risk regressors also see a standardised
         y, so that C = 1 suits any units; their errors are reported in the original ones.

@@ -44,7 +44,7 @@ def independent_centres(kernel: Kernel, Z: Inputs) -> tuple[Inputs, Array]:
     kept = order[: max(rank, 1)] - 1
     return take(Z, kept), np.tril(L[:rank, :rank]) * sd[kept, None] if rank else np.eye(1)
 
-# %% ../../nbs/models/25_functionals.ipynb #2a79c1d6
+# %% ../../nbs/models/25_functionals.ipynb #04a97437
 _MOST_CENTRES = 2000
 
 
@@ -58,7 +58,7 @@ class _Output(Protocol):
 
     def tagged(self, X: Inputs) -> Any: ...
 
-
+# %% ../../nbs/models/25_functionals.ipynb #2a79c1d6
 @dataclass(frozen=True)
 class Latent:
     """The latent function at position `at` of a posterior that some back end gave."""

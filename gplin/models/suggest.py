@@ -223,10 +223,12 @@ def suggest(
 
     Examples
     --------
+    >>> import numpy as np
+    >>> import gplin
     >>> X = np.array([[0.0], [0.3], [0.5], [0.8], [1.0]])
-    >>> model = gplin.GPRegressor().fit(X, (X[:, 0] - 0.6) ** 2)
-    >>> gplin.suggest(model, [(0, 1)], n=2).shape
-    (2, 1)
+    >>> model = gplin.GPRegressor("rbf", tuner="maximum").fit(X, (X[:, 0] - 0.6) ** 2)
+    >>> gplin.suggest(model, [(0, 1)], random_state=0).round(1)
+    array([[0.6]])
     """
     _require_one_response(model)
     if not (is_number(n, 1, whole=True) and n <= 1000):

@@ -32,7 +32,27 @@ _TITLES = {
 
 
 def comparison_figure(table: pd.DataFrame) -> Figure:
-    """Return a figure with a panel of bars for each score in a table from `compare`."""
+    """Return a figure with a panel of bars for each score in a table from `compare`.
+
+    Parameters
+    ----------
+    table : DataFrame
+        What `gplin.compare` returned, or some of its rows and scores.
+
+    Returns
+    -------
+    Figure
+        A new one, which pyplot does not manage. Show it in a notebook, or call its `savefig`.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import gplin
+    >>> X = np.linspace(-1, 1, 20)[:, None]
+    >>> table = gplin.compare(X, X[:, 0] > 0, likelihoods=[], folds=2)
+    >>> len(gplin.plot.comparison_figure(table.drop(columns="seconds")).axes)
+    2
+    """
     scores = [name for name in _TITLES if name in table and table[name].notna().any()]
     figure = Figure(
         figsize=(2.6 + 1.9 * len(scores), 1.1 + 0.35 * len(table)), layout="constrained"
@@ -72,7 +92,33 @@ def evidence_map(
     method: str | None = None,
     ax: Axes | None = None,
 ) -> Axes:
-    """Draw one column of a table from `gplin.evidence_map`. Name the method, if it has several."""
+    """Draw one column of a table from `gplin.evidence_map`, as contours.
+
+    Parameters
+    ----------
+    table : DataFrame
+        What `gplin.evidence_map` returned.
+    score : {"log_evidence", "jensen_bound", "errors", "rmse", "bits"}
+        The column to draw.
+    method : str, optional
+        The inference method whose rows to draw. It is needed only if the table has several.
+    ax : Axes, optional
+        Where to draw.
+
+    Returns
+    -------
+    Axes
+        Those that were drawn on.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import gplin
+    >>> X, test = np.linspace(-1, 1, 20)[:, None], np.arange(20) % 3 == 0
+    >>> table = gplin.evidence_map(X, X[:, 0] > 0, ln_l=[0, 2], ln_sf=[0, 2], test=test)
+    >>> gplin.plot.evidence_map(table).get_title()
+    'ep: ln Z'
+    """
     if not {"method", "ln_l", "ln_sf", "converged"} <= set(column_names(table) or ()):
         raise ValueError("plot.evidence_map draws the table that gplin.evidence_map returns.")
     if score not in (scores := [name for name in _SCORES if name in table]):

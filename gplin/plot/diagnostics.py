@@ -72,6 +72,21 @@ def calibration(
         The model's name in the legend.
     ax : Axes, optional
         Where to draw. Pass the same axes again to compare models.
+
+    Returns
+    -------
+    Axes
+        Those that were drawn on.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import gplin
+    >>> x, noise = np.random.default_rng(0).normal(size=(2, 80, 1))
+    >>> y = (x + noise)[:, 0] > 0
+    >>> model = gplin.GPClassifier("rbf", optimize=False).fit(x[:30], y[:30])
+    >>> gplin.plot.calibration(model, x[30:], y[30:], bins=4).get_xlabel()
+    'stated probability'
     """
     if not is_number(bins, 1, whole=True):
         raise ValueError(f"bins must be a whole number from 1 up, not {bins!r}.")
@@ -106,6 +121,20 @@ def residuals(model: Any, *, ax: Axes | None = None) -> Axes:
         A fitted GP with one target column. For several, pass one of its `estimators_`.
     ax : Axes, optional
         Where to draw.
+
+    Returns
+    -------
+    Axes
+        Those that were drawn on.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import gplin
+    >>> x, noise = np.random.default_rng(0).normal(size=(2, 30))
+    >>> model = gplin.GPRegressor("rbf", optimize=False).fit(x[:, None], x + 0.3 * noise)
+    >>> gplin.plot.residuals(model).get_ylabel()
+    'quantile residual'
     """
     model = model[-1] if isinstance(model, Pipeline) else model
     if not isinstance(model, GaussianProcess) or "estimators" in model._fit.results:
@@ -154,6 +183,20 @@ def convergence(
         What it was fitted with.
     ax : Axes, optional
         Where to draw. Pass the same axes again to compare methods.
+
+    Returns
+    -------
+    Axes
+        Those that were drawn on.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import gplin
+    >>> x = np.linspace(-1, 1, 20)[:, None]
+    >>> model = gplin.GPClassifier("rbf", inference="laplace", optimize=False).fit(x, x[:, 0] > 0)
+    >>> gplin.plot.convergence(model, x, x[:, 0] > 0).get_ylabel()
+    'residual'
     """
     model, inputs = opened(model, X)
     X = inputs(X)

@@ -97,6 +97,8 @@ class Average(Tuner):
         The most settings to keep. 1 keeps the mode alone, with intervals from its curvature.
     n_trials : int or None
         How many to weigh. None is 192 for exact inference, and 64 for the costlier methods.
+    fixed, priors : tuple of str, and dict or None
+        As for every `Part`. They have no effect here: give priors to the kernel or the likelihood.
 
     Examples
     --------

@@ -27,7 +27,21 @@ __all__ = ['Search', 'Tuning', 'Tuner']
 class Search:
     """The hyperparameters of a GP as a vector x, in which a step of 1 is a sensible one.
 
-    Each objective returns its value and its gradient by x.
+    Each objective returns its value and its gradient by x. An estimator makes the search, and
+    hands it to its tuner.
+
+    Parameters
+    ----------
+    evidence : Evidence
+        The data and the inference method, which give ln Z for any model.
+    survey : Survey
+        The free fields, their scales, and the points to start from.
+    n_restarts : int
+        How many random starts to add.
+    rng : RandomState
+        The source of those.
+    rough : bool
+        Whether to stop early, as suits a search on a sample or on very many rows.
 
     Attributes
     ----------
@@ -145,9 +159,6 @@ class Search:
 @dataclass(frozen=True)
 class Tuning:
     """Settings of the hyperparameters, a row each and the best first, with weights that sum to 1.
-
-    `notes` are what the user should be warned of, in whole sentences. `intervals` has two rows:
-    the ends of a 95% interval for each coordinate, if the tuner knows them.
 
     Parameters
     ----------

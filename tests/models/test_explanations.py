@@ -173,6 +173,22 @@ def test_the_spread_of_averaged_slopes_is_that_of_samples(kernel):
     assert np.allclose(quotients.std(axis=1), sd[:, 0], rtol=0.03)
 
 
+def test_the_spread_of_a_barely_smooth_sums_slope_in_a_state_space():
+    """Differences of the covariance fall short in proportion to their step."""
+    x, at = np.random.default_rng(0).uniform(0, 10, (200, 1)), np.array([[3.3], [7.1]])
+    kernel = Matern(nu=1.5, lengthscale=1.0, variance=1.0) + Linear(variance=2.0, origin=0.0)
+    noise = gplin.likelihoods.Gaussian(variance=1e-3)
+    model = gplin.GPRegressor(kernel, noise, backend="state_space", optimize=False)
+    sd = model.fit(x, np.sin(x[:, 0])).predict_gradient(at, True)[1][:, 0]
+    c = -3 * (at - x.T) * np.exp(-np.sqrt(3) * np.abs(at - x.T)) + 2 * x.T
+    learned = np.vecdot(c, np.linalg.solve(kernel(x) + 1e-3 * np.eye(200), c.T).T)
+    assert np.allclose(sd**2, 3 + 2 - learned, 1e-7)
+    for h in (1e-2, 1e-3):
+        C = model.predict_latent(np.vstack([at + h, at - h]), return_cov=True)[1]
+        quotient = np.sqrt(C.diagonal()[:2] + C.diagonal()[2:] - 2 * C.diagonal(2)) / (2 * h)
+        assert np.all((2 * h < 1 - quotient / sd) & (1 - quotient / sd < 15 * h))
+
+
 @pytest.mark.parametrize(("unit", "origin"), [(1e-9, 0), (1e7, 0), (60.0, 1.7e9)])
 def test_differences_find_their_step_in_any_units(unit, origin):
     X, y = curve(20)

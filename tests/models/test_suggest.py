@@ -107,6 +107,22 @@ def test_a_finished_valley_is_left_for_another_unless_there_is_noise(noise):
     assert 0.6 < found < 0.75 if noise < 0.1 else found < 0.5
 
 
+@pytest.mark.parametrize(("count", "inside"), [(0, False), (10, True)])
+def test_a_finished_valley_stays_closed_when_another_overtakes_it(count, inside):
+    """Plain expected improvement prefers the gap that lies beside the first valley."""
+    x = np.r_[0.3 + 1e-4 * np.arange(count), 0.3, 0.4, 0.5, 0.6, 0.7, 0.73, 0.76, 0.8, 0.9, 1, 0.55]
+    y = -np.exp(-(((x[:, None] - [0.3, 0.75]) / 0.12) ** 2)) @ [1, 1.05]
+    model = fixed(RBF(lengthscale=0.07, variance=1.0), x[:, None], y, 1e-12, mean=0.0)
+    assert (0.6 < gplin.suggest(model, [(0, 1)], random_state=0)[0, 0] < 0.9) == inside
+
+
+def test_a_plateau_is_no_finished_valley():
+    x = np.r_[np.linspace(0.4, 0.7, 13), 0.8, 0.85, 0.9, 1][:, None]
+    y = np.r_[np.zeros(13), -0.5, -1, -0.5, 0]
+    model = fixed(RBF(lengthscale=0.04, variance=1.0), x, y, 1e-12, mean=0.0)
+    assert gplin.suggest(model, [(0, 1)], random_state=0)[0, 0] < 0.4
+
+
 def experiments(n=14):
     rng = np.random.default_rng(0)
     table = pd.DataFrame(
