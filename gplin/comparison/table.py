@@ -257,7 +257,7 @@ def compare(
     >>> import gplin
     >>> X = np.linspace(-1, 1, 40)[:, None]
     >>> y = np.abs(X[:, 0]) < 0.5
-    >>> table = gplin.compare(X, y, kernels=["rbf", "linear"], likelihoods=[], losses="hinge")
+    >>> table = gplin.compare(X, y, kernels=["rbf", "linear"], likelihoods=[], losses="logistic")
     >>> table.loc[table.errors.idxmin(), "kernel"]
     'rbf'
     """

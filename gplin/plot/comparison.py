@@ -49,7 +49,7 @@ def comparison_figure(table: pd.DataFrame) -> Figure:
     >>> import numpy as np
     >>> import gplin
     >>> X = np.linspace(-1, 1, 20)[:, None]
-    >>> table = gplin.compare(X, X[:, 0] > 0, likelihoods=[], folds=2)
+    >>> table = gplin.compare(X, X[:, 0] > 0, likelihoods=[], losses="logistic", folds=2)
     >>> len(gplin.plot.comparison_figure(table.drop(columns="seconds")).axes)
     2
     """

@@ -162,7 +162,7 @@ def decision_surface(
     --------
     >>> import gplin
     >>> X, y = [[0, 0], [0, 1], [1, 0], [1, 1]], ["even", "odd", "odd", "even"]
-    >>> model = gplin.RiskClassifier("rbf", C=10.0).fit(X, y)
+    >>> model = gplin.RiskClassifier("rbf", "logistic", C=10.0).fit(X, y)
     >>> gplin.plot.decision_surface(model, X, y).get_legend_handles_labels()[1]
     ['even', 'odd']
     """
