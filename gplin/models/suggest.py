@@ -86,7 +86,7 @@ def _climbed(
 
     def tilted(flat: Array) -> tuple[float, Array]:
         depth, slope = downhill(flat, improvement)
-        return depth + tilt @ (flat - start), slope + tilt
+        return depth + float(tilt @ (flat - start)), slope + tilt
 
     ends = 10 * np.tile(np.c_[box.low, box.high][free], (m, 1))
     options = {"maxfun": steps, "maxls": 10, "ftol": 1e-6}
