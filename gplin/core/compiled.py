@@ -17,8 +17,10 @@ from typing import Any, TypeVar, cast
 from joblib import cpu_count
 from threadpoolctl import ThreadpoolController
 
+from .progress import announce
+
 # %% auto #0
-__all__ = ['compiled', 'inlined', 'allowed_threads', 'in_parallel']
+__all__ = ['compiled', 'in_place', 'inlined', 'allowed_threads', 'in_parallel']
 
 # %% ../../nbs/core/06_compiled.ipynb #b93cf0c4
 _Function = TypeVar("_Function", bound=Callable[..., Any])
@@ -29,6 +31,11 @@ def _disk_cache(function: Callable[..., Any]) -> Any:
     from numba.core import caching
 
     class Forgiving(caching.FunctionCache):  # type: ignore[misc]
+        def load_overload(self, *arguments: Any) -> Any:
+            if (found := super().load_overload(*arguments)) is None:
+                announce("gplin is compiling its inner loops. This takes a few seconds, only once.")
+            return found
+
         @contextmanager
         def _guard_against_spurious_io_errors(self) -> Iterator[None]:
             try:
@@ -71,9 +78,16 @@ def compiled(function: _Function) -> _Function:
     return cast(_Function, _Compiled(function))
 
 
+def in_place(function: _Function) -> _Function:
+    """Do the same, and sooner, for a function that makes no array and so counts no references."""
+    return cast(_Function, _Compiled(function, _nrt=False))
+
+
 def inlined(function: _Function) -> _Function:
     """Compile a function into each compiled one that calls it. It must make no new array."""
-    return cast(_Function, _Compiled(function, forceinline=True, no_cpython_wrapper=True))
+    return cast(
+        _Function, _Compiled(function, forceinline=True, no_cpython_wrapper=True, _nrt=False)
+    )
 
 # %% ../../nbs/core/06_compiled.ipynb #051fcd19
 @cache

@@ -44,8 +44,7 @@ def _reasons(methods: dict[str, Any], others: tuple[Any, ...]) -> dict[str, str 
     return reasons
 
 
-def _willing(kind: str, others: tuple[Any, ...]) -> dict[str, Any]:
-    methods = available(kind)
+def _willing(methods: dict[str, Any], others: tuple[Any, ...]) -> dict[str, Any]:
     return {name: methods[name] for name, why in _reasons(methods, others).items() if why is None}
 
 
@@ -61,16 +60,18 @@ def is_auto(setting: object) -> bool:
 def choose(kind: str, spec: Any, *others: Any) -> Any:
     """Return the method that `spec` names, or the best one for "auto", if it accepts the others."""
     if isinstance(spec, str) and spec == "auto":
-        willing = _willing(kind, others)
-        if willing:
+        methods = available(kind)
+        if kind == "backends":  # their order is known beforehand, so the rest need not be asked
+            for name in sorted(methods, key=lambda name: -methods[name].priority):
+                if _reasons({name: methods[name]}, others)[name] is None:
+                    return methods[name]
+        elif willing := _willing(methods, others):
             return max(willing.values(), key=lambda method: _preference(method, others))
-        reasons = (
-            f"{name}: {reason}" for name, reason in _reasons(available(kind), others).items()
-        )
+        reasons = (f"{name}: {reason}" for name, reason in _reasons(methods, others).items())
         raise IncompatibleParts(f"No method can work with {others[0]!r}. {'; '.join(reasons)}.")
     method = assembled(kind, spec)
     if (reason := refusal(method, *others)) is not None:
-        names = ", ".join(map(repr, _willing(kind, others)))
+        names = ", ".join(map(repr, _willing(available(kind), others)))
         advice = f"These would work: {names}." if names else "No other method would either."
         raise IncompatibleParts(
             f"{name_of(method)!r} cannot work with {others[0]!r}: {reason}. {advice}"

@@ -14,12 +14,13 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass
+from functools import cache
 from typing import Any, TextIO
 
 from tqdm import tqdm
 
 # %% auto #0
-__all__ = ['Progress', 'report', 'stage', 'progress']
+__all__ = ['Progress', 'report', 'stage', 'announce', 'progress']
 
 # %% ../../nbs/core/09_progress.ipynb #0f1070d7
 @dataclass
@@ -30,6 +31,7 @@ class Progress:
     total: int | None = None
     count: int = 0
     status: str = ""
+    shown: bool = True
 
 
 _outermost: ContextVar[Progress | None] = ContextVar("progress", default=None)
@@ -64,6 +66,18 @@ def _is_watched() -> bool:
     )
 
 
+@cache
+def _say_once(message: str) -> None:
+    with suppress(OSError, ValueError):
+        tqdm.write(message, file=sys.stderr)
+
+
+def announce(message: str) -> None:
+    """Explain a wait to whoever is watching some work, once in a process."""
+    if (work := _outermost.get()) and work.shown and _is_watched():
+        _say_once(message)
+
+
 def _draw(work: Progress, stream: TextIO, done: threading.Event) -> None:
     if done.wait(_DELAY):
         return
@@ -86,7 +100,7 @@ def _draw(work: Progress, stream: TextIO, done: threading.Event) -> None:
 @contextmanager
 def progress(title: str, total: int | None = None, show: bool = True) -> Iterator[Progress]:
     """Follow some work. Without `show`, the work inside it is silent too."""
-    work, outer, done = Progress(title, total), _outermost.get(), threading.Event()
+    work, outer, done = Progress(title, total, shown=show), _outermost.get(), threading.Event()
     painter = threading.Thread(target=_draw, args=(work, sys.stderr, done), daemon=True)
     if drawn := show and outer is None and _is_watched():
         painter.start()

@@ -43,7 +43,8 @@ def _members(kind: str) -> tuple[str, ...]:
 
 
 def _installed(kind: str) -> list[EntryPoint]:
-    return [point for member in _members(kind) for point in _scan(tuple(sys.path))[member]]
+    points = _scan(tuple(sys.path))
+    return [point for member in _members(kind) for point in points[member]]
 
 
 def _local(kind: str) -> dict[str, type]:
@@ -110,18 +111,27 @@ def _unknown(kind: str, name: str) -> ValueError:
     )
 
 
+def _loaded(point: EntryPoint) -> Any:
+    """Return what an entry point names, at once if its module has been imported."""
+    module, _, name = point.value.partition(":")
+    found = vars(sys.modules[module]).get(name) if sys.modules.get(module) else None
+    return point.load() if found is None else found
+
+
 def lookup(kind: str, name: str) -> Any:
     """Return the class registered under a name, importing it if need be."""
-    if name in _local(kind):
-        return _local(kind)[name]
-    if not is_registered(kind, name):
-        raise _unknown(kind, name)
-    point, *rivals = (point for point in _installed(kind) if point.name == name)
+    if name in (local := _local(kind)):
+        return local[name]
+    if not (points := [point for point in _installed(kind) if point.name == name]):
+        if not is_registered(kind, name):
+            raise _unknown(kind, name)
+        return lookup(kind, name)
+    point, *rivals = points
     if rivals:
         owners = " and ".join(sorted(map(_owner, [point, *rivals])))
         raise PluginError(f"{owners} each register {name!r}. Uninstall one, or pass an instance.")
     try:
-        cls = point.load()
+        cls = _loaded(point)
     except (Exception, SystemExit) as error:
         raise PluginError(
             f"{_origin(point)} failed to import: {error!r}. Repair or uninstall that distribution."

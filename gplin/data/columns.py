@@ -54,7 +54,7 @@ def _as_series(column: nw.Series[Any]) -> pd.Series[Any]:
 
 def in_memory(X: Any) -> Any:
     """Return any library's table or column as pandas', and compute whatever is lazy."""
-    if type(X) is np.ndarray or isinstance(X := computed(X), pd.DataFrame | pd.Series):
+    if X is None or type(X) is np.ndarray or isinstance(X := computed(X), pd.DataFrame | pd.Series):
         return X
     table = nw.from_native(X, pass_through=True, allow_series=True)
     table = table.collect() if isinstance(table, nw.LazyFrame) else table

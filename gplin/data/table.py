@@ -234,7 +234,8 @@ class Schema:
             validate_data(estimator, X, skip_check_array=True, reset=False)
         if (named and not len(X)) or not len(inputs := read(self.aligned(X))):
             raise ValueError("X has no rows. Give at least one example.")
-        if not (named or is_flat(inputs)):
+        plain = type(X) is np.ndarray and X.shape[1:] == (self.width,) and not self.columns
+        if not (named or plain or is_flat(inputs)):
             validate_data(estimator, X, skip_check_array=True, reset=False)
         return inputs
 
@@ -298,7 +299,9 @@ def read_table(
     inputs = read_inputs(X if is_lazy(X) else schema.aligned(X), read, client)
     if not (n := len(inputs)):
         raise ValueError("X has no rows. Give at least one training example.")
-    if column_names(form) or not is_flat(X if is_lazy(X) else inputs):
+    if type(form) is np.ndarray and form.ndim == 2 and not is_flat(X if is_lazy(X) else inputs):
+        schema = replace(schema, width=form.shape[1])
+    elif column_names(form) or not is_flat(X if is_lazy(X) else inputs):
         validate_data(seen := BaseEstimator(), form, skip_check_array=True)
         schema = replace(schema, width=vars(seen).get("n_features_in_"))
     return Table(schema, inputs, np.zeros(n), np.ones(n))

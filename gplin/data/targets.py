@@ -28,7 +28,8 @@ def read_column(y: Any, n: int) -> Any:
         raise ValueError("This estimator requires y to be passed, but the target y is None.")
     if isinstance(y, list) and any(isinstance(label, str) for label in y):
         _require_present(np.array(y, dtype=object))  # NumPy would spell a NaN among strings "nan"
-    y = column_or_1d(y, warn=True)
+    if not (type(y) is np.ndarray and y.ndim == 1 and y.dtype.kind in "biuf"):
+        y = column_or_1d(y, warn=True)
     if len(y) != n:
         raise ValueError(f"X has {n} rows and y has {len(y)}. Give one target for each row.")
     _require_present(y)
@@ -57,7 +58,8 @@ def read_numbers(y: Any, n: int) -> Array:
 def read_labels(y: Any, n: int) -> tuple[Any, Any]:
     """Return the sorted classes, and each row's position among them."""
     y = read_column(y, n)
-    check_classification_targets(y)
+    if not (y.dtype.kind in "biuf" and np.all((y == 0) | (y == 1) | (y == -1))):
+        check_classification_targets(y)  # which takes as long as a small fit
     classes, codes = np.unique(y, return_inverse=True)
     if len(classes) < 2:
         raise ValueError(f"y has only one class, {classes.tolist()[0]!r}. A classifier needs two.")

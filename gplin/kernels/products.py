@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from ..core.arrays import Array
-from ..core.compiled import compiled, in_parallel, inlined
+from ..core.compiled import in_parallel, in_place, inlined
 from ..core.lanes import BYTES, add_to, larger, load, root, spread, store, total
 from .exponential import power_of_two, series_for
 
@@ -43,7 +43,7 @@ def _entries(A: Array, i: int, B: Array, strip: int, form: Any) -> Any:
     return k * (1 + s * (linear + square * s)) if rooted else k
 
 
-@compiled
+@in_place
 def _fill(A: Array, B: Array, form: Any, variance: float, K: Array, first: int, last: int) -> None:
     n = K.shape[1]
     for start in range(first, last, 8):
@@ -60,7 +60,7 @@ def radial_matrix(X: Array, Z: Array, nu: float, variance: float) -> Array:
     return K
 
 # %% ../../nbs/kernels/27_products.ipynb #38bbe5ef
-@compiled
+@in_place
 def _lower_half(A: Array, V: Array, form: Any, out: Array, share: int) -> None:
     """Add the part of K V from every eighth strip of A, with itself and the rows before it."""
     n = V.shape[1]

@@ -153,11 +153,22 @@ class Radial(Kernel):
 
     def matrix(self, X: Array, Z: Array) -> Array:
         """Return the kernel between the rows of X and of Z."""
+        if self._is_one_row(X, Z):
+            gaps = (Z - X) / np.asarray(self.lengthscale)
+            return amplitude(self) * self.profile(np.einsum("jk,jk->j", gaps, gaps)[None])
         A, B = self._scaled(X, Z)
         M = self._map(A.shape[1])
-        return amplitude(self) * self.profile(
-            squared_distances(mapped_rows(A, M), mapped_rows(B, M))
-        )
+        return self._of_points(mapped_rows(A, M), mapped_rows(B, M))
+
+    def _is_one_row(self, X: Any, Z: Any) -> bool:
+        """Say whether plain differences will do. For one row they are the quickest way."""
+        if not (type(X) is type(Z) is np.ndarray and len(X) == 1 and self.metric is None):
+            return False
+        fits = self.lengthscale is not None and np.shape(self.lengthscale) in [(), Z.shape[1:]]
+        return fits and X.shape[1:] == Z.shape[1:] and X.dtype == np.float64 and Z.size < 2**16
+
+    def _of_points(self, A: Any, B: Any) -> Array:
+        return amplitude(self) * self.profile(squared_distances(A, B))
 
     def diag(self, X: Array) -> Array:
         """Return the kernel at distance zero, once a row."""
@@ -247,7 +258,7 @@ class Radial(Kernel):
 
     def __init_subclass__(cls) -> None:
         """Drop an inherited slope when a subclass changes the profile."""
-        drop_shortcuts(cls, Radial, "profile", "slope")
+        drop_shortcuts(cls, Radial, "profile", "slope", "_of_points")
         super().__init_subclass__()
 
     def _scaled(self, X: Any, Z: Any) -> tuple[Any, Any]:

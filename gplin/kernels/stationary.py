@@ -14,7 +14,7 @@ from ..core.part import require
 from .base import amplitude
 from .blocks import Blocks
 from .modes import Modes
-from .products import radial_product
+from .products import radial_matrix, radial_product
 from .radial import Radial
 from .tiles import Tiles
 from ..numerics.exponential_sum import gaussian_waves
@@ -33,6 +33,12 @@ def _matern_modes(kernel: Radial, nu: float, X: Array) -> list[Modes]:
     rate = np.sqrt(2 * nu) * _rate(kernel)
     polynomial = amplitude(kernel) * np.array([[1, rate, rate**2 / 3][: round(nu + 0.5)]])
     return [Modes([rate], polynomial, X)]
+
+
+def _matrix(kernel: Radial, nu: float, A: Any, B: Any) -> Array:
+    if isinstance(A, np.ndarray) and A.shape[1] <= 48 and len(A) * len(B) > 2**21:
+        return radial_matrix(A, B, nu, amplitude(kernel))
+    return Radial._of_points(kernel, A, B)
 
 
 def _product(kernel: Radial, nu: float, X: Any, v: Array) -> Array:
@@ -90,6 +96,9 @@ class RBF(Radial):
         """Multiply in a compiled loop, if the columns are few."""
         return _product(self, np.inf, X, v)
 
+    def _of_points(self, A: Any, B: Any) -> Array:
+        return _matrix(self, np.inf, A, B)
+
     def prepare(self, Z: Any, n_rows: int, single: bool = False) -> Blocks:
         """Use compiled tiles when there is enough work for them."""
         worthwhile = self.metric is None and (single or n_rows * len(Z) > 2**22)
@@ -141,6 +150,9 @@ class Laplacian(Radial):
     def product(self, X: Any, v: Array) -> Array:
         """Multiply in a compiled loop, if the columns are few."""
         return _product(self, 0.5, X, v)
+
+    def _of_points(self, A: Any, B: Any) -> Array:
+        return _matrix(self, 0.5, A, B)
 
     def state_space(self, X: Array) -> list[Modes]:
         """Return one decaying exponential."""
@@ -206,6 +218,9 @@ class Matern(Radial):
     def product(self, X: Any, v: Array) -> Array:
         """Multiply in a compiled loop, if the columns are few."""
         return _product(self, self.nu, X, v)
+
+    def _of_points(self, A: Any, B: Any) -> Array:
+        return _matrix(self, self.nu, A, B)
 
     def _polynomial(self, s: Array) -> Array | float:
         if self.nu == 0.5:

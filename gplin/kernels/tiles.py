@@ -14,7 +14,7 @@ from scipy import sparse
 from scipy.linalg import get_blas_funcs
 
 from ..core.arrays import Array, Inputs, blocks, matmul, row_blocks
-from ..core.compiled import compiled, in_parallel, inlined
+from ..core.compiled import in_parallel, in_place, inlined
 from ..core.lanes import BYTES, add_to, load, spread, store, total
 from .blocks import Blocks
 from .exponential import power_of_two, series_for
@@ -26,7 +26,7 @@ __all__ = ['Tiles']
 _FAR = 1e6  # so far away the kernel is zero, and stays zero, and no square overflows
 
 
-@compiled
+@in_place
 def _lay_strips(Z: Array, centre: Array, scale: Array, strips: Array) -> None:
     """Write the scaled rows, and minus half their squared norms, into strips of zeros."""
     d, width = len(centre), strips.shape[2]
@@ -39,7 +39,7 @@ def _lay_strips(Z: Array, centre: Array, scale: Array, strips: Array) -> None:
         strips[strip, d, lane] = -norm / 2
 
 
-@compiled
+@in_place
 def _list_features(
     X: Array, centre: Array, scale: Array, level: float, width: int, listed: Any
 ) -> None:
@@ -65,7 +65,7 @@ def _values(listed: Any, i: int, points: Any, at: int, series: Any) -> Any:
     return power_of_two(exponent, series)
 
 
-@compiled
+@in_place
 def _pass(listed: Any, points: Any, stride: int, series: Any, uses: Any, limits: Any) -> None:
     """Use the kernel between a range of the listed rows and a range of the strips."""
     (out, slots, w, wK, u, Ku), (first, last, start, stop) = uses, limits
@@ -85,7 +85,7 @@ def _pass(listed: Any, points: Any, stride: int, series: Any, uses: Any, limits:
                     sums = spread(points, 0)
 
 # %% ../../nbs/kernels/08_tiles.ipynb #9a6b3cb7
-@compiled
+@in_place
 def _pull(
     listed: Any,
     points: Any,

@@ -33,6 +33,7 @@ from ..inference.base import Inference
 from ..inference.design import greedy_design
 from ..kernels.base import Kernel
 from ..likelihoods.base import Likelihood
+from ..likelihoods.gaussian import Gaussian
 from ..likelihoods.predictive import Predictive
 from .calibration import calibration_of
 from .frames import Frame
@@ -317,6 +318,12 @@ class GPRegressor(RegressorMixin, GaussianProcess):  # type: ignore[misc]
             found[rows] = np.var(means, axis=0).reshape(len(rows), -1)[:, 0] / 0.77
         return found
 
+    def _is_plain(self, X: Any) -> bool:
+        """Say whether new observations are one Gaussian each, with nothing missing to allow for."""
+        fit, numbers = self._fit, type(X) is np.ndarray and X.dtype.kind == "f"
+        one = len(fit.mixture.weights) == 1 and type(fit.results["likelihood"]) is Gaussian
+        return one and numbers and fit.results.get("gap_noise") is None and not np.isnan(X).any()
+
     def _observed(
         self,
         X: Inputs,
@@ -408,6 +415,16 @@ class GPRegressor(RegressorMixin, GaussianProcess):  # type: ignore[misc]
         plain = not (return_std or return_cov) and exposure is None and trials is None
         if self.likelihood_.additive and plain:
             return self._fit.mixture.mean(inputs).reshape(len(inputs), -1)[:, 0]
+        if (
+            return_std
+            and all(own is None for own in (noise, exposure, trials))
+            and self._is_plain(X)
+        ):
+            [posterior], [model] = self._fit.mixture.posteriors, self._fit.mixture.models
+            mean, var = model.likelihood.predictive_moments(
+                posterior.mean(inputs), posterior.variance(inputs)
+            )
+            return mean, np.sqrt(var)
         if return_cov and not self.likelihood_.additive:
             raise ValueError(
                 f"return_cov needs additive noise, which {self.likelihood_!r} does not declare. "

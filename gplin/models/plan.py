@@ -156,9 +156,8 @@ def plan_machine(
     model: Any, kernel: Kernel, table: Table, loss: Any, posed: Any, tuned: bool = False
 ) -> Plan:
     """Plan a risk model, whose solver will see its loss as `posed`."""
-    first = choose(
-        "solvers", model.solver, posed, kernel, choose("backends", model.backend, kernel)
-    )
+    usual = choose("backends", model.backend, kernel)
+    first = choose("solvers", model.solver, posed, kernel, usual)
     backend, why = _backend(model, kernel, table, first.matrix_cost(kernel))
     streamed = 24e-9 * len(table) ** 2 > memory_budget() and not kernel.has_features
     if is_auto(model.backend) and streamed and posed.n_latent == 1 and first.solves_systems:
@@ -166,7 +165,9 @@ def plan_machine(
         why = "since the kernel matrix would not fit in memory, and a preconditioner saves products"
     stopping = {"tol": model.tol, "max_iter": model.max_iter}
     given = {name: value for name, value in stopping.items() if value is not None}
-    solver = choose("solvers", model.solver, posed, kernel, backend).replace(**given)
+    same = type(backend) is type(usual)
+    solver = first if same else choose("solvers", model.solver, posed, kernel, backend)
+    solver = solver.replace(**given)
     reasons = _left_open(
         model, kernel=_UNTUNED, backend=why, solver="the fastest that accepts this loss and kernel"
     )

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from ..core.arrays import Array
-from ..core.compiled import compiled
+from ..core.compiled import compiled, in_parallel
 from .base import Codes, OutputSpace, Worth
 from .paths import all_paths, best_path, forward_backward
 
@@ -119,9 +119,19 @@ class Chain(OutputSpace):
             chains = np.split(np.ascontiguousarray(scores)[:, None], starts[1:-1])
             log_z, marks, moves = zip(*(all_paths(chain, V) for chain in chains), strict=True)
             return np.array(log_z), np.vstack(marks)[:, 0], np.reshape(moves, (len(chains), -1))
-        tops = scores.max(axis=1)
-        P = np.subtract(scores, tops[:, None], order="C")
-        np.exp(np.maximum(P, -600, out=P), out=P)
-        values, counts = forward_backward(P, np.exp(V - V.max()), starts)
-        values += np.add.reduceat(tops, starts[:-1]) + (np.diff(starts) - 1) * V.max()
+        P, E, values = np.empty(scores.shape), np.exp(V - V.max()), (np.diff(starts) - 1) * V.max()
+        counts = np.empty((len(values), *V.shape))
+
+        def work(first: int, last: int) -> None:
+            rows, ends = (
+                slice(starts[first], starts[last]),
+                starts[first : last + 1] - starts[first],
+            )
+            tops = scores[rows].max(axis=1)
+            own = np.subtract(scores[rows], tops[:, None], out=P[rows])
+            np.exp(np.maximum(own, -600, out=own), out=own)
+            log_z, counts[first:last] = forward_backward(own, E, ends)
+            values[first:last] += log_z + np.add.reduceat(tops, ends[:-1])
+
+        in_parallel(work, len(values), V.size * len(P) / len(values))
         return values, P, counts.reshape(len(values), -1)

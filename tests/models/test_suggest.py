@@ -88,7 +88,7 @@ def test_a_batch_is_conditioned_on_its_earlier_members_and_has_the_right_gradien
     mean, C = model.predict_latent(np.vstack([X, planned, new]), return_cov=True)
     C -= C[:, 12:14] @ np.linalg.solve(C[12:14, 12:14], C[12:14])
     for analytic in (False, True):
-        gain = Gain(latents(model._fit)[0][1], -1, X, planned, analytic)
+        gain = Improvement([1], [Gain(latents(model._fit)[0][1], -1, X, planned, analytic)])
         assert np.allclose(np.exp(gain(new)), improvement(mean, C, 14)[14:], atol=1e-12)
     rises = [(gain(new + h) - gain(new - h)) / 2e-6 for h in 1e-6 * np.eye(2)]
     assert np.allclose(gain.with_gradient(new)[1].T, rises, 1e-5)
@@ -105,6 +105,22 @@ def test_a_finished_valley_is_left_for_another_unless_there_is_noise(noise):
     x, y = np.r_[x, [[0.2]] * 8], np.r_[y, [y[5]] * 8]
     found = gplin.suggest(model.fit(x, y), [(0, 1)], random_state=0)[0, 0]
     assert 0.6 < found < 0.75 if noise < 0.1 else found < 0.5
+
+
+@pytest.mark.parametrize(("count", "inside"), [(0, False), (10, True)])
+def test_a_finished_valley_stays_closed_when_another_overtakes_it(count, inside):
+    """Plain expected improvement prefers the gap that lies beside the first valley."""
+    x = np.r_[0.3 + 1e-4 * np.arange(count), 0.3, 0.4, 0.5, 0.6, 0.7, 0.73, 0.76, 0.8, 0.9, 1, 0.55]
+    y = -np.exp(-(((x[:, None] - [0.3, 0.75]) / 0.12) ** 2)) @ [1, 1.05]
+    model = fixed(RBF(lengthscale=0.07, variance=1.0), x[:, None], y, 1e-12, mean=0.0)
+    assert (0.6 < gplin.suggest(model, [(0, 1)], random_state=0)[0, 0] < 0.9) == inside
+
+
+def test_a_plateau_is_no_finished_valley():
+    x = np.r_[np.linspace(0.4, 0.7, 13), 0.8, 0.85, 0.9, 1][:, None]
+    y = np.r_[np.zeros(13), -0.5, -1, -0.5, 0]
+    model = fixed(RBF(lengthscale=0.04, variance=1.0), x, y, 1e-12, mean=0.0)
+    assert gplin.suggest(model, [(0, 1)], random_state=0)[0, 0] < 0.4
 
 
 def experiments(n=14):
