@@ -93,7 +93,11 @@ class Blocks:
     def least_squares_gradient(
         self, X: Inputs, W: Array, target: Array, v: Array
     ) -> tuple[Array, Array]:
-        """Return K' W (target - K v) and K v, computing K = k(X, Z) once. X must be a block."""
-        self.fill(X, K := np.empty((len(X), len(self.Z))), np.arange(len(X)))
-        f = matmul(K, v)
-        return matmul(K.T, W * (target - f)), f
+        """Return K' W (target - K v) and K v, computing K = k(X, Z) once."""
+        gradient, f = np.zeros(len(v)), np.empty(len(X))
+        for rows in row_blocks(len(X), len(v)):
+            K = np.empty((rows.stop - rows.start, len(v)))
+            self.fill(take(X, rows), K, np.arange(len(K)))
+            f[rows] = matmul(K, v)
+            gradient += matmul(K.T, W[rows] * (target[rows] - f[rows]))
+        return gradient, f

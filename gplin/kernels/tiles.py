@@ -127,6 +127,10 @@ class _Side:
             self.points[rows.start // width :][: len(laid)] = laid
         self.largest_norm = -self.points[:, d].min()
 
+    def chunks(self, m: int) -> Any:
+        """Cut m rows so that neither their listing nor their products take much memory."""
+        return blocks(m, max(32, 2**21 // max(self.n * self.by_blas, 16 * len(self.centre), 256)))
+
     def listed(self, X: Any, level: float) -> tuple[Any, Any, int]:
         """Return some rows as a pass takes them, what they meet, and the size of its strips."""
         (m, d), X = X.shape, _dense(X)
@@ -151,7 +155,7 @@ class _Side:
         self, X: Any, level: float, *, into: Any = None, left: Any = None, right: Any = None
     ) -> None:
         """Compute K = k(X, Z), for whichever are given of (out, slots), (w, wK) and (u, Ku)."""
-        none, d = (np.empty(0, self.dtype), np.empty(0)), len(self.centre)
+        none = np.empty(0, self.dtype), np.empty(0)
         out, slots = into or (np.empty((0, 0), self.dtype), np.empty(0, np.int64))
         (w, wK), (u, Ku), series = left or none, right or none, series_for(self.dtype)
         w, padded = (
@@ -159,7 +163,7 @@ class _Side:
             np.zeros(self.strips * self.width * bool(right), self.dtype),
         )
         padded[: len(u)] = u
-        for rows in blocks(len(X), max(32, 2**21 // max(self.n * self.by_blas, 16 * d, 256))):
+        for rows in self.chunks(len(X)):
             m, uses = rows.stop - rows.start, (out, slots[rows], w[rows], wK, padded, Ku[rows])
             work = partial(_pass, *self.listed(X[rows], level), series, uses)
 
@@ -247,6 +251,8 @@ class Tiles(Blocks):
         if not self._safe:
             return super().least_squares_gradient(X, W, target, v)
         gradient, f = np.zeros(len(v)), np.empty(len(X))
-        listed, K = self._side.listed(X, self._level), np.empty((32, len(v)), self.dtype)
-        _pull(*listed, series_for(self.dtype), K, (W, target, v), f, gradient)
+        K, series = np.empty((32, len(v)), self.dtype), series_for(self.dtype)
+        for rows in self._side.chunks(len(X)):
+            listed = self._side.listed(X[rows], self._level)
+            _pull(*listed, series, K, (W[rows], target[rows], v), f[rows], gradient)
         return gradient, f
