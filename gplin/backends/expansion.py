@@ -18,7 +18,25 @@ __all__ = ['Expansion', 'FeatureExpansion']
 # %% ../../nbs/backends/02_expansion.ipynb #dcf8c7b1
 @dataclass(frozen=True)
 class Expansion:
-    """The function sum_i weights[i] * kernel(x, centres[i])."""
+    """The function sum_i weights[i] * kernel(x, centres[i]).
+
+    Parameters
+    ----------
+    kernel : Kernel
+        The kernel, with all its fields set.
+    centres : array or sequence
+        The m inputs on which the terms are centred.
+    weights : array of shape (m,) or (m, L)
+        The weight of each centre, in each of L functions.
+
+    Examples
+    --------
+    >>> import numpy as np, gplin
+    >>> kernel = gplin.kernels.RBF(lengthscale=1.0, variance=1.0)
+    >>> f = gplin.backends.Expansion(kernel, np.array([[0.0]]), np.array([2.0]))
+    >>> f(np.array([[0.0], [1.0]])).round(3).tolist()
+    [2.0, 1.213]
+    """
 
     kernel: Kernel
     centres: Inputs
@@ -37,7 +55,22 @@ class Expansion:
 
 @dataclass(frozen=True)
 class FeatureExpansion:
-    """The function kernel.features(x) . weights."""
+    """The function kernel.features(x) . weights.
+
+    Parameters
+    ----------
+    kernel : Kernel
+        A kernel that has d explicit features.
+    weights : array of shape (d,) or (d, L)
+        The weight of each feature, in each of L functions.
+
+    Examples
+    --------
+    >>> import numpy as np, gplin
+    >>> f = gplin.backends.FeatureExpansion(gplin.kernels.Linear(), np.array([2.0, -1.0]))
+    >>> f(np.array([[3.0, 1.0]])).tolist()
+    [5.0]
+    """
 
     kernel: Kernel
     weights: Array

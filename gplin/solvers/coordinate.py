@@ -150,6 +150,13 @@ class Coordinate(Solver):
         Stop when the duality gap is this fraction of the objective.
     max_iter : int
         The most rounds, each of which ends with a certificate.
+
+    Examples
+    --------
+    >>> import gplin
+    >>> model = gplin.RiskClassifier("linear", C=1.0, solver=gplin.solvers.Coordinate(tol=1e-9))
+    >>> model.fit([[-3.0], [-1.0], [1.0], [5.0]], [0, 0, 1, 1]).coef_.round(2).tolist()
+    [[1.0]]
     """
 
     priority: ClassVar[int] = 30
