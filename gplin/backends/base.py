@@ -302,6 +302,13 @@ def in_threads(operation: Callable[..., Any], pieces: Iterable[Any], *shared: An
 class Backend(Part):
     """The base class of back ends. A subclass must give `gram`.
 
+    Parameters
+    ----------
+    fixed : tuple of str
+        Accepted by every part: the names of any hyperparameters that are not to be learned.
+    priors : dict or None
+        Likewise, for priors on hyperparameters.
+
     Attributes
     ----------
     low_rank : bool

@@ -81,6 +81,10 @@ class ADMM(Solver):
         Stop when the duality gap is this fraction of the objective.
     max_iter : int
         The most rounds. A round is one factorisation and 25 cheap iterations.
+    fixed : tuple of str
+        Accepted by every part, for hyperparameters that are not to be learned. A solver has none.
+    priors : dict or None
+        Likewise, for priors on hyperparameters.
 
     Examples
     --------

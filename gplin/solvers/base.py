@@ -186,6 +186,10 @@ class Solver(Minimizer):
         The tolerance of the stopping rule, whose meaning each solver states.
     max_iter : int
         The most iterations.
+    fixed : tuple of str
+        Accepted by every part, for hyperparameters that are not to be learned. A solver has none.
+    priors : dict or None
+        Likewise, for priors on hyperparameters.
 
     Examples
     --------

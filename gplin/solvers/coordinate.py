@@ -150,6 +150,10 @@ class Coordinate(Solver):
         Stop when the duality gap is this fraction of the objective.
     max_iter : int
         The most rounds, each of which ends with a certificate.
+    fixed : tuple of str
+        Accepted by every part, for hyperparameters that are not to be learned. A solver has none.
+    priors : dict or None
+        Likewise, for priors on hyperparameters.
 
     Examples
     --------

@@ -181,6 +181,10 @@ class FrankWolfe(StructuredSolver):
         The duality gap at which to stop, as a share of the objective.
     max_iter : int
         The most passes of the decoder over the examples.
+    fixed : tuple of str
+        Accepted by every part, for hyperparameters that are not to be learned. A solver has none.
+    priors : dict or None
+        Likewise, for priors on hyperparameters.
 
     Examples
     --------

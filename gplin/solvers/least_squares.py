@@ -54,6 +54,10 @@ class PCG(Solver):
         Stop when the duality gap is this fraction of the objective.
     max_iter : int
         The most passes over the rows.
+    fixed : tuple of str
+        Accepted by every part, for hyperparameters that are not to be learned. A solver has none.
+    priors : dict or None
+        Likewise, for priors on hyperparameters.
 
     Examples
     --------

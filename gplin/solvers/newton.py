@@ -147,6 +147,10 @@ class Newton(Solver):
         Stop when the duality gap is this fraction of the objective.
     max_iter : int
         The most Newton steps.
+    fixed : tuple of str
+        Accepted by every part, for hyperparameters that are not to be learned. A solver has none.
+    priors : dict or None
+        Likewise, for priors on hyperparameters.
 
     Examples
     --------

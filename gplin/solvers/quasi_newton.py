@@ -66,6 +66,10 @@ class LBFGS(StructuredSolver):
         The duality gap at which to stop, as a share of the objective.
     max_iter : int
         The most steps.
+    fixed : tuple of str
+        Accepted by every part, for hyperparameters that are not to be learned. A solver has none.
+    priors : dict or None
+        Likewise, for priors on hyperparameters.
 
     Examples
     --------

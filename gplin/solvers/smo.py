@@ -238,6 +238,10 @@ class SMO(Solver):
         below 1, and under `C="auto"`, it is relative to that spread.
     max_iter : int
         The most pair steps.
+    fixed : tuple of str
+        Accepted by every part, for hyperparameters that are not to be learned. A solver has none.
+    priors : dict or None
+        Likewise, for priors on hyperparameters.
 
     Examples
     --------

@@ -126,6 +126,10 @@ class StructuredSolver(Minimizer):
         The duality gap at which to stop, as a share of the objective.
     max_iter : int
         The most iterations for each convex problem.
+    fixed : tuple of str
+        Accepted by every part, for hyperparameters that are not to be learned. A solver has none.
+    priors : dict or None
+        Likewise, for priors on hyperparameters.
 
     Examples
     --------
