@@ -84,7 +84,7 @@ def in_place(function: _Function) -> _Function:
 
 
 def inlined(function: _Function) -> _Function:
-    """Compile a function into each compiled one that calls it. It must make no new array."""
+    """Compile a function that makes no array into each compiled one that calls it."""
     return cast(
         _Function, _Compiled(function, forceinline=True, no_cpython_wrapper=True, _nrt=False)
     )
