@@ -93,6 +93,31 @@ def ep() -> None:
             report((name, ln_sf), len(y), ours, partial(gpy_ep, X, y, ln_sf))
 
 
+def ep_units() -> None:
+    """Count the Choleskys in one EP evidence and gradient on 1,000 rows, with no peer."""
+    heading("EP, probit, alone", "data", "ln sf", "gplin, s", "Choleskys", "ln Z")
+    name, X, y = next(classification_sets())
+    for ln_sf in (1, 4):
+        ours = race({"ours": partial(evaluate, classifier(ln_sf, "probit", "ep"), X, y)}, 7)["ours"]
+        row(name, ln_sf, f"{ours.seconds:.3g}", units(ours, len(y)), f"{ours.result:.3f}")
+
+
+def annealing() -> None:
+    """Time a sampler's fit to the USPS training rows, with ln Z to a standard error of 0.05."""
+    if not (path := data_file("usps_3v5.csv.gz")):
+        return
+    heading("Annealed evidence on USPS", "seed", "gplin, s", "steps", "ln Z", "standard error")
+    table = pd.read_csv(path).query("split == 'train'")
+    X, y = table.drop(columns=["y", "split"]).to_numpy(float), table["y"].to_numpy(float)
+    kernel = gplin.kernels.RBF(lengthscale=np.exp(2.55), variance=np.exp(2 * 3.96))
+    for seed in range(3):  # the number of runs that it takes is random
+        sampler = gplin.inference.MCMC(tol=0.05, random_state=seed)
+        model = gplin.GPClassifier(kernel, "probit", sampler, mean=0.0, optimize=False)
+        seconds = race({"ours": partial(model.fit, X, y)}, rounds=1)["ours"].seconds
+        evidence = f"{model.log_evidence_:.2f}", f"{model.log_evidence_error_:.3f}"
+        row(seed, f"{seconds:.3g}", model.n_iter_, *evidence)
+
+
 def sklearn_laplace(ln_sf: float, **options: object) -> GaussianProcessClassifier:
     """Return scikit-learn's classifier with the same kernel."""
     return GaussianProcessClassifier(
@@ -162,7 +187,7 @@ def regression() -> None:
 
 
 if __name__ == "__main__":
-    tasks = {task.__name__: task for task in (ep, laplace, fit, regression)}
+    tasks = {task.__name__: task for task in (ep, ep_units, annealing, laplace, fit, regression)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="+", choices=tasks, default=list(tasks))
     parser.add_argument("--threads", type=int, default=1)

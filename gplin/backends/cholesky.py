@@ -27,13 +27,14 @@ __all__ = ['strips', 'Cholesky']
 # %% ../../nbs/backends/03_cholesky.ipynb #dca50a49
 def strips(n: int) -> Iterator[tuple[slice, slice]]:
     """Cover the upper triangle of an n x n matrix by (rows, columns), diagonal blocks included."""
-    for rows in blocks(n, min(128, max(32, n // 8))):
+    for rows in blocks(n, min(128, max(96, n // 8))):
         yield rows, slice(rows.start, n)
 
 
 @lru_cache(maxsize=8)
-def _triangle(m: int, offset: int) -> Any:
-    return np.triu(np.ones((m, m), np.float32), offset)
+def _triangle(m: int, diagonal: float) -> Any:
+    """Return an upper triangle of ones, with this value on its diagonal."""
+    return np.triu(np.ones((m, m), np.float32), 1) + diagonal * np.eye(m, dtype=np.float32)
 
 
 def _cholesky(
@@ -56,7 +57,7 @@ def _cholesky(
         L, failed = get_lapack_funcs("potrf", [B])(B.T, lower=True, overwrite_a=True, clean=False)
         if not failed:
             for rows, _ in strips(n):
-                B[rows, rows] *= _triangle(len(B[rows]), 0)
+                B[rows, rows] *= _triangle(len(B[rows]), 1.0)
             return L, float(jitter)
     raise NumericalError(
         "The kernel matrix is not positive semidefinite, even with a jitter of 1e-6 of its "
@@ -64,17 +65,17 @@ def _cholesky(
     )
 
 # %% ../../nbs/backends/03_cholesky.ipynb #9c747158
-def _squares_off_diagonal(L: Any, subscripts: str) -> Array:
-    """Sum the squares below the diagonal of L, along its rows ("->j") or its columns ("->i")."""
-    total = np.zeros(len(L))
+def _squares_off_diagonal(L: Any, by_row: bool) -> Array:
+    """Sum the squares below the diagonal of a private L, along its rows or its columns."""
+    total, diagonal = np.zeros(len(L)), L.diagonal().copy()
+    np.fill_diagonal(L, 0)
     for rows, columns in strips(len(L)):
         block = L.T[rows, columns]
-        square = block[:, : len(block)] * _triangle(len(block), 1)
-        rest = block[:, len(block) :]
-        total[rows] += np.einsum("ij,ij" + subscripts, square, square)
-        total[rows if subscripts == "->i" else slice(rows.stop, None)] += np.einsum(
-            "ij,ij" + subscripts, rest, rest
-        )
+        if by_row:
+            total[columns] += np.einsum("ij,ij->j", block, block)
+        else:
+            total[rows] = np.einsum("ij,ij->i", block, block)
+    np.fill_diagonal(L, diagonal)
     return total
 
 # %% ../../nbs/backends/03_cholesky.ipynb #23e982e7
@@ -82,15 +83,25 @@ def _mirrored(M: Array, left: Array, right: Array) -> Array:
     """Fill in a symmetric M from its upper triangle, and scale its rows and columns, in place."""
     for rows, columns in strips(len(M)):
         block = M[rows, columns]
-        block[:, : len(block)] += np.triu(block[:, : len(block)], 1).T
+        block[:, : len(block)] += (block[:, : len(block)] * _triangle(len(block), 0.0)).T
         M[rows.stop :, rows] = block[:, len(block) :].T
-    M *= left[:, None]
-    M *= right
+        M[rows] *= left[rows, None].astype(M.dtype)
+        M[rows] *= right.astype(M.dtype)
     return M
+
+
+def _copy_across(source: Any, target: Any) -> None:
+    """Copy the entries above the diagonal, and no others."""
+    for rows, _ in strips(len(source)):
+        target[rows, rows.stop :] = source[rows, rows.stop :]
+        corner = target[rows, rows]
+        np.copyto(corner, source[rows, rows], where=_triangle(len(corner), 0.0) > 0)
 
 # %% ../../nbs/backends/03_cholesky.ipynb #66198998
 class Cholesky(Factor):
     """A factor of the dense kernel matrix. `strip(rows, columns)` gives blocks of K."""
+
+    _stowed = False  # whether the upper half of _L holds the transpose of its inverse
 
     def __init__(
         self, gram: Gram, strip: Callable[[slice, slice], Array], W: Array, rough: bool
@@ -143,19 +154,15 @@ class Cholesky(Factor):
         """Return (I + W K)^-1 b."""
         return self._s * self._solve_b(b / self._s) + self._U @ (b @ self._KU)
 
-    def _inverted(self) -> Any:
-        if self._inverse is not None:
-            return self._inverse
-        return get_lapack_funcs("trtri", [self._L])(self._L, lower=True)[0]
-
     def variances(self) -> tuple[Array, Array]:
         """Return the marginal and the cavity variances."""
         if self._variances is None:
-            self._inverse = inverse = self._inverted()  # the gradient will want it too
-            s2, prior = self._s**2, self.gram.diag() + self.jitter
-            pivots = self._L.diagonal().astype(np.float64) ** 2
-            q = np.where(pivots > 2, pivots - 1, s2 * prior - _squares_off_diagonal(self._L, "->j"))
-            below = _squares_off_diagonal(inverse, "->i")
+            L, s2, prior = self._L.copy("F"), self._s**2, self.gram.diag() + self.jitter
+            pivots = L.diagonal().astype(np.float64) ** 2
+            q = np.where(pivots > 2, pivots - 1, s2 * prior - _squares_off_diagonal(L, by_row=True))
+            inverse = get_lapack_funcs("trtri", [L])(L, lower=True, overwrite_c=True)[0]
+            below = _squares_off_diagonal(inverse, by_row=False)
+            self._inverse = inverse  # the gradient will want it too
             extra = np.einsum("ik,ik->i", self._KU, self._KU)
             marginal = np.maximum((q / pivots - below) / s2, 0) + extra
             b = np.where(
@@ -166,7 +173,13 @@ class Cholesky(Factor):
 
     def _b_inverse(self) -> Array:
         """Return the upper triangle of B's inverse, which uses up the triangular inverse."""
-        inverse, self._inverse = self._inverted(), None
+        inverse, self._inverse = self._inverse, None
+        if inverse is None and self._stowed:
+            inverse = np.zeros_like(self._L)
+            _copy_across(self._L, inverse.T)
+            np.fill_diagonal(inverse, 1 / self._L.diagonal())
+        elif inverse is None:
+            inverse = get_lapack_funcs("trtri", [self._L])(self._L, lower=True)[0]
         lauum = get_lapack_funcs("lauum", [inverse])
         return np.asarray(lauum(inverse, lower=True, overwrite_c=True)[0].T)
 
@@ -187,8 +200,7 @@ class Cholesky(Factor):
             if c is not None:
                 G += matmul(A[rows] * c, A[columns].T, 2.0)
             # The upper triangle stands for both, which cancels the half, except on the diagonal.
-            m = len(G)
-            G[:, :m] *= np.tri(m).T - np.eye(m) / 2
+            G[:, : len(G)] *= _triangle(len(G), 0.5)
             slopes.append(contracted_gradient(kernel, take(X, rows), take(X, columns), G))
         return summed(slopes)
 
@@ -224,12 +236,17 @@ class Cholesky(Factor):
             return gram.factor(W)
         larger, L = copy(self), np.zeros((len(s), len(s)), order="F")
         L[:n, :n], L[n:, :n], L[n:, n:] = self._L, border, corner
+        for rows, _ in strips(n) if self._stowed else ():
+            L[: rows.stop, rows] = np.tril(L[: rows.stop, rows], -rows.start)
         larger.gram, larger.precisions, larger._s, larger._L = gram, W.copy(), s, L
         larger.log_det += 2 * float(np.log(corner.diagonal()).sum())
         larger._U = larger._KU = np.zeros((len(s), 0))
-        larger._inverse = larger._variances = None
+        larger._inverse, larger._variances, larger._stowed = None, None, False
         return larger
 
     def release(self) -> None:
-        """Drop the triangular inverse."""
-        self._inverse = None
+        """Free the triangular inverse. A gradient will find it in the half that L leaves empty."""
+        inverse, self._inverse = self._inverse, None
+        if inverse is not None and self._L.flags.writeable:
+            _copy_across(inverse.T, self._L)
+            self._stowed = True

@@ -20,7 +20,7 @@ from ..numerics.cubature import symmetric_root
 # %% auto #0
 __all__ = ['CoupledFactor', 'BlockFactor']
 
-# %% ../../nbs/backends/09_coupled.ipynb #a064eef9
+# %% ../../nbs/backends/09_coupled.ipynb #8de7b78c
 def _cholesky(A: Array) -> Array:
     L, failed = lapack.dpotrf(A.T, lower=True, overwrite_a=True)
     if failed or not np.isfinite(L.diagonal()).all():
@@ -31,47 +31,56 @@ def _cholesky(A: Array) -> Array:
     return np.asarray(L)
 
 
-def _row_products(V: list[Array]) -> Array:
-    """Return each row's dot products between the matrices, with shape (m, L, L)."""
-    stack = np.stack(V, axis=1)
-    return np.asarray(stack @ stack.mT)
+def _row_products(V: Any) -> Array:
+    """Return each row's dot products between L matrices, with shape (m, L, L)."""
+    by_row = np.swapaxes(V, 0, 1)
+    return np.asarray(by_row @ by_row.mT)
 
-
+# %% ../../nbs/backends/09_coupled.ipynb #a064eef9
 class CoupledFactor(JointFactor):
     """The factor of classes that share a kernel, whose sites are a diagonal less rank one."""
 
     def __init__(self, gram: Any, precisions: Precisions, rough: bool) -> None:
         super().__init__(gram, precisions)
         self._K = K = gram.grams[0]
-        self._d = np.maximum(precisions.values, 1e-17 / (K.diag().max() or 1))
-        self._dtype: Any = np.float32 if rough else np.float64
-        self._E, self._alone, self.log_det = [], np.empty_like(self._d), 0.0
-        M = np.zeros((len(K), len(K)))
+        (n, L), prior = precisions.values.shape, K.diag()
+        rough = rough and (prior @ precisions.values).max() < 1e6 and 1e-9 < prior.max() < 1e5
+        self._d = np.maximum(precisions.values, (1e-9 if rough else 1e-17) / (prior.max() or 1))
+        self._E = np.empty((L, n, n), np.float32 if rough else np.float64)
+        self._alone, self.log_det = np.empty_like(self._d), 0.0
         self._factors: list[Any] = []
         for c, d in enumerate(self._d.T):
-            factor = K.factor(d.copy())
-            self._alone[:, c] = factor.variances()[0]
-            self._E.append(factor.inverse())
-            if K.diag().sum() > 1e6:  # an explicit inverse would leave a prediction few digits
+            factor = K.factor(d.copy(), rough)
+            self._alone[:, c], self._E[c] = factor.variances()[0], factor.inverse()
+            if prior.sum() > 1e6 and not rough:  # E would leave a prediction few digits
                 self._factors.append(factor)
             self.log_det += factor.log_det
             self.jitter = max(self.jitter, factor.jitter)
-            M += self._E[-1]
-        self._L = _cholesky(M)
+        self._L = _cholesky(self._E.sum(axis=0).astype(np.float64, copy=False))
         self.log_det += float(np.log(self._L.diagonal() ** 2 / self._d.sum(axis=1)).sum())
-        self._whiten = lapack.dtrtri(self._L, lower=True)[0]
+        whiten = self._L.astype(self._E.dtype)
+        self._whiten = lapack.get_lapack_funcs("trtri", [whiten])(whiten, 1, overwrite_c=True)[0]
 
-    def _whitened(self, rows: Array, by: Any = None) -> Array:
-        """Multiply each row by the inverse of M's Cholesky factor."""
-        by = self._whiten if by is None else by
-        trmm = blas.get_blas_funcs("trmm", [by])
-        return np.asarray(trmm(1.0, by, rows.T, lower=True).T)
+    def _whitened(self, P: Any) -> Any:
+        """Multiply along the last axis by the inverse of M's Cholesky factor, in place."""
+        trmm, rows = blas.get_blas_funcs("trmm", [self._whiten]), P.reshape(-1, P.shape[-1])
+        return trmm(1.0, self._whiten, rows.T, lower=True, overwrite_b=True).T.reshape(P.shape)
 
     def _summing_to(self, total: Array | float, r: Array) -> Array:
         """Return E_c (r_c - t) for each class, with the t that gives them this sum."""
-        each = [E @ r[:, c] for c, E in enumerate(self._E)]
-        shared = cho_solve((self._L, True), sum(each) - total, check_finite=False)
-        return np.stack([own - E @ shared for own, E in zip(each, self._E, strict=True)], axis=1)
+        dtype, columns = self._E.dtype, r.reshape(*self._d.shape, -1).swapaxes(0, 1)
+        each = self._times(columns.astype(dtype))
+        excess = each.sum(axis=0) - total
+        shared = cho_solve((self._L, True), excess, check_finite=False).astype(dtype)
+        return (each - self._times([shared] * len(each))).swapaxes(0, 1).reshape(r.shape)
+
+    def _times(self, columns: Any) -> Array:
+        """Multiply each E_c by its own columns. For one column, half of E_c need be read."""
+        if columns[0].shape[1] > 1:
+            return np.array([E @ own for E, own in zip(self._E, columns, strict=True)], np.float64)
+        symv = blas.get_blas_funcs("symv", [self._E])
+        products = [symv(1.0, E.T, own[:, 0]) for E, own in zip(self._E, columns, strict=True)]
+        return np.array(products, np.float64)[..., None]
 
     def solve(self, r: Array) -> Array:
         """Return R r."""
@@ -79,36 +88,34 @@ class CoupledFactor(JointFactor):
 
     def weights(self, b: Array) -> Array:
         """Return (I + W K)^-1 b."""
-        return self._summing_to(b.sum(axis=1), (b.T / self._d.T).T)
+        return self._summing_to(b.sum(axis=1).reshape(len(b), -1), (b.T / self._d.T).T)
 
     def _marginals(self) -> Array:
-        S, by = self._alone[:, None] * np.eye(len(self._E)), self._whiten.astype(self._dtype)
-        for rows in blocks(len(S), 512):
-            V = []
-            for E, d, alone in zip(self._E, self._d.T, self._alone.T, strict=True):
-                P = E[rows] / -d[rows, None]
-                np.fill_diagonal(P[:, rows], (d * alone)[rows])
-                V.append(self._whitened(P.astype(self._dtype, copy=False), by))
-            S[rows] += _row_products(V)
+        S = self._alone[:, None] * np.eye(len(self._E))
+        scale, own = (-1 / self._d.T[..., None]).astype(self._E.dtype), (self._d * self._alone).T
+        for rows in blocks(len(S), 128):
+            P, at = self._E[:, rows] * scale[:, rows], np.arange(len(S))[rows]
+            P[:, at - rows.start, at] = own[:, rows]
+            S[rows] += _row_products(self._whitened(P))
         return np.asarray(S)
 
     def _predicted(self, X: Inputs) -> Array:
         k = self._K.cross(X)
         if self._factors:
-            products = [np.ascontiguousarray(factor.solve(k.T).T) for factor in self._factors]
+            products = np.array([factor.solve(k.T).T for factor in self._factors])
             alone = np.array([factor.predict_variance(X) for factor in self._factors])
         else:
-            products = [matmul(k, E) for E in self._E]
-            alone = self._K.kernel.diag(X) - np.array([np.vecdot(k, P) for P in products])
-        shared = _row_products([self._whitened(P) for P in products])
+            products = np.array([matmul(k, E) for E in self._E])
+            alone = self._K.kernel.diag(X) - np.vecdot(k, products)
+        shared = _row_products(self._whitened(products))
         return np.asarray(shared + alone.T[:, None] * np.eye(len(products)))
 
     def _gradients(self, a: Array, b: Array) -> list[Gradient]:
         """Return (a' dK b - d ln |I + K W|) / 2, for each distinct kernel."""
         shared = np.zeros_like(self._L, order="F")
         for E in self._E:
-            blas.dsyrk(1.0, self._whitened(E), beta=1.0, c=shared, overwrite_c=True)
-        G = matmul(a, b.T) - sum(self._E) + shared + np.triu(shared, 1).T
+            blas.dsyrk(1.0, self._whitened(E.copy()), beta=1.0, c=shared, overwrite_c=True)
+        G = matmul(a, b.T) - self._E.sum(axis=0) + shared + np.triu(shared, 1).T
         return [self._K.vjp(G / 2)]
 
 # %% ../../nbs/backends/09_coupled.ipynb #858d5d3e

@@ -9,7 +9,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from scipy.linalg import blas, eigh
+from scipy.linalg import blas, eigh, qr
 
 from ..core.arrays import Array, matmul
 
@@ -33,9 +33,12 @@ class Covariance:
     def _single(self) -> tuple[float, Any, Any]:
         """Return a unit for f, and in it Sigma and its root, with no slow subnormal numbers."""
         unit = float(np.sqrt(self._matrix.diagonal().max(initial=0))) or 1.0
+        root = self._root
+        if len(root) == len(self._matrix):  # a triangular root halves the cost of a draw
+            root = qr(root, mode="r")[0]
         matrix, root = (
             np.asfortranarray(np.where(np.abs(M) > 1e-20, M, 0), np.float32)
-            for M in (self._matrix / unit**2, self._root.T / unit)
+            for M in (self._matrix / unit**2, root.T / unit)
         )
         return unit, matrix, root
 
@@ -45,14 +48,20 @@ class Covariance:
             return matmul(rng.standard_normal((count, len(self._root))), self._root)
         unit, _, root = self._single
         z = rng.standard_normal((count, len(self._root)), np.float32)
-        return unit * np.asarray(blas.sgemm(1, root, z.T).T, np.float64)
+        f = (
+            blas.strmm(1, root, z.T, lower=1)
+            if len(root) == z.shape[1]
+            else blas.sgemm(1, root, z.T)
+        )
+        return np.multiply(f.T, unit, dtype=np.float64)
 
     def dot(self, rows: Array, rough: bool = False) -> Array:
         """Multiply each row by Sigma. With `rough`, six digits will do."""
         if not rough:
             return matmul(rows, self._matrix)
         unit, matrix, _ = self._single
-        return unit * np.asarray(blas.sgemm(1, matrix, (unit * rows).T).T, np.float64)
+        scaled = np.multiply(rows, unit, out=np.empty(rows.shape, np.float32))
+        return np.multiply(blas.sgemm(1, matrix, scaled.T).T, unit, dtype=np.float64)
 
     def diagonal(self) -> Array:
         """Return the variances."""

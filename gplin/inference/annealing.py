@@ -46,14 +46,17 @@ def _pilot(path: Path, rng: np.random.Generator, count: int = 64) -> Array:
         survivors = np.searchsorted(shares.cumsum(), (np.arange(count) + 0.5) / count)
         length += np.sqrt(np.log1p(_unevenness(shares))) + 0.02
         chains = path.at(chains.d[survivors])
+        tried = []
         for _ in range(3):
             chains, tuning = move(path, chains, beta, tuning, rng, brief=True)
-        stages.append([length, beta, *np.log(tuning)])
+            tried.append(np.log(tuning))
+        # Each suggestion overshoots, so the best tuning lies between the last two.
+        stages.append([length, beta, *np.mean(tried[1:], axis=0)])
     return np.array([[0, 0, *stages[0][2:]], *stages])
 
 # %% ../../nbs/inference/15_annealing.ipynb #a7865196
 class Annealed(NamedTuple):
-    """An estimate of ln Z, and the last runs, which ended near the posterior."""
+    """An estimate of ln Z, and a batch of runs, which ended near the posterior."""
 
     log_z: float
     error: float
@@ -78,19 +81,23 @@ def _batch(
 
 
 def anneal(path: Path, count: int, tol: float, max_iter: int, rng: np.random.Generator) -> Annealed:
-    """Add batches of `count` runs until ln Z has the error `tol`, or `max_iter` steps are spent."""
+    """Add up to `count` runs at a time until ln Z has the error `tol`, or for `max_iter` steps."""
     stages = _pilot(path, rng)
     steps = min(int(stages[-1, 0] ** 2 / 0.1) + len(stages), max_iter)
-    log_w, spent = np.zeros(0), 0
+    (log_w, chains), spent = _batch(path, stages, steps, count, rng), steps
     while True:
-        new, chains = _batch(path, stages, steps, count, rng)
-        log_w, spent = np.append(log_w, new), spent + steps
         unevenness = _unevenness(_shares(path, log_w))
         error = float(np.sqrt(unevenness / len(log_w)))
         if error <= tol or spent + steps > max_iter:
             break
         if unevenness > 1.5 and spent + 8 * steps <= max_iter:
-            log_w, steps = np.zeros(0), 4 * steps
+            steps *= 4
+            log_w, chains = _batch(path, stages, steps, count, rng)
+        else:
+            missing = unevenness / max(tol, 1e-9) ** 2 - len(log_w)
+            size = int(np.clip(1.5 * missing, count // 3 + 1, count))
+            log_w = np.append(log_w, _batch(path, stages, steps, size, rng)[0])
+        spent += steps
     log_z = path.log_scale + float(logsumexp(log_w) - np.log(len(log_w)))
     runs = len(log_w) / (1 + unevenness)
     return Annealed(log_z, error, runs, spent, chains, Tuning(*np.exp(stages[-1, 2:])))

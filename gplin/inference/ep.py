@@ -17,7 +17,7 @@ from ..core.arrays import Array
 from ..core.errors import NotOffered, NumericalError
 from ..core.methods import Iterative, settled
 from .base import GPProblem, Inference, Posterior
-from .nested import propagate_nested
+from .nested import may_be_rough, propagate_nested
 from .newton import Match, adapted, match_means
 from ..likelihoods.base import Likelihood, ProbitMargins
 
@@ -94,10 +94,11 @@ def _propagate(
         match, damping = _match(problem, v, match.alpha, match.latent), 0.5
     residuals: list[float] = []
     while True:
-        match = match_means(problem.gram, partial(_match, problem, v), match, factor, [10] * 3)
+        limits = [10] * (2 if residuals and residuals[-1] < 0.1 else 3)
+        match = match_means(problem.gram, partial(_match, problem, v), match, factor, limits)
         state = factor = None  # so that two factors are never held at once
         last = len(residuals) + 1 == max_iter
-        rough = not last and min(residuals, default=np.inf) > max(30 * tol, 1e-3)
+        rough = not last and may_be_rough(residuals, max(30 * tol, 1e-3))
         new = sites + damping * (match.moments.sites - sites)
         sites, factor, v, match, mismatch = state = _advance(problem, sites, new, match, rough)
         damping = adapted(damping, mismatch > residuals[-1]) if residuals else damping

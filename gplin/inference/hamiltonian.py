@@ -5,21 +5,35 @@
 # %% ../../nbs/inference/14_hamiltonian.ipynb #c13f7d9f
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..core.arrays import Array
+from ..core.compiled import compiled
 from .base import Posterior
 from ..likelihoods.base import Likelihood
 
 # %% auto #0
 __all__ = ['Chains', 'Path', 'JointPath', 'Tuning', 'move']
 
-# %% ../../nbs/inference/14_hamiltonian.ipynb #69f940d0
+# %% ../../nbs/inference/14_hamiltonian.ipynb #7a5e8f62
 _CELLS = 1024
 
 
+@compiled
+def _slope_of_r(d: Array, table: Any, per_cell: Array, alpha: Array, W: Array, t: float) -> Array:
+    """Interpolate each ln p's rise over a cell, scale it by t, and take the site's slope off."""
+    g = np.empty_like(d)
+    for c in range(len(d)):
+        for i in range(d.shape[1]):
+            place = min(max(d[c, i] * per_cell[i] + _CELLS / 2, 0.0), _CELLS - 1.0)
+            left = np.uint32(place) % np.uint32(_CELLS)  # in range, even after an overflow
+            rise = table[i, left] + (place - left) * (table[i, left + 1] - table[i, left])
+            g[c, i] = t * rise * per_cell[i] - alpha[i] + W[i] * d[c, i]
+    return g
+
+# %% ../../nbs/inference/14_hamiltonian.ipynb #69f940d0
 class Chains(NamedTuple):
     """Each chain's d = f - mu, and the sums of the ln likelihoods and of the ln sites there."""
 
@@ -45,8 +59,8 @@ class Path:
         self._cell = 14 / _CELLS * np.sqrt(self.q.problem.floored(var))
         grid = self._cell * (np.arange(_CELLS + 2)[:, None] - (_CELLS + 1) / 2)
         with np.errstate(all="ignore"):  # far out, log_prob may overflow
-            slopes = np.diff(self._log_p(grid), axis=0) / self._cell
-        self._slopes = np.where(np.isfinite(slopes), slopes, 0).T.ravel()
+            rises = np.diff(self._log_p(grid), axis=0).T.astype(np.float32, order="C")
+        self._rises = np.where(np.isfinite(rises), rises, 0)
 
     def _arguments(self, d: Array) -> tuple[Array, Array]:
         f = self.q.latent + d.reshape(len(d), *self.q.latent.shape)
@@ -67,16 +81,8 @@ class Path:
 
     def gradient(self, d: Array, tempering: float) -> Array:
         """Return the slope of r, with the likelihood's part scaled by `tempering`."""
-        return tempering * self._slope(d) - self.q.alpha.ravel() + self._times_precision(d)
-
-    def _slope(self, d: Array) -> Array:
-        place = np.clip(d / self._cell + _CELLS / 2, 0, _CELLS - 1)
-        left = place.astype(np.intp)
-        place -= left
-        left += (_CELLS + 1) * np.arange(d.shape[1])
-        slope = self._slopes.take(left, mode="clip")
-        slope += place * (self._slopes[1:].take(left, mode="clip") - slope)
-        return np.asarray(slope)
+        sites = self.q.alpha, self.q.factor.precisions
+        return _slope_of_r(d, self._rises, 1 / self._cell, *sites, float(tempering))
 
 # %% ../../nbs/inference/14_hamiltonian.ipynb #30e21bd6
 class JointPath(Path):
@@ -89,7 +95,7 @@ class JointPath(Path):
     def _times_precision(self, d: Array) -> Array:
         return np.asarray(self._W @ d.T.reshape(*self.q.latent.shape, -1)).reshape(d.T.shape).T
 
-    def _slope(self, d: Array) -> Array:
+    def gradient(self, d: Array, tempering: float) -> Array:
         """Use the likelihood's own derivatives, or else differences."""
         likelihood = self.q.problem.likelihood
         if type(likelihood).derivatives is Likelihood.derivatives:
@@ -98,7 +104,8 @@ class JointPath(Path):
             slope = np.dstack(rises) / (2 * self._cell)
         else:
             slope = -likelihood.derivatives(*self._arguments(d), 1)[0]
-        return np.where(np.isfinite(slope), slope, 0).reshape(d.shape)
+        slope = np.where(np.isfinite(slope), slope, 0).reshape(d.shape)
+        return tempering * slope - self.q.alpha.ravel() + self._times_precision(d)
 
 # %% ../../nbs/inference/14_hamiltonian.ipynb #991b6d88
 class Tuning(NamedTuple):
@@ -108,23 +115,35 @@ class Tuning(NamedTuple):
     tempering: float = 1.0
 
 
+@compiled
+def _kick_and_turn(d: Array, v: Array, g: Array, dv: Array, size: Array, arc: Array) -> Array:
+    """Add size * dv to each v, and rotate (d, v), in place. Return the energy that was added."""
+    work = np.empty_like(arc)
+    for c in range(len(d)):
+        cos, sin, push, total = np.cos(arc[c]), np.sin(arc[c]), size[c], 0.0
+        for i in range(d.shape[1]):
+            place, kicked = d[c, i], v[c, i] + push * dv[c, i]
+            total += g[c, i] * (v[c, i] + kicked)
+            d[c, i], v[c, i] = cos * place + sin * kicked, cos * kicked - sin * place
+        work[c] = push * total / 2
+    return work
+
+
 def _trajectory(
     path: Path, d: Array, beta: float, tuning: Tuning, brief: bool, rng: np.random.Generator
 ) -> tuple[Array, Array]:
     """Return where each chain ends, and the energy that the gradients gave it."""
     turn = 0.75 if brief else 1.5
     count = min(int(np.ceil(turn / tuning.step)), 200)
-    h = min(tuning.step, turn / count) * rng.uniform(0.75, 1.25, (len(d), 1))
+    h = min(tuning.step, turn / count) * rng.uniform(0.75, 1.25, len(d))
     h *= np.where(rng.random(h.shape) < 0.06, 0.02 ** rng.random(h.shape), 1)
-    v, work = path.covariance.draw(len(d), rng, rough=brief), np.zeros(len(d))
-    for arc in [h / 2, *[h] * (count - 1)]:
-        cos, sin = np.cos(arc), np.sin(arc)
-        d, v = cos * d + sin * v, cos * v - sin * d
-        g = beta * h * path.gradient(d, tuning.tempering)
-        dv = path.covariance.dot(g, rough=brief)
-        work += np.einsum("ci,ci->c", g, v + dv / 2)
-        v += dv
-    return np.cos(h / 2) * d + np.sin(h / 2) * v, work
+    d, v = d.copy(), np.ascontiguousarray(path.covariance.draw(len(d), rng, rough=brief))
+    work = _kick_and_turn(d, v, v, v, 0 * h, h / 2)
+    for arc in [*[h] * (count - 1), h / 2]:
+        g = np.ascontiguousarray(path.gradient(d, tuning.tempering))
+        dv = np.ascontiguousarray(path.covariance.dot(g, rough=brief))
+        work += _kick_and_turn(d, v, g, dv, beta * h, arc)
+    return d, work
 
 
 def move(

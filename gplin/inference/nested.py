@@ -17,7 +17,7 @@ from .base import GPProblem, Posterior
 from .newton import Match, adapted, match_means
 
 # %% auto #0
-__all__ = ['propagate_nested']
+__all__ = ['may_be_rough', 'propagate_nested']
 
 # %% ../../nbs/inference/18_nested.ipynb #0f910c1c
 def _outer(margins: Any, sites: Array, alpha: Array, latent: Array) -> tuple[Precisions, Array]:
@@ -49,6 +49,12 @@ def _log_evidence(problem: GPProblem, match: Match, factor: Any) -> float:
     return float(match.moments.log_normaliser().sum() + rest / 2)
 
 
+def may_be_rough(residuals: list[float], floor: float) -> bool:
+    """Say whether the mismatch is above a floor and still falling, so that rounding is harmless."""
+    falling = len(residuals) < 2 or residuals[-1] < 0.8 * residuals[-2]
+    return falling and min(residuals, default=np.inf) > floor
+
+
 def propagate_nested(problem: GPProblem, tol: float, max_iter: int) -> Posterior:
     """Iterate to the fixed point, for a likelihood that gives its `margins`."""
     gram, prior = problem.gram, problem.gram.diag()
@@ -65,7 +71,7 @@ def propagate_nested(problem: GPProblem, tol: float, max_iter: int) -> Posterior
         sites = sites + damping * (match.moments.sites - sites)
         W, r = _outer(match.moments, sites, match.alpha, match.latent)
         last = len(residuals) + 1 == max_iter
-        rough = not last and prior.max() < 1e3 and min(residuals, default=1) > max(10 * tol, 1e-3)
+        rough = not last and may_be_rough(residuals, max(10 * tol, 1e-3))
         factor = None  # so that two factors are never held at once
         factor = gram.factor(W, rough)
         alpha, V = match.alpha + factor.weights(r), factor.variances()[1]

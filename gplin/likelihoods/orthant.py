@@ -8,9 +8,10 @@ from __future__ import annotations
 from typing import Any, Self
 
 import numpy as np
+from scipy.special import log_ndtr
 
 from ..core.arrays import Array
-from .binary import Probit
+from .binary import probit_slopes
 
 # %% auto #0
 __all__ = ['margins_of', 'Margins']
@@ -23,8 +24,8 @@ def _rivals(y: Array, n_classes: int) -> Any:
 
 def margins_of(y: Array, mean: Array, var: Array | None = None) -> tuple[Array, Any]:
     """Return the mean of f_y - f_c for each rival c, and their covariance if f has one."""
-    own = np.take_along_axis(mean, y.astype(int)[:, None], 1)
-    lead = own - np.take_along_axis(mean, _rivals(y, mean.shape[1]), 1)
+    rows = np.arange(len(y))[:, None]
+    lead = mean[rows, y.astype(int)[:, None]] - mean[rows, _rivals(y, mean.shape[1])]
     if var is None:
         return lead, None
     T = Margins.directions(y, mean.shape[1])
@@ -35,11 +36,13 @@ class Margins:
     """EP for the margins of n labels. `sites` holds tau and nu, with a column for each rival."""
 
     def __init__(self, y: Array, mean: Array, var: Array, sites: Any = None) -> None:
-        self._y, (self._prior_mean, self._cov) = y, margins_of(y, mean, var)
-        self._cov += 1
-        self._mean, self._log_det = self._prior_mean.copy(), np.zeros(len(y))
-        self.sites = np.zeros((2, *self._mean.shape))
-        for c in range(self._mean.shape[1]) if sites is not None else ():
+        lead, cov = margins_of(y, mean, var)
+        # The rows run along the last axis, so that each operation is a few long loops.
+        self._y, self._prior_mean, self._log_det = y, lead.T, np.zeros(len(y))
+        self._mean, self._cov = lead.T.copy(), np.add(cov.T, 1, order="C")
+        self._tau, self._nu = both = np.zeros((2, *self._mean.shape))
+        self.sites = both.mT
+        for c in range(len(self._mean)) if sites is not None else ():
             self._set(c, *sites[..., c])
 
     @staticmethod
@@ -49,39 +52,38 @@ class Margins:
         return np.asarray(axes[y.astype(int), None] - axes[_rivals(y, n_classes)])
 
     def _set(self, c: int, tau: Array, nu: Array) -> None:
-        column, more = self._cov[:, c].copy(), tau - self.sites[0, :, c]
-        growth = 1 + more * column[:, c]
-        shift = nu - self.sites[1, :, c] - more * self._mean[:, c]
-        self._mean += (shift / growth)[:, None] * column
-        self._cov -= ((more / growth)[:, None] * column)[:, None] * column[..., None]
+        column, more = self._cov[c], tau - self._tau[c]
+        growth = 1 + more * column[c]
+        self._mean += (nu - self._nu[c] - more * self._mean[c]) / growth * column
+        self._cov -= (more / growth * column)[:, None] * column
         self._log_det += np.log(growth)
-        self.sites[..., c] = tau, nu
+        self._tau[c], self._nu[c] = tau, nu
 
     def _cavity(self, c: Any) -> tuple[Array, Array, Array]:
         """Return the mean and the variance of margin c without its site, and the site's weight."""
-        (tau, nu), var = self.sites[..., c], self._cov.diagonal(0, 1, 2)[:, c]
-        v, alpha = var / (1 - tau * var), nu - tau * self._mean[:, c]
-        return self._mean[:, c] - v * alpha, v, alpha
+        tau, var, mean = self._tau[c], self._cov[c, c], self._mean[c]
+        v, alpha = var / (1 - tau * var), self._nu[c] - tau * mean
+        return mean - v * alpha, v, alpha
 
     def refined(self, sweeps: int) -> Self:
         """Update every site in turn, this many times."""
-        for c in [*range(self._mean.shape[1])] * sweeps:
+        for c in [*range(len(self._mean))] * sweeps:
             m, v, _ = self._cavity(c)
-            _, mean, var = Probit().tilted(np.ones(len(m)), m, v)
-            tau = np.maximum(1 / var - 1 / v, 0)
-            self._set(c, tau, (mean - m) / v + tau * mean)
+            sd = np.sqrt(1 + v)
+            ratio, curvature = probit_slopes(m / sd)
+            tau, slope = curvature / (1 + v * (1 - curvature)), ratio / sd
+            self._set(c, tau, slope + tau * (m + v * slope))
         return self
 
     def log_normaliser(self) -> Array:
         """Return EP's ln probability of each label."""
-        m, v, alpha = self._cavity(slice(None))
-        terms = 2 * Probit().tilted(np.ones_like(m), m, v)[0] + np.log1p(self.sites[0] * v)
-        return np.asarray(((terms - alpha * (m - self._prior_mean)).sum(1) - self._log_det) / 2)
+        m, v, alpha = self._cavity(np.arange(len(self._mean)))
+        terms = 2 * log_ndtr(m / np.sqrt(1 + v)) + np.log1p(self._tau * v)
+        return np.asarray(((terms - alpha * (m - self._prior_mean)).sum(0) - self._log_det) / 2)
 
     def on_scores(self, sites: Array) -> tuple[Array, Array]:
         """Return the d and the linear term that such sites put on f."""
         d = np.ones((len(self._y), sites.shape[2] + 1))
-        linear, rivals = np.zeros_like(d), _rivals(self._y, d.shape[1])
-        np.put_along_axis(d, rivals, sites[0], 1)
-        np.put_along_axis(linear, rivals, -sites[1], 1)
+        linear, rivals = np.zeros_like(d), self._y[:, None] != np.arange(d.shape[1])
+        d[rivals], linear[rivals] = sites[0].ravel(), -sites[1].ravel()
         return d, linear + d * (sites[1].sum(axis=1) / d.sum(axis=1))[:, None]
