@@ -175,6 +175,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                 'gplin/backends/cholesky.py'),
                                          'gplin.backends.cholesky._copy_across': ( 'backends/cholesky.html#_copy_across',
                                                                                    'gplin/backends/cholesky.py'),
+                                         'gplin.backends.cholesky._gradient': ( 'backends/cholesky.html#_gradient',
+                                                                                'gplin/backends/cholesky.py'),
                                          'gplin.backends.cholesky._mirrored': ( 'backends/cholesky.html#_mirrored',
                                                                                 'gplin/backends/cholesky.py'),
                                          'gplin.backends.cholesky._squares_off_diagonal': ( 'backends/cholesky.html#_squares_off_diagonal',

@@ -4,6 +4,8 @@ from support import curve, peak_bytes
 
 import gplin
 from gplin.backends import Dense
+from gplin.backends.joint import Precisions
+from gplin.backends.joint_gram import JointGram
 from gplin.kernels import RBF, Linear
 
 
@@ -69,3 +71,34 @@ def test_work_that_cannot_fit_is_refused_before_it_starts():
     ):
         with pytest.raises(ValueError, match=r"needs 2160 GB.*at most"):
             model.fit(X, y > 0)
+
+
+def test_a_released_factor_gives_the_same_answers():
+    rng, kernel = np.random.default_rng(0), RBF(lengthscale=1.0, variance=2.0)
+    X, W, a = rng.normal(size=(230, 2)), rng.uniform(0.1, 3, 230), rng.normal(size=220)
+    fresh, released = (Dense().gram(kernel, X[:220]).factor(W[:220]) for _ in range(2))
+    released.variances()
+    released.release()
+    whole = Dense().gram(kernel, X)
+    for answer in (
+        lambda factor: factor.inverse(),
+        lambda factor: list(factor.gradient(a, a, a).values()),
+        lambda factor: factor.weights(a),
+        lambda factor: factor.solve(X[:220]),
+        lambda factor: factor.predict_variance(X[220:]),
+    ):
+        np.testing.assert_allclose(answer(released), answer(fresh), rtol=1e-9, atol=1e-12)
+    np.testing.assert_allclose(released.extended(whole, W).variances(), whole.factor(W).variances())
+
+
+@pytest.mark.parametrize("variance", [1e-12, 1.0, 3e3, 1e8])
+def test_a_rough_factor_of_many_classes_has_three_digits(variance):
+    rng = np.random.default_rng(0)
+    own = Dense().gram(RBF(lengthscale=3.0, variance=variance), rng.normal(size=(150, 8)))
+    d, b = rng.uniform(size=(150, 4)) ** 15, rng.normal(size=(150, 4))
+    d[range(150), rng.integers(4, size=150)] = 1
+    gram, W = JointGram(4 * (own,)), Precisions("coupled", d)
+    rough, exact = gram.factor(W, rough=True), gram.factor(Precisions("blocks", W.blocks()))
+    for answer in (lambda factor: factor.variances()[0], lambda factor: factor.solve(b)):
+        error = np.abs(answer(rough) - answer(exact)).max()
+        assert error < 1e-3 * np.abs(answer(exact)).max()
