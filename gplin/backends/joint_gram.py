@@ -6,6 +6,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, cast
 
@@ -16,6 +17,7 @@ from .coupled import BlockFactor, CoupledFactor
 from .joint import JointFactor, Precisions, SeparateFactors
 from .protocols import CoupledSites
 from ..core.arrays import Array, Inputs
+from ..core.errors import NumericalError
 
 # %% auto #0
 __all__ = ['JointExpansion', 'JointGram']
@@ -85,7 +87,10 @@ class JointGram(Gram):
             return cast(JointFactor, last.joint_factor(self, W))
         if W.form == "coupled" and self.shared:
             self.grams[0].reserve(2 + L / 3)
-            return CoupledFactor(self, W, rough)
+            if rough:
+                with suppress(NumericalError):  # single precision may not be enough
+                    return CoupledFactor(self, W, rough=True)
+            return CoupledFactor(self, W, rough=False)
         self.grams[0].reserve(L * (L + 1))
         return BlockFactor(self, W)
 
