@@ -33,7 +33,7 @@ class Covariance:
     def _single(self) -> tuple[float, Any, Any]:
         """Return a unit for f, and in it Sigma and its root, with no slow subnormal numbers."""
         unit = float(np.sqrt(self._matrix.diagonal().max(initial=0))) or 1.0
-        root = self._root
+        root: Any = self._root
         if len(root) == len(self._matrix):  # a triangular root halves the cost of a draw
             root = qr(root, mode="r")[0]
         matrix, root = (
@@ -53,7 +53,7 @@ class Covariance:
             if len(root) == z.shape[1]
             else blas.sgemm(1, root, z.T)
         )
-        return np.multiply(f.T, unit, dtype=np.float64)
+        return np.asarray(np.multiply(f.T, unit, dtype=np.float64))
 
     def dot(self, rows: Array, rough: bool = False) -> Array:
         """Multiply each row by Sigma. With `rough`, six digits will do."""
@@ -61,7 +61,7 @@ class Covariance:
             return matmul(rows, self._matrix)
         unit, matrix, _ = self._single
         scaled = np.multiply(rows, unit, out=np.empty(rows.shape, np.float32))
-        return np.multiply(blas.sgemm(1, matrix, scaled.T).T, unit, dtype=np.float64)
+        return np.asarray(np.multiply(blas.sgemm(1, matrix, scaled.T).T, unit, dtype=np.float64))
 
     def diagonal(self) -> Array:
         """Return the variances."""
