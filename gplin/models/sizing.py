@@ -116,7 +116,9 @@ class Sizing:
         model, used = found.space.at(found.starts[0]), None
         for _ in range(2):
             if self.is_open:
-                asked = replace(self.evidence, inference=guide.inference)
+                # A search with many classes keeps to its sample, whatever the back end.
+                seen = guide if model.likelihood.target == "class" else self.evidence
+                asked = replace(seen, inference=guide.inference)
                 chosen = choose_backend_for(asked, model, searching=True)
                 if used and (not used.error or chosen.backend.cost(1e9) <= used.backend.cost(1e9)):
                     break

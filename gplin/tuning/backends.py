@@ -170,6 +170,8 @@ def choose_backend_for(evidence: Evidence, model: GPModel, searching: bool = Fal
     if n > 300 and _along_time(pilot):
         return Chosen(StateSpace(), 0.0, "since it is exact along one ordered input, and linear")
     few = 2000 if searching else 4000 if evidence.inference.evidence_kind == "exact" else 2500
+    if model.likelihood.target == "class" and L > 2:  # at rank m, classes cost (L m)^3, not L m^3
+        few = max(few, min(400 * L, 4000))
     if n * np.cbrt(L) <= min(few, exact_limit()):
         return Chosen(Dense(), 0.0, f"since {n:,} rows are few enough to factorise exactly")
     (exact, cost), errors = _exact(pilot, L), dict[Backend, float]()
