@@ -1,5 +1,4 @@
 import ast
-import configparser
 import graphlib
 import importlib.util
 import multiprocessing
@@ -11,15 +10,17 @@ import sys
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
-import nbdev.test
-import nbformat
 import pytest
+from fastcore.nbio import read_nb
 from support import ROOT
 
-SETTINGS = configparser.ConfigParser()
-SETTINGS.read(ROOT / "settings.ini")
-TIMEOUT = SETTINGS.getint("notebooks", "cell_timeout")
-NOTEBOOKS = sorted(p for p in ROOT.glob("nbs/**/*.ipynb") if ".ipynb_checkpoints" not in p.parts)
+from tools.book import notebooks
+from tools.cells import alt_of
+from tools.examples import code_of, is_example, undefined
+from tools.examples import imports as generated_imports
+from tools.outputs import run_here, run_in_jupyter, stale
+
+NOTEBOOKS = notebooks()
 
 
 def tool(name):
@@ -35,19 +36,23 @@ def name_of(path):
 IN_JUPYTER = [ROOT / f"nbs/{name}.ipynb" for name in ("index", "guides/04_cluster", "core/03_part")]
 
 
+def assert_fresh(path, differences):
+    advice = f"Stale outputs. Run: python -m tools.outputs {name_of(path)}"
+    if differences:
+        pytest.fail("\n".join([advice, *differences]), pytrace=False)
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("path", IN_JUPYTER, ids=name_of)
 def test_notebook_runs_in_jupyter(path):
-    run = subprocess.run(
-        [tool("jupyter-execute"), f"--timeout={TIMEOUT}", path], capture_output=True, text=True
-    )
-    assert run.returncode == 0, run.stderr[-3000:]
+    assert_fresh(path, stale(read_nb(path).cells, run_in_jupyter(path).cells))
 
 
 @pytest.fixture
 def processes(monkeypatch):
     """Fresh processes with the imports done, which would take longer than most notebooks."""
-    monkeypatch.setenv("PYTHONPATH", str(ROOT / "tests"), prepend=os.pathsep)
+    for folder in (ROOT, ROOT / "tests"):
+        monkeypatch.setenv("PYTHONPATH", str(folder), prepend=os.pathsep)
     context = multiprocessing.get_context("spawn" if sys.platform == "win32" else "forkserver")
     context.set_forkserver_preload(["warm"])
     return context
@@ -57,17 +62,46 @@ def processes(monkeypatch):
 @pytest.mark.parametrize("path", [p for p in NOTEBOOKS if p not in IN_JUPYTER], ids=name_of)
 def test_notebook_runs(path, processes):
     with ProcessPoolExecutor(1, processes) as process:
-        passed, _ = process.submit(nbdev.test.test_nb, path, cell_timeout=TIMEOUT).result()
-    assert passed, "its traceback is on standard error"
+        assert_fresh(path, process.submit(run_here, path).result())
 
 
-def test_links_between_notebooks_lead_somewhere():
+@pytest.fixture(scope="module")
+def cells():
+    return {path: read_nb(path).cells for path in NOTEBOOKS}
+
+
+def test_every_figure_has_alternative_text(cells):
+    faults = []
+    for path in NOTEBOOKS:
+        for cell in cells[path]:
+            drawn = sum("image/png" in out.get("data", ()) for out in cell.get("outputs", ()))
+            if drawn > bool(alt_of(cell)):
+                fault = "draws several figures" if drawn > 1 else "has no `#| fig-alt:`"
+                faults.append(f"{name_of(path)}: the cell that ends {cell.source[-40:]!r} {fault}")
+            if cell.cell_type == "markdown" and "![](" in cell.source:
+                faults.append(f"{name_of(path)} has a picture without alternative text")
+    assert not faults, "\n".join(faults)
+
+
+def test_examples_use_only_what_their_page_shows(cells):
+    faults = {}
+    for path in NOTEBOOKS:
+        heading = generated_imports(cells[path])
+        blocks = [heading, *(code_of(cell) for cell in cells[path] if is_example(cell))]
+        if missing := undefined(blocks):
+            faults[name_of(path)] = missing
+        for node in ast.parse(heading).body:
+            if isinstance(node, ast.ImportFrom) and node.module.startswith("gplin"):
+                exec(ast.unparse(node), {})
+    assert not faults
+
+
+def test_links_between_notebooks_lead_somewhere(cells):
     for path in [*NOTEBOOKS, *ROOT.glob("*.md"), *ROOT.glob("*/README.md")]:
         if path.suffix == ".md":
             text = path.read_text("utf-8")
         else:
-            cells = nbformat.read(path, 4).cells
-            text = "\n".join(cell.source for cell in cells if cell.cell_type == "markdown")
+            text = "\n".join(cell.source for cell in cells[path] if cell.cell_type == "markdown")
         for link in re.findall(r"\]\((?!http)([\w./-]+\.\w+)", text):
             assert (path.parent / link).exists(), f"{name_of(path)} links to {link}"
 

@@ -11,7 +11,7 @@ import numba
 import numpy as np
 from matplotlib.figure import Figure
 
-for name in ("gplin", "gplin.plot", "matplotlib_inline", "nbdev.test", "sklearn.datasets"):
+for name in ("gplin", "gplin.plot", "matplotlib_inline", "sklearn.datasets", "tools.outputs"):
     importlib.import_module(name)
 
 numba.njit(lambda x: np.exp(x).sum())(np.ones(1))  # the compiler loads its tables at first use

@@ -1,4 +1,4 @@
-"""Find the links of a built site that lead nowhere, and what it would fetch from the network."""
+"""Find a built site's dead links, its pictures without text, and its calls on the network."""
 
 from html.parser import HTMLParser
 from pathlib import Path
@@ -12,9 +12,12 @@ class _Page(HTMLParser):
         super().__init__()
         self.anchors: set[str | None] = {""}
         self.addresses: set[tuple[str, str]] = set()
+        self.undescribed: list[str | None] = []
         self.feed(path.read_text("utf-8"))
 
     def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
+        if tag == "img" and not dict(attrs).get("alt"):
+            self.undescribed.append(dict(attrs).get("src"))
         self.anchors |= {value for key, value in attrs if key == "id"}
         self.addresses |= {(tag, value) for key, value in attrs if key in ("href", "src") and value}
 
@@ -25,6 +28,8 @@ def faults(site: Path) -> list[str]:
     pages = {path: _Page(path) for path in sorted(site.rglob("*.html"))}
     found = []
     for path, page in pages.items():
+        name = path.relative_to(site).as_posix()
+        found += [f"{name} has no alternative text for {image}" for image in page.undescribed]
         for tag, address in sorted(page.addresses):
             url = urlsplit(address)
             target = (path.parent / unquote(url.path)).resolve() if url.path else path
@@ -37,5 +42,5 @@ def faults(site: Path) -> list[str]:
                 lost = target in pages and unquote(url.fragment) not in pages[target].anchors
                 fault = "links to a missing anchor," if lost else ""
             if fault:
-                found.append(f"{path.relative_to(site).as_posix()} {fault} {address}")
+                found.append(f"{name} {fault} {address}")
     return found

@@ -1,128 +1,144 @@
-"""Turn notebooks, and the files that they link to, into the pages of a Quarto project.
+"""Write the book, and the files that it links to, as the pages of a Quarto project."""
 
-No notebook is run: a page shows its stored outputs.
-"""
-
+import hashlib
 import json
 import os
 import re
 import shutil
 from pathlib import Path
-from typing import Any
+from urllib.parse import unquote
 
-from fastcore.nbio import mk_cell, write_nb
-from nbdev import processors
-from nbdev.frontmatter import FrontmatterProc
-from nbdev.process import NBProcessor
-
-from tools.markup import ROOT
-
-_STEPS = [
-    FrontmatterProc,
-    processors.populate_language,
-    processors.strip_ansi,
-    processors.hide_line,
-    processors.rm_export,
-    processors.clean_magics,
-    processors.hide_,
-    processors.add_fold,
-]
-_IMAGES = (".png", ".svg", ".jpg")
+from tools.book import IMAGES, Page, book, place_of, title_of
+from tools.cells import markdown
+from tools.markup import ROOT, fenced, in_prose, raw, slug
+from tools.reference import packages, reference
 
 
-def page_of(source: Path) -> Path:
-    """Return the place in the project of a file of the repository."""
-    place = source.relative_to(ROOT)
-    place = Path(*place.parts[1:]) if place.parts[0] == "nbs" else "repository" / place
-    if source.suffix in (".ipynb", *_IMAGES):
-        return place
-    name = "index" if source.name == "README.md" else source.name.lower().removesuffix(".md")
-    # Quarto passes over hidden folders, and over a file that is called README.
-    return Path(*(part.lstrip(".") for part in place.parent.parts), f"{name.replace('.', '-')}.qmd")
+def _relative(target: Path, page: Page) -> str:
+    return Path(os.path.relpath(target, page.place.parent)).as_posix()
 
 
-def _relative(target: Path, page: Path) -> str:
-    return Path(os.path.relpath(target, page.parent)).as_posix()
+def _anchored(text: str, prefix: str) -> str:
+    """Give each heading an anchor of its own, and under a prefix move it down a level."""
+    seen: list[str] = []
 
+    def anchored(heading: re.Match[str]) -> str:
+        name = slug(heading[2])
+        anchor = f"{name}-{seen.count(name)}" if name in seen else name
+        seen.append(name)
+        return f"{'#' * bool(prefix)}{heading[1]} {heading[2]} {{#{prefix}{anchor}}}"
 
-def _inline_html(cell: Any) -> None:
-    """Pass HTML outputs off as Markdown: for HTML, Quarto would fetch scripts from the network."""
-    for output in cell.get("outputs", ()):
-        if html := output.get("data", {}).pop("text/html", None):
-            output["data"] = {"text/markdown": [f"`````{{=html}}\n{''.join(html)}\n`````"]}
+    return in_prose(r"^(#{2,5}) +(.*)$", anchored, text)
 
 
 class Project:
-    """A folder of pages, which also gets a page for each file that they link to.
+    """A folder of pages.
 
     Attributes
     ----------
+    pages : list of Page
+        The book, and then the other files that it links to.
+    texts : dict
+        The subtitle and the Markdown of each page, by its place.
     downloads : dict
         The source of each page, by the place in the site from which it can be downloaded.
     """
 
     def __init__(self, folder: Path) -> None:
-        self.folder = folder
+        self.folder, self.pages = folder, book()
+        self.texts: dict[Path, tuple[str, str]] = {}
         self.downloads: dict[Path, Path] = {}
-        self._added: list[Path] = []
+        self._homes = {source: page for page in self.pages for source in page.sources}
+        ordered = list(self.pages)
+        for at, page in enumerate(self.pages):  # their links lengthen the list
+            (folder / page.place).parent.mkdir(parents=True, exist_ok=True)
+            subtitle, text = self.texts[page.place] = self._content(page)
+            head = {"title": page.title, "description": subtitle}
+            if page.place.stem == "catalogue":
+                head["body-classes"] = "wide"
+            turn = self._turn(page, ordered, at) if page.part else ""
+            front = "".join(f"{key}: {json.dumps(value)}\n" for key, value in head.items() if value)
+            (folder / page.place).write_text(f"---\n{front}---\n\n{text}\n\n{turn}\n", "utf-8")
 
-    def add(self, source: Path) -> Path:
-        """Ask for the page of a file, and return its place."""
-        if source not in self._added:
-            self._added.append(source)
-        return page_of(source)
+    def address(self, source: Path, fragment: str = "") -> tuple[Path, str]:
+        """Return the page that shows a file, and the anchor in it of the file or of a heading."""
+        if source not in self._homes:
+            self._homes[source] = Page(place_of(source), title_of(source), (source,))
+            self.pages.append(self._homes[source])
+        page, anchor = self._homes[source], slug(unquote(fragment)) if fragment else ""
+        if len(page.sources) > 1:
+            own = f"{source.parent.name}-{source.stem.lstrip('0123456789_')}"
+            anchor = f"{own}-{anchor}" if anchor else own
+        return page.place, anchor
 
-    def finish(self) -> None:
-        """Write the pages that were asked for."""
-        for source in self._added:  # their links lengthen the list
-            self._convert(source, page_of(source))
+    def _content(self, page: Page) -> tuple[str, str]:
+        if not page.sources:
+            package = next(each for each in packages() if each.__name__ == page.title)
+            return "", self._relinked(reference(package), ROOT / "README.md", page)
+        sections = []
+        for source in page.sources:
+            subtitle, text = self._read(source, page)
+            anchor = self.address(source)[1]
+            text = f"{self._origin(source, page)}\n\n{_anchored(text, anchor and f'{anchor}-')}"
+            subtitle, text = (self._relinked(each, source, page) for each in (subtitle, text))
+            if not anchor:
+                return subtitle, text
+            lead = f"::: {{.description}}\n{subtitle}\n:::"
+            sections.append(f"## {title_of(source)} {{#{anchor} .joined}}\n\n{lead}\n\n{text}")
+        return "", "\n\n".join(sections)
 
-    def _convert(self, source: Path, page: Path) -> None:
-        (self.folder / page).parent.mkdir(parents=True, exist_ok=True)
+    def _read(self, source: Path, page: Page) -> tuple[str, str]:
+        def keep(png: bytes) -> str:
+            place = Path("figures", f"{hashlib.sha256(png).hexdigest()[:12]}.png")
+            (self.folder / "figures").mkdir(exist_ok=True)
+            (self.folder / place).write_bytes(png)
+            return _relative(place, page)
+
         if source.suffix == ".ipynb":
-            self._notebook(source, page)
-        elif source.suffix in _IMAGES:
-            shutil.copy(source, self.folder / page)
-        elif source.suffix == ".md":
-            title, _, text = source.read_text("utf-8").partition("\n")
-            self.write(page, title.lstrip("# "), text, source, source.parent)
-        else:
-            listing = f"`````{source.suffix[1:]}\n{source.read_text('utf-8')}`````"
-            self.write(page, source.name, listing, source, None)
+            return markdown(source, keep)
+        text = source.read_text("utf-8")
+        if source.suffix == ".md":
+            return "", text.partition("\n")[2]
+        return "", fenced(text, source.suffix[1:] or "default")
 
-    def write(self, page: Path, title: str, text: str, source: Path, base: Path | None) -> None:
-        """Write a page of Markdown, whose links are relative to `base` if it has any."""
-        text = text if base is None else self._relinked(text, base, page)
-        (self.folder / page).parent.mkdir(parents=True, exist_ok=True)
-        whole = f"---\ntitle: {json.dumps(title)}\n---\n\n{self._origin(source, page)}\n\n{text}\n"
-        (self.folder / page).write_text(whole, "utf-8")
-
-    def _notebook(self, source: Path, page: Path) -> None:
-        processor = NBProcessor(source, _STEPS, rm_directives="quarto")
-        processor.process()
-        cells = processor.nb.cells
-        for cell in cells:
-            if cell.cell_type == "markdown":
-                cell.source = self._relinked(cell.source, source.parent, page)
-            _inline_html(cell)
-        cells.insert(1, mk_cell(self._origin(source, page), "markdown"))
-        write_nb(processor.nb, self.folder / page)
-
-    def _origin(self, source: Path, page: Path) -> str:
+    def _origin(self, source: Path, page: Page) -> str:
         """Return the link from a page to its source."""
         name = source.relative_to(ROOT)
         self.downloads["download" / name] = source
         link = f'<a href="{_relative("download" / name, page)}" download>{name.as_posix()}</a>'
         kind = "Notebook" if source.suffix == ".ipynb" else "File"
-        return f'```{{=html}}\n<p class="origin">{kind}: {link}</p>\n```'
+        return raw(f'<p class="origin">{kind}: {link}</p>')
 
-    def _relinked(self, text: str, base: Path, page: Path) -> str:
+    def _turn(self, page: Page, ordered: list[Page], at: int) -> str:
+        """Return the links to the pages before and after, across the parts of the book."""
+        links = [
+            f"[{word}: {ordered[to].title}]({self._link(ordered[to].place, '', page)}){{rel={rel}}}"
+            for word, rel, to in [("Previous", "prev", at - 1), ("Next", "next", at + 1)]
+            if 0 <= to < len(ordered)
+        ]
+        return "::: {.turn}\n" + "\n".join(links) + "\n:::"
+
+    @staticmethod
+    def _link(place: Path, anchor: str, page: Page) -> str:
+        return _relative(place.with_suffix(".html"), page) + (anchor and f"#{anchor}")
+
+    def _relinked(self, text: str, source: Path, page: Page) -> str:
         """Point links that work in the repository at the pages of the same files."""
 
         def moved(link: re.Match[str]) -> str:
-            target = Path(os.path.normpath(base / link[1]))
+            target = Path(os.path.normpath(source.parent / link[1])) if link[1] else source
+            if not link[1] and not page.sources:
+                return link[0]  # the reference names its own anchors
             if not (target.is_file() and target.is_relative_to(ROOT)):
                 return link[0]  # the check of the built site reports it
-            return f"]({_relative(self.add(target), page)}"
+            if target.suffix not in IMAGES:
+                return f"]({self._link(*self.address(target, link[2] or ''), page)})"
+            (self.folder / place_of(target)).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(target, self.folder / place_of(target))
+            return f"]({_relative(place_of(target), page)})"
 
-        return re.sub(r"\]\(([\w./-]*[./][\w./-]+|LICENSE)(?=[#)])", moved, text)
+        text = in_prose(r"\]\((?!\))([\w./-]*)(?:#([^)\s]+))?\)", moved, text)
+        # Quarto would make a caption of a picture's alternative text.
+        return in_prose(
+            r"!\[([^]]+)\](\([^)]+\))", lambda m: f"![]{m[2]}{{fig-alt={json.dumps(m[1])}}}", text
+        )

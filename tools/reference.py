@@ -1,13 +1,22 @@
 """The API pages, from each public package's `__all__` and the docstrings."""
 
+import doctest
 import inspect
 import re
 import textwrap
+from functools import cached_property
 from types import ModuleType
 from typing import Any
 
+from sklearn.base import BaseEstimator
+
 import gplin
-from tools.markup import ROOT, literal, source_of
+from tools.markup import ROOT, fenced, literal, source_of
+
+_FROM_SCIKIT_LEARN = (
+    *("score", "fit_predict", "fit_transform", "get_feature_names_out"),
+    *("get_params", "set_params", "set_output"),
+)
 
 
 def packages() -> list[ModuleType]:
@@ -31,13 +40,31 @@ def _definitions(body: str) -> str:
     return "\n\n".join(entries)
 
 
+def _examples(body: str) -> str:
+    """Turn a doctest into code that can be pasted, with what it prints as comments."""
+    pieces, code = [], ""
+    for item in [*doctest.DocTestParser().parse(f"{body}\n"), None]:
+        if isinstance(item, doctest.Example):
+            code += re.sub(r" *# doctest:.*", "", item.source) + textwrap.indent(item.want, "# ")
+        elif item is None or item.strip():
+            pieces += [fenced(code.strip(), "python")] * bool(code) + [_prose(item or "")]
+            code = ""
+    return "\n\n".join(pieces)
+
+
+def sections(thing: Any) -> dict[str, str]:
+    """Return the sections of a numpydoc docstring by their headings. The first has none."""
+    lead, *rest = re.split(r"^(\w[\w ]*)\n-{3,}\n", inspect.getdoc(thing) or "", flags=re.M)
+    return {"": lead} | dict(zip(rest[::2], rest[1::2], strict=True))
+
+
 def docstring(thing: Any) -> str:
     """Return a numpydoc docstring as Markdown."""
-    lead, *rest = re.split(r"^(\w[\w ]*)\n-{3,}\n", inspect.getdoc(thing) or "", flags=re.M)
-    pieces = [_prose(lead)]
-    for heading, body in zip(rest[::2], rest[1::2], strict=True):
+    found = sections(thing)
+    pieces = [_prose(found.pop(""))]
+    for heading, body in found.items():
         if heading == "Examples":
-            text = f"```python\n{body.strip()}\n```"
+            text = _examples(body)
         else:
             text = _prose(body) if heading in ("Notes", "References") else _definitions(body)
         pieces += [f"**{heading}**", text]
@@ -52,39 +79,74 @@ def signature(name: str, thing: Any) -> str:
     return textwrap.fill(f"{name}{inspect.Signature(bare)}", 84, subsequent_indent="    ")
 
 
-def _members(cls: type, public: set[Any]) -> dict[str, Any]:
-    """Return the public methods and properties that no documented base class has."""
-    bases = [base for base in cls.__mro__[1:] if base in public]
-    members = {}
-    for owner in cls.__mro__:
-        if owner.__module__.startswith("gplin."):
-            for name in vars(owner):
-                member = getattr(cls, name, None)
-                documented = any(hasattr(base, name) for base in bases)
-                callable_ = inspect.isroutine(member) or isinstance(member, property)
-                ours = getattr(member, "__module__", "gplin").startswith("gplin")
-                if callable_ and ours and name[0] != "_" and not documented:
-                    members[name] = member
-    return members
+def public() -> dict[str, Any]:
+    """Return every public class and function, by its full name."""
+    things = {f"{p.__name__}.{name}": getattr(p, name) for p in packages() for name in p.__all__}
+    return {name: thing for name, thing in things.items() if not inspect.ismodule(thing)}
 
 
-def _entry(package: ModuleType, name: str, public: set[Any]) -> str:
-    thing = getattr(package, name)
+def is_estimator(thing: Any) -> bool:
+    """Say whether something is a class that is fitted, as opposed to a part or a function."""
+    return inspect.isclass(thing) and issubclass(thing, BaseEstimator) and "fit" in dir(thing)
+
+
+def members(cls: type) -> dict[str, tuple[type, Any]]:
+    """Return the public methods and properties, inherited too, with the class that has each."""
+    found = {}
+    for owner in reversed(cls.__mro__):
+        for name, member in vars(owner).items():
+            if isinstance(member, property | cached_property):
+                ours = owner.__module__.startswith("gplin")
+            elif name[0] != "_" and inspect.isroutine(member := getattr(cls, name, None)):
+                written = inspect.isfunction(member) or inspect.ismethod(member)
+                ours = written and member.__module__.startswith("gplin")
+                ours |= is_estimator(cls) and name in _FROM_SCIKIT_LEARN
+            else:
+                continue
+            if ours and name[0] != "_":
+                found[name] = owner, member
+    return dict(sorted(found.items(), key=lambda item: (item[0] != "fit", item[0])))
+
+
+def _member(name: str, key: str, member: Any) -> str:
+    pieces = [f"### {literal(f'{name}.{key}')} {{#{name}.{key} .member}}"]
+    if isinstance(member, property | cached_property):
+        return "\n\n".join([*pieces, docstring(member)])
+    pieces.append(fenced(signature(key, member), "python"))
+    if member.__module__.startswith("gplin"):
+        return "\n\n".join([*pieces, docstring(member)])
+    summary = sections(member)[""].partition("\n")[0]
+    summary = re.sub(r":\w+:`([^`<]*?) *(<[^`]*)?`", r"\1", summary)
+    return "\n\n".join([*pieces, f"{literal(summary)} From scikit-learn."])
+
+
+def _entry(full: str, thing: Any, known: dict[Any, str]) -> str:
+    name = full.rpartition(".")[2]
     source = source_of(thing).relative_to(ROOT).as_posix()
     pieces = [f"## {literal(name)} {{#{name}}}"]
     if not (inspect.isclass(thing) and issubclass(thing, Exception)):
-        pieces.append(f"```python\n{signature(f'{package.__name__}.{name}', thing)}\n```")
-    bases = [base.__name__ for base in getattr(thing, "__mro__", ())[1:] if base in public]
-    extends = f"Extends `{bases[0]}`. " if bases else ""
-    pieces += [docstring(thing), f"{extends}[Explanation and source]({source})."]
-    for key, member in _members(thing, public).items() if inspect.isclass(thing) else ():
-        call = key if isinstance(member, property) else signature(key, member)
-        pieces.append(f"::: {{.member}}\n`{' '.join(call.split())}`\n\n{docstring(member)}\n:::")
-    return "\n\n".join(pieces)
+        pieces.append(fenced(signature(full, thing), "python"))
+    pieces += [docstring(thing), f"[Explanation and source]({source})."]
+    if not inspect.isclass(thing):
+        return "\n\n".join(pieces)
+    own, links = [], []
+    for key, (owner, member) in members(thing).items():
+        # A part points to the base class that documents a method. An estimator repeats it.
+        bases = [base for base in thing.__mro__[1:] if base in known and owner in base.__mro__]
+        if bases and not is_estimator(thing):
+            *_, package, base = known[bases[-1]].split(".")
+            page = "" if full.split(".")[-2] == package else f"{package}.html"
+            links.append(f"[`{key}`]({page}#{base}.{key}){{#{name}.{key}}}")
+        else:
+            own.append(_member(name, key, member))
+            links.append(f"[`{key}`](#{name}.{key})")
+    listed = [f"**Methods and properties:** {', '.join(links)}."] * bool(links)
+    return "\n\n".join(pieces + listed + own)
 
 
 def reference(package: ModuleType) -> str:
     """Return a package's page, whose links are relative to the root of the repository."""
-    public = {getattr(each, name) for each in packages() for name in each.__all__}
-    names = [name for name in package.__all__ if not inspect.ismodule(getattr(package, name))]
-    return "\n\n".join(_entry(package, name, public) for name in names)
+    things = public()
+    known = {thing: full for full, thing in things.items()}
+    own = [full for full in things if full.rpartition(".")[0] == package.__name__]
+    return "\n\n".join(_entry(full, things[full], known) for full in own)

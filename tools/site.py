@@ -1,89 +1,78 @@
-"""Build the documentation site into _docs/, with nbdev and Quarto, and check its links."""
+"""Build the documentation site into _docs/ with Quarto, and check its links."""
 
+import argparse
 import json
-import re
 import shutil
+import subprocess
 import sys
 import tempfile
 from pathlib import Path
 from typing import Any
 
-from nbdev.quarto_render import render_quarto
-
-from gplin.core.registry import KINDS
+import gplin
+from tools.book import Page
 from tools.links import faults
-from tools.markup import ROOT, source_of
+from tools.markup import REPOSITORY, ROOT
 from tools.pages import Project
-from tools.reference import packages, reference
+from tools.search import index
 
-NOTEBOOKS, SITE = ROOT / "nbs", ROOT / "_docs"
-# Folders that are read first, and in this order. Any other is source, and follows them.
-MANUAL = ("tutorials", "guides", "benchmarks", "reproductions")
+SITE = ROOT / "_docs"
 
 
-def _section(project: Project, folder: Path) -> dict[str, Any]:
-    """Return a folder's part of the sidebar, under the title of its index if it has one."""
-    section: dict[str, Any] = {"section": folder.name.capitalize()}
-    if (index := folder / "index.ipynb").exists():
-        heading = "".join(json.loads(index.read_text("utf-8"))["cells"][0]["source"])
-        section = {"section": re.split("# |\n", heading)[1], "href": project.add(index).as_posix()}
-    pages = (project.add(path) for path in sorted(folder.glob("*.ipynb")) if path != index)
-    return section | {"contents": [page.as_posix() for page in pages]}
-
-
-def _reference(project: Project) -> list[str]:
-    pages = [project.add(source_of(packages()[0]))]
-    for package in packages():
-        pages.append(Path("reference", f"{package.__name__.rpartition('.')[2]}.qmd"))
-        project.write(pages[-1], package.__name__, reference(package), source_of(package), ROOT)
-    pages.append(project.add(ROOT / "registry" / "CATALOGUE.md"))
-    return [page.as_posix() for page in pages]
+def _navigation(pages: list[Page]) -> dict[str, Any]:
+    """Return a bar with the parts of the book, a sidebar for each, and the foot of every page."""
+    parts: dict[str, dict[str, list[dict[str, str]]]] = {}
+    for page in pages:
+        if page.part:
+            text = "Quick start" if page.place == Path("index.md") else page.title
+            entry = {"text": text, "href": page.place.as_posix()}
+            parts.setdefault(page.part, {}).setdefault(page.chapter, []).append(entry)
+    # Quarto renders a sidebar again for each of its pages, so one for all would slow the build.
+    bar, sidebars = [], []
+    for part, chapters in parts.items():
+        contents = [{"section": name, "contents": listed} for name, listed in chapters.items()]
+        bar.append({"text": part, "href": next(iter(chapters.values()))[0]["href"]})
+        level = 1 if sum(map(len, chapters.values())) > 25 else 2
+        sidebars.append(
+            {"id": str(len(bar)), "style": "docked", "collapse-level": level, "contents": contents}
+        )
+    foot = [
+        {"text": f"Version {gplin.__version__}", "href": "repository/changelog.md"},
+        {"text": "Repository", "href": REPOSITORY},
+        {"text": "Licence", "href": "repository/license.md"},
+    ]
+    return {"navbar": {"left": bar}, "sidebar": sidebars, "page-footer": {"center": foot}}
 
 
 def stage(folder: Path) -> Project:
-    """Write a Quarto project with a page for every notebook, and sidebars that list them."""
+    """Write a Quarto project with the pages of the book, their menus and the search's index."""
     shutil.copytree(ROOT / "tools" / "theme", folder, dirs_exist_ok=True)
     project = Project(folder)
-    names = {path.parent.name for path in NOTEBOOKS.glob("[!.]*/*.ipynb")}
-    first = (*MANUAL, "models", *KINDS, "tuning")
-    ordered = dict.fromkeys(name for name in (*first, *sorted(names)) if name in names)
-    sections = {name: _section(project, NOTEBOOKS / name) for name in ordered}
-    manual = [sections.pop(name) for name in MANUAL if name in sections]
-    listed = _reference(project)
-    start = {"text": "Quick start", "href": project.add(NOTEBOOKS / "index.ipynb").as_posix()}
-    about = [project.add(ROOT / name).as_posix() for name in ("CHANGELOG.md", "CONTRIBUTING.md")]
-    front = [start, *manual, {"section": "Reference", "contents": listed}, *about]
-    # Quarto renders a sidebar again for each of its pages, so one for all would double the build.
-    menu = [
-        {"text": own["section"], "href": own.get("href", own["contents"][0])}
-        for own in sections.values()
-    ]
-    website = {
-        "navbar": {"left": [start | {"text": "Manual"}, {"text": "Source", "menu": menu}]},
-        "sidebar": [
-            {"id": name, "style": "docked", "collapse-level": 1, "contents": contents}
-            for name, contents in [("manual", front), *((n, [s]) for n, s in sections.items())]
-        ],
-    }
-    (folder / "sidebar.yml").write_text(json.dumps({"website": website}))
-    project.finish()
+    (folder / "navigation.yml").write_text(json.dumps({"website": _navigation(project.pages)}))
+    # A script, because a page that is opened as a file may not fetch JSON.
+    (folder / "sections.js").write_text(f"globalThis.SECTIONS = {json.dumps(index(project))};")
     return project
 
 
 def main() -> None:
     """Replace _docs/, and fail if a link is dead or a page needs the network."""
+    parser = argparse.ArgumentParser(prog="python -m tools.site", description=__doc__)
+    parser.add_argument("pages", nargs="*", help="redo only these, such as inference/04_ep.html")
+    chosen = [Path(page).with_suffix(".md") for page in parser.parse_args().pages]
     if not shutil.which("quarto"):
         sys.exit("The site needs Quarto on the PATH. CONTRIBUTING.md says how to get it.")
     with tempfile.TemporaryDirectory() as scratch:
-        project, built = stage(Path(scratch, "project")), Path(scratch, "site")
-        # Several workers are slower than one: they compile the theme again for every page.
-        render_quarto(project.folder, built, n_workers=1)
-        for place, source in project.downloads.items():
-            (built / place).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copy(source, built / place)
-        shutil.rmtree(SITE, ignore_errors=True)
-        shutil.move(built, SITE)
-    if found := faults(SITE):
+        project = stage(Path(scratch))
+        if unknown := [page.with_suffix(".html") for page in chosen if page not in project.texts]:
+            sys.exit(f"The site has no {unknown[0]}. A joined page has its first notebook's name.")
+        subprocess.run(["quarto", "render", *chosen, "--quiet"], cwd=project.folder, check=True)
+        if not chosen:
+            shutil.rmtree(SITE, ignore_errors=True)
+        shutil.copytree(project.folder / "_site", SITE, dirs_exist_ok=True)
+    for place, source in project.downloads.items():
+        (SITE / place).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(source, SITE / place)
+    if not chosen and (found := faults(SITE)):
         sys.exit("\n".join(found))
     print("Built _docs/. To read it: python -m http.server --bind 127.0.0.1 --directory _docs")
 

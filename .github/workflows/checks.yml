@@ -1,4 +1,4 @@
-# Runs .ci/run (lint, types and both test commands), and beside it the build of the site.
+# Runs .ci/run (lint, types and both test commands), and beside it builds the site and runs its examples.
 name: Checks
 
 on:
@@ -33,7 +33,7 @@ jobs:
 
   site:
     runs-on: ubuntu-latest
-    timeout-minutes: 20
+    timeout-minutes: 30
     steps:
       - uses: actions/checkout@v4
         with:
@@ -46,3 +46,4 @@ jobs:
           version: 1.9.38
       - run: pip install -e ".[test]"
       - run: python -m tools.site
+      - run: python -m tools.paste

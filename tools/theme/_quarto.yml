@@ -1,25 +1,26 @@
 project:
   type: website
-  resources: [katex]
-
-execute:
-  enabled: false
+  resources: [katex, "*.js"]
 
 format:
   html:
-    # The default theme loads no web font, and KaTeX is bundled, so the site works offline.
-    theme: default
+    # These themes load no web font, and KaTeX is bundled, so the site works offline.
+    theme: {light: [default, light.scss], dark: [default, dark.scss]}
+    respect-user-color-scheme: true
+    highlight-style: a11y
     html-math-method: {method: katex, url: "/katex/"}
     css: styles.css
+    include-after-body: search.html
     toc: true
-    from: markdown-smart  # "auto" must keep the quotes with which it is typed
+    from: markdown-smart-citations  # "auto" must keep the quotes with which it is typed
     tbl-colwidths: false
-    grid: {sidebar-width: 290px, body-width: 880px, margin-width: 220px}
+    html-table-processing: none
+    grid: {sidebar-width: 260px, body-width: 900px, margin-width: 200px}
 
 website:
   title: gplin
-  page-navigation: true
+  search: false  # it matches parts of words, so search.js stands in for it
   bread-crumbs: false
-  navbar: {background: light, search: true}
+  navbar: {collapse-below: md}
 
-metadata-files: [sidebar.yml]
+metadata-files: [navigation.yml]
