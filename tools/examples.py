@@ -41,14 +41,12 @@ def is_example(cell: Any) -> bool:
 def _globals(code: str) -> tuple[set[str], set[str]]:
     """Return the global names that some code reads, and those that it binds."""
     top = symtable.symtable(code, "<cell>", "exec")
-    read, scopes = set(), [top]
+    scopes = [top]
     for scope in scopes:
         scopes += scope.get_children()
-        read |= {s.get_name() for s in scope.get_symbols() if s.is_global() and s.is_referenced()}
-    bound = {s.get_name() for s in top.get_symbols() if s.is_assigned() or s.is_imported()}
-    # A walrus in a comprehension binds outside it.
-    bound |= {n.target.id for n in ast.walk(ast.parse(code)) if isinstance(n, ast.NamedExpr)}
-    return read, bound
+    symbols = [s for scope in scopes for s in scope.get_symbols() if s.is_global()]
+    read = {s.get_name() for s in symbols if s.is_referenced()}
+    return read, {s.get_name() for s in symbols if s.is_assigned() or s.is_imported()}
 
 
 def undefined(blocks: list[str]) -> set[str]:

@@ -53,9 +53,11 @@ class Project:
         for at, page in enumerate(self.pages):  # their links lengthen the list
             (folder / page.place).parent.mkdir(parents=True, exist_ok=True)
             subtitle, text = self.texts[page.place] = self._content(page)
-            head = {"title": page.title, "description": subtitle}
+            head: dict[str, object] = {"title": page.title, "description": subtitle}
             if page.place.stem == "catalogue":
                 head["body-classes"] = "wide"
+            if not page.sources:
+                head["toc-depth"] = 2  # each class lists its own methods
             turn = self._turn(page, ordered, at) if page.part else ""
             front = "".join(f"{key}: {json.dumps(value)}\n" for key, value in head.items() if value)
             (folder / page.place).write_text(f"---\n{front}---\n\n{text}\n\n{turn}\n", "utf-8")

@@ -43,7 +43,8 @@ def plain(text: str) -> str:
     text = re.sub(
         r"(?m)^:+ |^:::|-{3,}|(?<!\\)(?:\*\*|\*\b|\b\*|[`|])", lambda m: " " * (m[0] == "|"), text
     )
-    return " ".join(html.unescape(re.sub(r"\\(.)", r"\1", text)).split())
+    text = " ".join(html.unescape(re.sub(r"\\(.)", r"\1", text)).split())
+    return re.sub(r"…(?:[ ,.]+…)+", "…", text)
 
 
 def _code_words(text: str) -> str:
@@ -63,6 +64,10 @@ def index(project: Project) -> list[dict[str, Any]]:
         url, within = page.place.with_suffix(".html").as_posix(), page.title
         common = {"part": page.part, "weight": _WEIGHTS.get(page.part, 1), "api": not page.sources}
         first, *rest = re.split(r"(?m)^#{2,6} (.*) \{#(\S+?)( \.\w+)?\}$", text)
+        joined = (
+            title for title, kind in zip(rest[::4], rest[2::4], strict=True) if kind == " .joined"
+        )
+        subtitle = subtitle or ". ".join(joined)
         found = zip(*(rest[at::4] for at in range(4)), strict=True)
         for title, anchor, kind, body in [(page.title, "", "", f"{subtitle}\n{first}"), *found]:
             top = not anchor or kind == " .joined"

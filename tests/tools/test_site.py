@@ -104,8 +104,8 @@ def check_search(project):
         assert page in [hit["url"].partition("#")[0] for hit in hits[query]], query
     for query in methods:
         assert hits[query][0]["url"].endswith(f"#{query.removeprefix('gplin.')}")
-    marked = {piece for hit in hits["ARD"] for piece, found in hit["excerpt"] if found}
-    assert marked <= {"ARD"}
+    marked = {piece.upper() for hit in hits["ARD"] for piece, found in hit["excerpt"] if found}
+    assert marked == {"ARD"}
     assert not [
         hit["text"]
         for found in hits.values()

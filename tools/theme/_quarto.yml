@@ -21,6 +21,6 @@ website:
   title: gplin
   search: false  # it matches parts of words, so search.js stands in for it
   bread-crumbs: false
-  navbar: {collapse-below: md}
+  navbar: {collapse-below: md, search: false}
 
 metadata-files: [navigation.yml]
