@@ -44,7 +44,9 @@ def _globals(code: str) -> tuple[set[str], set[str]]:
     scopes = [top]
     for scope in scopes:
         scopes += scope.get_children()
-    symbols = [s for scope in scopes for s in scope.get_symbols() if s.is_global()]
+    inner = [s for scope in scopes[1:] for s in scope.get_symbols()]
+    # Python 3.11 calls the locals of a function that is named `top` global too.
+    symbols = top.get_symbols() + [s for s in inner if s.is_global() and not s.is_local()]
     read = {s.get_name() for s in symbols if s.is_referenced()}
     return read, {s.get_name() for s in symbols if s.is_assigned() or s.is_imported()}
 

@@ -48,8 +48,9 @@ def _shown(output: Any) -> str:
     if "image/png" in data:
         return "<figure>\n"
     if "text/html" in data:
-        text = re.sub(r"(?s)<style.*?</style>|<[^>]*>", " ", data["text/html"])
-        return html.unescape(" ".join(text.split())) + "\n"
+        text = data["text/html"].replace("</tr>", "\0")
+        text = re.sub(r"(?s)<style.*?</style>|<[^>]*>", " ", text)
+        return "".join(f"{' '.join(row.split())}\n" for row in html.unescape(text).split("\0"))
     text = "".join(output.get("text", data.get("text/markdown", data.get("text/plain", ""))))
     text = re.sub(r"(?m)^\S+:\d+: (\w+Warning)|\x1b\[[\d;]*m", r"\1", _BAR.sub("", text))
     return text + "\n" * bool(data)
