@@ -74,8 +74,8 @@ def stale(stored: list[Any], fresh: list[Any]) -> list[str]:
         if not before["stderr"].strip():
             after["stderr"] = ""  # another machine's libraries may have more to say
         if not all(agree(before[kind], after[kind]) for kind in before):
-            lines = ["".join(texts.values()).splitlines() for texts in (before, after)]
-            difference = difflib.unified_diff(*lines, "stored", "rerun", lineterm="", n=0)
+            a, b = ("".join(texts.values()).splitlines() for texts in (before, after))
+            difference = difflib.unified_diff(a, b, "stored", "rerun", lineterm="", n=0)
             found.append("\n".join([f"In the cell that ends: {old.source[-70:]!r}", *difference]))
     return found
 
