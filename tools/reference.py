@@ -75,7 +75,7 @@ def signature(name: str, thing: Any) -> str:
     """Return how a function or a class is called, with defaults and without annotations."""
     given = inspect.signature(thing).parameters.values()
     bare = [p.replace(annotation=p.empty) for p in given if p.name != "self"]
-    bare.sort(key=lambda p: p.name == "fixed")
+    bare.sort(key=lambda p: (p.kind, p.name in ("fixed", "priors")))
     return textwrap.fill(f"{name}{inspect.Signature(bare)}", 84, subsequent_indent="    ")
 
 

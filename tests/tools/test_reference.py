@@ -31,6 +31,8 @@ def gaps(name, thing, *required):
     heads = re.findall(r"(?m)^(\S.*?)(?: :.*)?$", found.get("Parameters", ""))
     listed = {each.strip(" *\\") for head in heads for each in head.split(",")}
     taken = set(inspect.signature(thing).parameters) - {"self"}
+    if taken == {"args", "kwargs"}:  # a class that has only Protocol's stand-in for __init__
+        return faults
     if taken - listed:
         faults.append(f"{name}: Parameters lacks {', '.join(sorted(taken - listed))}")
     if listed - taken:
