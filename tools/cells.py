@@ -24,7 +24,8 @@ def alt_of(cell: Any) -> str:
 def _text(text: str) -> str:
     """Show a table with its columns kept, and let a long message wrap."""
     text = re.sub(r"\x1b\[[0-9;]*m", "", text).rstrip()
-    wraps = "" if re.search(r"\S {2,}\S", text) else " wraps"
+    tabular = re.search(r"\S {2,}\S", text) and not re.search(r".{200}", text)
+    wraps = "" if tabular else " wraps"
     return raw(f'<pre class="output{wraps}"><code>{html.escape(text)}</code></pre>')
 
 

@@ -68,6 +68,8 @@ def main() -> None:
         subprocess.run(["quarto", "render", *chosen, "--quiet"], cwd=project.folder, check=True)
         if not chosen:
             shutil.rmtree(SITE, ignore_errors=True)
+        elif Path("index.md") not in chosen:  # Quarto has put a redirection in its place
+            (project.folder / "_site" / "index.html").unlink(missing_ok=True)
         shutil.copytree(project.folder / "_site", SITE, dirs_exist_ok=True)
     for place, source in project.downloads.items():
         (SITE / place).parent.mkdir(parents=True, exist_ok=True)
