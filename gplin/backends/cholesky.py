@@ -27,7 +27,7 @@ __all__ = ['strips', 'Cholesky']
 # %% ../../nbs/backends/03_cholesky.ipynb #dca50a49
 def strips(n: int) -> Iterator[tuple[slice, slice]]:
     """Cover the upper triangle of an n x n matrix by (rows, columns), diagonal blocks included."""
-    for rows in blocks(n, min(128, max(96, n // 8))):
+    for rows in blocks(n, 128 if n <= 128 else min(128, max(96, n // 8))):
         yield rows, slice(rows.start, n)
 
 

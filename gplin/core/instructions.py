@@ -19,7 +19,7 @@ from . import lanes
 __all__ = ['Lanes']
 
 # %% ../../nbs/core/11_instructions.ipynb #bc8659f7
-class Lanes(types.Type):  # type: ignore[misc]
+class Lanes(types.Type):
     """numba's type for lanes of one precision."""
 
     def __init__(self, dtype: Any) -> None:
@@ -27,7 +27,7 @@ class Lanes(types.Type):  # type: ignore[misc]
         super().__init__(f"lanes({dtype})")
 
 
-@register_model(Lanes)  # type: ignore[untyped-decorator]
+@register_model(Lanes)
 class _Model(models.PrimitiveModel):  # type: ignore[misc]
     def __init__(self, manager: Any, kind: Lanes) -> None:
         number = manager.lookup(kind.dtype).get_value_type()

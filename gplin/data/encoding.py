@@ -27,7 +27,7 @@ def _quantiles(values: Array, weights: Array) -> Array:
     """Return the middle of each fifth of each column, or NaN if the column is empty."""
     if np.all(weights == 1) and len(values) and not np.isnan(values.sum()):
         ranks = np.ceil((np.arange(1, 10, 2) / 10 - 1e-9) * len(values)).astype(int)
-        return np.sort(values, axis=0)[ranks - 1]
+        return np.asarray(np.sort(values, axis=0)[ranks - 1])
     order = np.argsort(values, axis=0)
     ranked = np.take_along_axis(values, order, axis=0)
     below = np.cumsum(weights[order] * ~np.isnan(ranked), axis=0)
