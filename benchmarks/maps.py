@@ -62,20 +62,17 @@ def report(label: str, model: Any, X: Any, y: Any, new: Any, target: Any) -> Non
 COLUMNS = "", "Back end", "Fit, s", "Prediction, s", "RMSE", "Covered"
 
 
-def gpboost(X: Any, y: Any, likelihood: str) -> Any:
-    """Fit GPBoost's Vecchia approximation at its defaults, with a learned mean."""
+def gpboost(X: Any, likelihood: str) -> Any:
+    """Return GPBoost's Vecchia approximation, at its defaults."""
     import gpboost as gpb
 
     settings = {"cov_function": "matern", "cov_fct_shape": 1.5, "gp_approx": "vecchia"}
-    model = gpb.GPModel(gp_coords=X, likelihood=likelihood, **settings)
-    model.fit(y=y, X=np.ones((len(y), 1)))
-    return model
+    return gpb.GPModel(gp_coords=X, likelihood=likelihood, **settings)
 
 
-def its_prediction(model: Any, new: Any) -> Any:
+def its_prediction(model: Any, new: Any, **given: Any) -> Any:
     """Return GPBoost's latent mean and variance."""
-    ones = np.ones((len(new), 1))
-    found = model.predict(gp_coords_pred=new, X_pred=ones, predict_var=True, predict_response=False)
+    found = model.predict(gp_coords_pred=new, predict_var=True, predict_response=False, **given)
     return found["mu"], found["var"]
 
 
@@ -90,8 +87,8 @@ def field() -> None:
     report("`Matern(nu=1.5)`", gplin.GPRegressor(Matern(nu=1.5)), X, y, new, target)
     report("No settings", gplin.GPRegressor(), X, y, new, target)
     if PEER:
-        seconds, peer = timed(lambda: gpboost(X, y, "gaussian"))
-        more, (mean, var) = timed(lambda: its_prediction(peer, new))
+        seconds, peer = timed(lambda: gpboost(X, "gaussian").fit(y=y, X=np.ones((len(y), 1))))
+        more, (mean, var) = timed(lambda: its_prediction(peer, new, X_pred=np.ones((len(new), 1))))
         noise = np.ravel(peer.get_cov_pars())[0]
         row("GPBoost", "", seconds, more, *scores(mean, np.sqrt(var + noise), target))
 
@@ -127,8 +124,8 @@ def outcomes() -> None:
         seconds, _ = timed(lambda: model.fit(X, y))  # noqa: B023
         found = {"gplin": (seconds, model.predict_latent(new))}
         if PEER:
-            seconds, peer = timed(lambda: gpboost(X, y, name))  # noqa: B023
-            found["GPBoost"] = seconds, its_prediction(peer, new)
+            truth = np.array([1.0, 0.02])  # its own search takes very long
+            found["GPBoost, told"] = "", its_prediction(gpboost(X, name), new, y=y, cov_pars=truth)
         for who, (seconds, (mean, var)) in found.items():
             p = weights @ density(target, mean + np.outer(nodes, np.sqrt(var))) / weights.sum()
             row(name, who, seconds, f"{-np.log(p).mean():.4f}")
