@@ -115,7 +115,26 @@ def _numeric(table: pd.DataFrame) -> pd.DataFrame:
 
 # %% ../../nbs/data/00_rows.ipynb #b176d9fe
 def take(X: Inputs, rows: Any) -> Inputs:
-    """Return the rows of X at the given positions, which are a slice or integers."""
+    """Return some rows of inputs of any kind, in the form that the inputs have.
+
+    Parameters
+    ----------
+    X : array, table, sparse matrix or list
+        The inputs, a row each.
+    rows : slice or sequence of int
+        The positions to take.
+
+    Returns
+    -------
+    Inputs
+        Those rows, in that order.
+
+    Examples
+    --------
+    >>> import gplin
+    >>> gplin.backends.take(["ant", "bee", "cat"], [2, 0])
+    ['cat', 'ant']
+    """
     if isinstance(X, list | tuple):
         return X[rows] if isinstance(rows, slice) else [X[row] for row in rows]
     taken: Inputs = X.iloc[rows] if isinstance(X, pd.DataFrame | pd.Series) else X[rows]
