@@ -124,8 +124,9 @@ def outcomes() -> None:
         seconds, _ = timed(lambda: model.fit(X, y))  # noqa: B023
         found = {"gplin": (seconds, model.predict_latent(new))}
         if PEER:
-            truth = np.array([1.0, 0.02])  # its own search takes very long
-            found["GPBoost, told"] = "", its_prediction(gpboost(X, name), new, y=y, cov_pars=truth)
+            peer, truth = gpboost(X, name), np.array([1.0, 0.02])  # its search takes very long
+            peer.set_prediction_data(nsim_var_pred=100)
+            found["GPBoost, told"] = "", its_prediction(peer, new, y=y, cov_pars=truth)
         for who, (seconds, (mean, var)) in found.items():
             p = weights @ density(target, mean + np.outer(nodes, np.sqrt(var))) / weights.sum()
             row(name, who, seconds, f"{-np.log(p).mean():.4f}")

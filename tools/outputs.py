@@ -22,12 +22,16 @@ from tools.markup import SETTINGS
 TIMEOUT = SETTINGS.getint("notebooks", "cell_timeout")
 NOISE = Decimal("1e-6")  # below this a number is rounding error, or what a solver's tolerance left
 _NUMBER = re.compile(r"(-?\d+(?:,\d{3})*(?:\.\d*)?(?:e[-+]?\d+)?)")
+# Where a solver stops depends on the last bits of its path, so only the size of these is held.
+_LEFTOVER = re.compile(r"(gap|residual|violation)(_| of)?\W*$")
 _BAR = re.compile(r"\r[^\n]*\n?")
 
 
-def _close(stored: str, fresh: str) -> bool:
+def _close(before: str, stored: str, fresh: str) -> bool:
     a, b = (Decimal(number.replace(",", "")) for number in (stored, fresh))
     size = max(abs(a), abs(b))
+    if _LEFTOVER.search(before) and "e-" in stored and "e-" in fresh:
+        return size < NOISE or size <= 10 * min(abs(a), abs(b))
     if (stored + fresh).replace("-", "").replace(",", "").isdigit():
         return abs(a - b) <= (size >= 100)  # a small whole number is a count, and is not rounded
     # NumPy drops trailing zeros, so the longer of the two shows the last place.
@@ -39,14 +43,14 @@ def agree(stored: str, fresh: str) -> bool:
     """Say whether two texts are the same, but for spacing and the rounding of their numbers."""
     old, new = (_NUMBER.split(re.sub(r"-{3,}", "—", text)) for text in (stored, fresh))
     words = [["".join(piece.split()) for piece in pieces[::2]] for pieces in (old, new)]
-    return words[0] == words[1] and all(map(_close, old[1::2], new[1::2]))
+    return words[0] == words[1] and all(map(_close, old[::2], old[1::2], new[1::2]))
 
 
 def _shown(output: Any) -> str:
     """Return what the site shows of an output, as text."""
     data = {kind: "".join(value) for kind, value in output.get("data", {}).items()}
     if "image/png" in data:
-        return "<figure>\n"
+        return ""
     if "text/html" in data:
         text = data["text/html"].replace("</tr>", "\0")
         text = re.sub(r"(?s)<style.*?</style>|<[^>]*>", " ", text)
