@@ -27,10 +27,10 @@ def jobs() -> Iterator[tuple[str, Work]]:
         yield f"SVM fit, {name}, C = {C}", lambda m=model, d=data: m.fit(d.X, d.y).objective_
         yield "Its prediction", partial(model.decision_function, data.X_test)
     crf = gplin.StructuredPredictor(loss="structured_logistic", tol=1e-3)
-    letters = words(data_file("ocr_letters.csv.gz"))[2:]
-    yield "CRF fit, 6,251 OCR words", lambda: crf.fit(*letters).objective_
-    chunks = [part[:1000] for part in sentences(data_file("conll2000_train.txt.gz"))]
-    yield "CRF fit, 1,000 CoNLL sentences", lambda: crf.fit(*chunks).objective_
+    letters = [part[:2000] for part in words(data_file("ocr_letters.csv.gz"))[2:]]
+    yield "CRF fit, 2,000 OCR words", lambda: crf.fit(*letters).objective_
+    chunks = [part[:500] for part in sentences(data_file("conll2000_train.txt.gz"))]
+    yield "CRF fit, 500 CoNLL sentences", lambda: crf.fit(*chunks).objective_
 
 
 def gain(work: Work, rounds: int) -> tuple[float, float, float]:

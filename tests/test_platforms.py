@@ -220,3 +220,23 @@ def test_a_fit_says_when_it_compiles(tmp_path):
         for _ in range(2)
     ]
     assert [b"is compiling" in run.stderr for run in said] == [True, False]
+
+
+def test_borrowed_cores_go_back_when_the_last_borrower_leaves():
+    from threadpoolctl import threadpool_info, threadpool_limits
+
+    from gplin.core.compiled import allowed_threads, borrowed_cores
+
+    def counts():
+        return {own["num_threads"] for own in threadpool_info() if own["user_api"] == "blas"}
+
+    with threadpool_limits(2):
+        before, allowed, (first, second) = (
+            counts(),
+            allowed_threads(),
+            [borrowed_cores() for _ in "ab"],
+        )
+        first.__enter__(), second.__enter__(), first.__exit__(None, None, None)
+        assert counts() <= {1} and allowed_threads() == allowed
+        second.__exit__(None, None, None)
+        assert counts() == before

@@ -6,12 +6,14 @@
 from __future__ import annotations
 
 import os
+import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from functools import cache, cached_property, update_wrapper
 from importlib import import_module
 from itertools import pairwise
+from types import SimpleNamespace
 from typing import Any, TypeVar, cast
 
 from joblib import cpu_count
@@ -20,7 +22,7 @@ from threadpoolctl import ThreadpoolController
 from .progress import announce
 
 # %% auto #0
-__all__ = ['compiled', 'in_place', 'inlined', 'allowed_threads', 'in_parallel']
+__all__ = ['compiled', 'in_place', 'inlined', 'allowed_threads', 'in_parallel', 'borrowed_cores']
 
 # %% ../../nbs/core/06_compiled.ipynb #b93cf0c4
 _Function = TypeVar("_Function", bound=Callable[..., Any])
@@ -95,8 +97,13 @@ def _libraries(api: str) -> list[Any]:
     return list(ThreadpoolController().select(user_api=api).lib_controllers)
 
 
+_borrowed = SimpleNamespace(lock=threading.Lock(), users=0, counts=[])
+
+
 def allowed_threads() -> int:
     """Return BLAS's number of threads, or else what the same controls would have made it."""
+    if counts := _borrowed.counts:
+        return min(counts)
     if blas := _libraries("blas"):
         return min(library.num_threads or 1 for library in blas)
     names = "VECLIB_MAXIMUM_THREADS", "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"
@@ -130,3 +137,23 @@ def in_parallel(work: Callable[[int, int], object], n: int, cost: float) -> None
     work(*first)
     for future in futures:
         future.result()
+
+# %% ../../nbs/core/06_compiled.ipynb #f40bd5d9
+@contextmanager
+def borrowed_cores() -> Iterator[None]:
+    """Keep BLAS on one thread, and leave its cores to `in_parallel`."""
+    with _borrowed.lock:
+        if not _borrowed.users:
+            _borrowed.counts = [library.num_threads or 1 for library in _libraries("blas")]
+            for library in _libraries("blas"):
+                library.set_num_threads(1)
+        _borrowed.users += 1
+    try:
+        yield
+    finally:
+        with _borrowed.lock:
+            _borrowed.users -= 1
+            if not _borrowed.users:
+                for library, count in zip(_libraries("blas"), _borrowed.counts, strict=True):
+                    library.set_num_threads(count)
+                _borrowed.counts = []

@@ -84,6 +84,6 @@ def certify_dual(problem: RiskProblem, box: Conjugate, alpha: Array, g: Array) -
     b = np.array([_offset(up[rows], down[rows]) for rows, _ in problem.offsets()] or [0.0])
     f = g + problem.per_row(b)
     losses = problem.losses(f + problem.base)
-    objective = alpha @ g / 2 + losses.sum() + b @ problem.totals
+    objective = (alpha * g).sum() / 2 + losses.sum() + b @ problem.totals
     gap = np.maximum(losses - box.tangent(alpha, f), 0).sum()
     return Solution(alpha, b, float(objective), float(gap), latent=g)

@@ -90,6 +90,10 @@ class LBFGS(StructuredSolver):
 
     def minimize(self, problem: StructuredProblem) -> StructuredSolution:
         """Descend until the gradient certifies a small gap."""
+        with problem.coordinates.cores():
+            return self._descend(problem)
+
+    def _descend(self, problem: StructuredProblem) -> StructuredSolution:
         space, w = problem.coordinates, problem.coordinates.zero()
         scores, scale, n_iter = space.scores(w), 1.0, 0
         risk, slope = problem.risk(scores)

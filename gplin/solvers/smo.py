@@ -281,7 +281,9 @@ class SMO(Solver):
         for n_checks in range(60):
             r = box.target - g - box.curvature * alpha
             violation = max(a - b for a, b in extremes(*kkt_slopes(box, alpha, r), groups))
-            rounding = 4e-16 * (np.abs(box.target).max() + norms.max() * (norms @ np.abs(alpha)))
+            rounding = 4e-16 * (
+                np.abs(box.target).max() + norms.max() * np.abs(norms * alpha).sum()
+            )
             if violation <= max(tol, rounding) or n_iter >= self.max_iter or stuck:
                 break
             single = single and n_checks < 8

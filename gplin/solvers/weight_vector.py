@@ -6,6 +6,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from functools import cached_property
 from itertools import pairwise
 from typing import Any
@@ -16,7 +17,7 @@ from scipy.linalg import cho_factor, cho_solve
 
 from ..backends.base import Gram
 from ..core.arrays import Array, matmul
-from ..core.compiled import in_parallel
+from ..core.compiled import borrowed_cores, in_parallel
 from ..spaces.batch import Scores
 
 # %% auto #0
@@ -39,6 +40,10 @@ class Coordinates:
     @cached_property
     def _transposed(self) -> Any:
         return self.features.T.tocsr() if sparse.issparse(self.features) else self.features.T
+
+    def cores(self) -> AbstractContextManager[None]:
+        """Return a context for a solver that mixes these products with small calls of BLAS."""
+        return borrowed_cores()
 
     def split(self, w: Array) -> tuple[Array, Array]:
         """Return views of the part that has a column a function, and of the own weights."""
@@ -93,10 +98,13 @@ class Coordinates:
 
 
 def _times(A: Any, B: Array) -> Array:
-    """Return A B. Threads share the rows of a sparse A."""
+    """Return A B. Threads share the rows of A."""
+    B, product = np.ascontiguousarray(B), np.empty((A.shape[0], B.shape[1]))
     if not sparse.issparse(A):
-        return matmul(A, B)
-    A, B, product = A.tocsr(), np.ascontiguousarray(B), np.empty((A.shape[0], B.shape[1]))
+        with borrowed_cores():
+            in_parallel(lambda a, b: np.matmul(A[a:b], B, out=product[a:b]), len(A), B.size / 16)
+        return product
+    A = A.tocsr()
     cuts = np.searchsorted(A.indptr, np.linspace(0, A.nnz, A.nnz // 2**16 + 2)[:-1])
     cuts = np.append(cuts, A.shape[0])  # pieces with equal numbers of entries
 
@@ -118,6 +126,10 @@ class KernelCoordinates(Coordinates):
     def __init__(self, gram: Gram, shape: tuple[int, int], offset: bool) -> None:
         self.gram, (self.n_functions, self.n_weights), self.offset = gram, shape, offset
         self._half, self._matrix = len(gram) * self.n_functions, np.zeros(0)
+
+    def cores(self) -> AbstractContextManager[None]:
+        """Leave the cores to BLAS, whose products with the kernel matrix are most of the work."""
+        return nullcontext()
 
     def zero(self) -> Array:
         """Return the origin."""

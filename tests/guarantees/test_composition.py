@@ -209,7 +209,7 @@ def test_likelihoods_and_inference(likelihood, method, backend, fit_or_refuse):
     inference = "auto" if entry == "auto" else method
     if method == "mcmc":
         longer = likelihood.startswith(("hetero", "negative"))
-        inference = QUICK_SAMPLER.replace(n_samples=128 if longer else 64)
+        inference = QUICK_SAMPLER.replace(n_samples=192 if longer else 64)
     case = gp(LIKELIHOODS[likelihood], inference=inference, backend=BACKENDS[backend])
     model = fit_or_refuse(case, entry == "." or method in METHODS_RULED_OUT[backend])
     assert model is None or name_of(model.inference_) == method
