@@ -18,7 +18,7 @@ from tools.book import notebooks
 from tools.cells import alt_of
 from tools.examples import code_of, is_example, undefined
 from tools.examples import imports as generated_imports
-from tools.outputs import run_here, run_in_jupyter, stale
+from tools.outputs import common_arithmetic, run_here, run_in_jupyter, stale
 
 NOTEBOOKS = notebooks()
 
@@ -53,6 +53,8 @@ def processes(monkeypatch):
     """Fresh processes with the imports done, which would take longer than most notebooks."""
     for folder in (ROOT, ROOT / "tests"):
         monkeypatch.setenv("PYTHONPATH", str(folder), prepend=os.pathsep)
+    for name, value in common_arithmetic().items():
+        monkeypatch.setenv(name, value)
     context = multiprocessing.get_context("spawn" if sys.platform == "win32" else "forkserver")
     context.set_forkserver_preload(["warm"])
     return context

@@ -9,6 +9,7 @@ from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from execnb.shell import CaptureShell
 from fastcore.nbio import dict2nb, read_nb, write_nb
 from nbclient import NotebookClient
@@ -84,6 +85,15 @@ def stale(stored: list[Any], fresh: list[Any]) -> list[str]:
     return found
 
 
+def common_arithmetic() -> dict[str, str]:
+    """Return the variables under which x86 processors round alike: AVX2, on one thread."""
+    simd = np.show_config(mode="dicts")["SIMD Extensions"]
+    found = [*simd.get("baseline", ()), *simd.get("found", ())]
+    wide = [name for name in found if name.startswith(("AVX512", "X86_V4"))]
+    narrowed = {"OPENBLAS_CORETYPE": "Haswell", "NPY_DISABLE_CPU_FEATURES": " ".join(wide)}
+    return {"OPENBLAS_NUM_THREADS": "1"} | (narrowed if wide else {})
+
+
 def run_here(path: Path) -> list[str]:
     """Run a notebook in this process, which it leaves changed, and return what is stale."""
     os.chdir(path.parent)
@@ -100,7 +110,7 @@ def run_in_jupyter(path: Path) -> Any:
     notebook = read(path, 4)  # type: ignore[no-untyped-call]
     environment = {name: value for name, value in os.environ.items() if name != "MPLBACKEND"}
     client = NotebookClient(notebook, timeout=TIMEOUT, record_timing=False)
-    return client.execute(cwd=str(path.parent), env=environment)
+    return client.execute(cwd=str(path.parent), env=environment | common_arithmetic())
 
 
 def refresh(path: Path) -> None:

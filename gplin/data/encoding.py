@@ -126,6 +126,12 @@ class Encoding:
         """What each of those is: 0 for a number, 1 for a level's indicator, 2 for a flag."""
         return self._arranged(self.levels.astype(int), 2)
 
+    @cached_property
+    def unchanged(self) -> int:
+        """How many columns it passes on as they are, or 0 if it adds or blanks any."""
+        altered = self.levels.any() or len(self.flagged) or np.isnan(self.typical[0]).any()
+        return 0 if altered else len(self.used)
+
     def __call__(self, X: Any, columns: Sequence[Column], fifth: Any = 2) -> Any:
         """Return the encoded rows. A gap takes the middle of that `fifth` of its feature."""
         values, names = _features(X, columns, self.used), column_names(X)

@@ -44,6 +44,8 @@ Uses: TypeAlias = Callable[[list[Any]], list[tuple[int, str]] | None]
 
 def _as_table(X: Any) -> Any:
     """Return a DataFrame, or rows of numbers as doubles, gaps and all. Anything else gives None."""
+    if type(X) is np.ndarray and X.dtype == np.float64:
+        return X if X.ndim == 2 and X.size else None
     if isinstance(X, pd.DataFrame):
         return X if X.size else None
     if isinstance(X, np.memmap | Encoded) or sparse.issparse(X) or holds_objects(X):
@@ -227,6 +229,8 @@ class Schema:
 
     def read(self, X: Any, read: Callable[[Inputs], Inputs], estimator: Any) -> Inputs:
         """Check a fitted estimator's new inputs, and return them as `read` gives them."""
+        if self._passes(X):
+            return read(X)
         if named := isinstance(X := self.matched(in_memory(X)), pd.DataFrame):
             _require_columns(X, self._names)
             validate_data(estimator, X, skip_check_array=True, reset=False)
@@ -238,6 +242,13 @@ class Schema:
         if not (named or plain or is_flat(inputs)):
             validate_data(estimator, X, skip_check_array=True, reset=False)
         return inputs
+
+    def _passes(self, X: Any) -> bool:
+        """Say whether X is finite rows of the right width that the encoding would not change."""
+        plain = type(X) is np.ndarray and X.dtype == np.float64 and X.shape[1:] == (self.width,)
+        if not (plain and X.size and not self.columns and self.encoding):
+            return False
+        return self.encoding.unchanged == self.width and bool(np.isfinite(X).all())
 
     def targets(self, y: Any) -> Any:
         """Return new targets, unless they are a table with other columns than the fit's."""
