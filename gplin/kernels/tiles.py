@@ -205,7 +205,7 @@ class Tiles(Blocks):
             self._side = _Side(Z, centre, scale, self.dtype, bool(by_blas))
             self._safe = self._side.largest_norm < (300 if self.dtype == np.float32 else 1e4)
             if self._safe:
-                self.cheapness = int(60 / (features + 1))
+                self.cheapness = 4 if features < 20 else 0  # storing costs about 20 features
                 break
 
     def fill(self, X: Inputs, out: Any, slots: Any) -> None:
