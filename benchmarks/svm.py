@@ -176,7 +176,7 @@ def linear() -> None:
     census = sparse.csr_matrix(a9a().X), a9a().y
     for name, (X, y) in {"a9a": census, "seeded text": documents()}.items():
         for loss, makers in peers.items():
-            ours = partial(gplin.RiskClassifier, "linear", loss, fit_intercept=False)
+            ours = partial(gplin.RiskClassifier, "linear", loss, C=1.0, fit_intercept=False)
             best = ours(tol=1e-7).fit(X, y)
             makers = {"": ours, **makers, **(narrow if (name, loss) == ("a9a", "logistic") else {})}
             models = {key: loosest(make, X, y, best) for key, make in makers.items()}
