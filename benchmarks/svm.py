@@ -198,6 +198,7 @@ def loosest(make: Any, X: Any, y: np.ndarray, best: gplin.RiskClassifier) -> Any
 
 def interruption(model: gplin.RiskClassifier, data: Data, after: float) -> float:
     """Press Ctrl-C during a fit, and return how long the fit takes to stop."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
     timer = threading.Timer(after, signal.raise_signal, [signal.SIGINT])
     pressed = time.perf_counter() + after
     timer.start()
