@@ -103,7 +103,7 @@ _borrowed = SimpleNamespace(lock=threading.Lock(), users=0, counts=[])
 def allowed_threads() -> int:
     """Return BLAS's number of threads, or else what the same controls would have made it."""
     if counts := _borrowed.counts:
-        return min(counts)
+        return int(min(counts))
     if blas := _libraries("blas"):
         return min(library.num_threads or 1 for library in blas)
     names = "VECLIB_MAXIMUM_THREADS", "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"
