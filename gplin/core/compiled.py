@@ -126,7 +126,7 @@ def _pool(process: int) -> ThreadPoolExecutor:
 
 def in_parallel(work: Callable[[int, int], object], n: int, cost: float) -> None:
     """Call work(start, stop) on pieces of range(n), each element costing about `cost` ns."""
-    threads = min(n, int(n * cost / 4e5))  # waking a thread takes about 1e5 ns
+    threads = min(n, int(n * cost / 1.5e5))  # waking a thread takes about 5e4 ns
     if threads > 1:
         threads = min(threads, allowed_threads())
     if threads <= 1:

@@ -194,3 +194,17 @@ def _add_to(w: _Writer) -> Any:
         lambda at: builder.store(builder.fadd(builder.load(at, align=1), wide), at, align=1)
     )
     return w.context.get_dummy_value()
+
+
+type_callable(lanes.prefetch)(lambda _: lambda array, at: types.none)
+
+
+@lower_builtin(lanes.prefetch, types.Array, types.Any)
+def _prefetch(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    array = context.make_array(signature.args[0])(context, builder, values[0])
+    at = builder.gep(array.data, [context.cast(builder, values[1], signature.args[1], types.int64)])
+    to_read, into_every_cache, as_data = map(ir.IntType(32), (0, 3, 1))
+    given = builder.bitcast(at, cgutils.voidptr_t), to_read, into_every_cache, as_data
+    form = ir.FunctionType(ir.VoidType(), [value.type for value in given])
+    builder.call(cgutils.get_or_insert_function(builder.module, form, "llvm.prefetch"), given)
+    return context.get_dummy_value()

@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 
 # %% auto #0
-__all__ = ['BYTES', 'load', 'load_padded', 'store', 'add_to', 'spread', 'larger', 'root', 'nearest', 'doubled', 'total',
-           'largest', 'place_of_largest']
+__all__ = ['BYTES', 'load', 'load_padded', 'store', 'add_to', 'prefetch', 'spread', 'larger', 'root', 'nearest', 'doubled',
+           'total', 'largest', 'place_of_largest']
 
 # %% ../../nbs/core/10_lanes.ipynb #63dca92a
 BYTES = 256
@@ -37,6 +37,10 @@ def store(array: Any, at: int, end: int, lanes: Any) -> None:
 def add_to(array: Any, at: int, lanes: Any) -> None:
     """Add lanes to an array of doubles from this place on, as far as it goes."""
     array[at : at + len(lanes)] += lanes[: len(array) - at]
+
+
+def prefetch(array: Any, at: int) -> None:
+    """Start to bring this place of a contiguous array into the cache. No value changes."""
 
 
 def spread(array: Any, number: float) -> Any:

@@ -15,7 +15,8 @@ from scipy import sparse
 from ..backends.base import Backend
 from ..backends.protocols import ExplicitFeatures
 from ..core.arrays import Array
-from ..core.compiled import compiled
+from ..core.compiled import in_place
+from ..core.lanes import prefetch
 from ..core.methods import settled
 from ..data.sparse import squared_norms
 from ..kernels.base import Kernel
@@ -31,7 +32,7 @@ from .newton_system import FeatureSpace, feature_space
 __all__ = ['Coordinate']
 
 # %% ../../nbs/solvers/07_coordinate.ipynb #6abb2aea
-@compiled
+@in_place
 def _sweep(
     order: Any, table: Any, box: Any, norms: Array, penalty: float, alpha: Array, w: Array
 ) -> tuple[float, float]:
@@ -42,7 +43,11 @@ def _sweep(
     starts, indices, data, stride = table
     target, low, high, curvature, epsilon = box
     worst = gap = 0.0
-    for i in order:
+    for at, i in enumerate(order):
+        ahead = order[min(at + 3, len(order) - 1)]
+        for k in range(starts[ahead], min(starts[ahead + 1], starts[ahead] + 256), 8):
+            prefetch(data, k)
+            prefetch(indices, stride * k)
         entries = data[starts[i] : starts[i + 1]]
         columns, f = indices[stride * starts[i] :], w[-1]
         for k in range(len(entries)):

@@ -145,7 +145,7 @@ class FeatureSpace:
         Phi, W = self.Phi, H.diagonal()
         if W.ndim == 1 and 2 * len(curved := np.flatnonzero(W > 1e-200)) < len(W):
             Phi, H = Phi[curved], ReducedHessian(W[curved], H.mean[curved])
-        typical = 0.01 * H.W if W.ndim == 1 else W.mean(axis=1, keepdims=True)
+        typical = 0.1 * H.W if W.ndim == 1 else W.mean(axis=1, keepdims=True)
         return Phi, H, partial(np.multiply, 1 / (1 + squares(Phi).T @ typical))
 
 # %% ../../nbs/solvers/05_newton_system.ipynb #45fda4a5

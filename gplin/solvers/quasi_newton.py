@@ -10,7 +10,7 @@ from collections.abc import Callable
 from typing import Any, ClassVar
 
 import numpy as np
-from scipy.linalg import get_blas_funcs
+from scipy.linalg import solve_triangular
 
 from ..backends.base import Backend
 from ..core.arrays import Array
@@ -24,20 +24,37 @@ from ..spaces.batch import Scores
 __all__ = ['LBFGS']
 
 # %% ../../nbs/solvers/15_quasi_newton.ipynb #4157ba35
-def _direction(
-    space: Coordinates, g: Array, history: Any, start: Callable[[Array], Array], scale: float
-) -> Array:
-    """Return the gradient times the estimate of the inverse Hessian."""
-    d, shares = g.astype(space.direction_dtype), []
-    add = get_blas_funcs("axpy", [d])
-    for s, y, sy in reversed(history):
-        shares.append(space.inner(s, d) / sy)
-        add(y, d, a=-shares[-1])
-    d = start(d)
-    d *= scale
-    for s, y, sy in history:
-        add(s, d, a=shares.pop() - space.inner(y, d) / sy)
-    return d
+class _History:
+    """The last few steps and changes of the gradient, as the rows of S and Y."""
+
+    def __init__(self, space: Coordinates, size: int) -> None:
+        self.space, most = space, min(max(8_000_000 // size, 5), 30)
+        self.S, self.Y = np.empty((2, most, size), space.direction_dtype)
+        self.products, self.scale = np.zeros((most, most)), 1.0
+        self.order = deque[int](maxlen=most)  # the rows that are in use, the oldest first
+
+    def add(self, s: Array, y: Array, start: Callable[[Array], Array]) -> None:
+        """Remember a pair in place of the oldest, if it shows curvature."""
+        space, order, y = self.space, self.order, y.astype(self.Y.dtype, copy=False)
+        if (sy := space.inner(s, y)) > 0 and (size := space.inner(y, start(y))) > 0:
+            order.append(at := order[0] if len(order) == order.maxlen else len(order))
+            self.S[at], self.Y[at], self.scale = s, y, sy / size
+            self.products[: len(order), at] = space.inners(self.S[: len(order)], y)
+            self.products[at, at] = sy
+
+    def direction(self, g: Array, start: Callable[[Array], Array]) -> Array:
+        """Return the gradient times the estimate of the inverse Hessian."""
+        space, order, d = self.space, list(self.order), g.astype(self.S.dtype)
+        if not order:
+            return start(d)
+        S, Y, R = self.S[: len(order)], self.Y[: len(order)], self.products[np.ix_(order, order)]
+        a = solve_triangular(R, space.inners(S, d)[order])
+        space.add_rows(Y, -a[np.argsort(order)], d)
+        d = start(d)
+        d *= self.scale
+        c = solve_triangular(R, R.diagonal() * a - space.inners(Y, d)[order], trans="T")
+        space.add_rows(S, c[np.argsort(order)], d)
+        return d
 
 # %% ../../nbs/solvers/15_quasi_newton.ipynb #3aa454d2
 def _step(
@@ -95,16 +112,16 @@ class LBFGS(StructuredSolver):
 
     def _descend(self, problem: StructuredProblem) -> StructuredSolution:
         space, w = problem.coordinates, problem.coordinates.zero()
-        scores, scale, n_iter = space.scores(w), 1.0, 0
+        scores, n_iter = space.scores(w), 0
         risk, slope = problem.risk(scores)
-        g, history = space.adjoint(slope), deque[Any](maxlen=5 if len(w) > 2e6 else 30)
+        g, history = space.adjoint(slope), _History(space, len(w))
         while True:
             objective, gap = risk + space.inner(w, w) / 2, max(space.inner(g, g) / 2, 0.0)
             if (converged := gap <= max(self.tol, 1e-24) * objective) or n_iter == self.max_iter:
                 return StructuredSolution(w, objective, gap, n_iter, converged)
             if n_iter in (0, 4, 12, 36):
                 start = space.preconditioner(_curvature(problem, slope))
-            d = _direction(space, g, history, start, scale).astype(np.float64, copy=False)
+            d = history.direction(g, start).astype(np.float64, copy=False)
             step, there = _step(problem, w, scores, d, risk, space.inner(g, d))
             if not step:
                 return StructuredSolution(w, objective, gap, n_iter, False)
@@ -115,10 +132,7 @@ class LBFGS(StructuredSolver):
             del d
             g, n_iter = space.adjoint(slope), n_iter + 1
             g += w
-            y = np.subtract(g, y, out=y).astype(space.direction_dtype, copy=False)
-            if (sy := space.inner(s, y)) > 0 and (size := space.inner(y, start(y))) > 0:
-                history.append((s, y, sy))
-                scale = sy / size
+            history.add(s, np.subtract(g, y, out=y), start)
 
 
 def _curvature(problem: StructuredProblem, slope: Scores) -> Scores:

@@ -7,8 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
-from functools import cached_property
-from itertools import pairwise
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -16,8 +15,9 @@ from scipy import sparse
 from scipy.linalg import cho_factor, cho_solve
 
 from ..backends.base import Gram
-from ..core.arrays import Array, matmul
-from ..core.compiled import borrowed_cores, in_parallel
+from ..core.arrays import Array, blocks, matmul
+from ..core.compiled import borrowed_cores, in_parallel, in_place
+from ..core.lanes import prefetch
 from ..data.sparse import densified
 from ..spaces.batch import Scores
 
@@ -59,14 +59,29 @@ class Coordinates:
         """Return the dot product in the kernel's space."""
         return float(u @ w)
 
+    def inners(self, rows: Any, w: Any) -> Array:
+        """Return the dot product of each row with w."""
+        return np.sum(_by_pieces(rows, lambda at: rows[:, at] @ w[at]), axis=0, dtype=np.float64)
+
+    def add_rows(self, rows: Any, shares: Array, w: Any) -> None:
+        """Add shares @ rows to w."""
+        shares = shares.astype(rows.dtype)
+        _by_pieces(rows, lambda at: np.add(w[at], shares @ rows[:, at], out=w[at]))
+
     def scores(self, w: Array) -> Scores:
         """Return A w."""
         W, own = self.split(w)
-        return Scores(_times(self.features, W), own)
+        return Scores(_times(self.features, W, np.empty((len(self.gram), self.n_functions))), own)
 
     def adjoint(self, slope: Scores) -> Array:
         """Return the vector whose dot product with any w is that of `slope` with A w."""
-        return np.concatenate([_times(self._transposed, slope.table).ravel(), slope.weights])
+        return self._stacked(self._transposed, slope)
+
+    def _stacked(self, transposed: Any, slope: Scores) -> Array:
+        W, own = self.split(w := np.empty(transposed.shape[0] * self.n_functions + self.n_weights))
+        _times(transposed, slope.table, W)
+        own[:] = slope.weights
+        return w
 
     def function(self, w: Array) -> tuple[Any, Array]:
         """Return the functions that w stands for, and their offsets."""
@@ -82,7 +97,7 @@ class Coordinates:
         X, (table, own) = self.features, curvature
         if X.shape[1] > min(1000, 50 * X.size / len(table)):
             squares = X.power(2) if sparse.issparse(X) else X * X
-            diagonal = 1 + np.concatenate([_times(squares.T, table).ravel(), own])
+            diagonal = 1 + self._stacked(squares.T, curvature)
             # Features that occur together leave many directions flat, so half of it is best.
             scale = (diagonal**-0.5).astype(np.float32)
             return lambda g: g * scale
@@ -97,25 +112,47 @@ class Coordinates:
 
         return apply
 
+# %% ../../nbs/solvers/12_weight_vector.ipynb #025983d0
+_PIECE = 2**15
 
-def _times(A: Any, B: Array) -> Array:
-    """Return A B. Threads share the rows of A."""
-    B, product = np.ascontiguousarray(B), np.empty((A.shape[0], B.shape[1]))
+
+def _by_pieces(rows: Any, work: Callable[[slice], Any]) -> list[Any]:
+    """Return work(columns) for each piece of the columns of a wide matrix."""
+    pieces = list(blocks(rows.shape[1], _PIECE))
+    found: list[Any] = [None] * len(pieces)
+
+    def run(first: int, last: int) -> None:
+        found[first:last] = map(work, pieces[first:last])
+
+    in_parallel(run, len(pieces), rows.size / len(pieces) / 4)
+    return found
+
+
+@in_place
+def _sparse_times(A: Any, B: Array, product: Array, cuts: Any, first: int, last: int) -> None:
+    (starts, columns, entries), width = A, B.shape[1]
+    for i in range(cuts[first], cuts[last]):
+        for j in range(width):
+            product[i, j] = 0
+        for k in range(starts[i], starts[i + 1]):
+            for j in range(0, width + 7, 8):
+                prefetch(B, width * columns[min(k + 8, len(columns) - 1)] + j)
+            for j in range(width):
+                product[i, j] += entries[k] * B[columns[k], j]
+
+
+def _times(A: Any, B: Array, product: Array) -> Array:
+    """Write A B into `product`, and return that. Threads share the rows of A."""
+    B = np.ascontiguousarray(B)
     if not sparse.issparse(A):
         with borrowed_cores():
             in_parallel(lambda a, b: np.matmul(A[a:b], B, out=product[a:b]), len(A), B.size / 16)
         return product
     A = A.tocsr()
-    cuts = np.searchsorted(A.indptr, np.linspace(0, A.nnz, A.nnz // 2**16 + 2)[:-1])
-    cuts = np.append(cuts, A.shape[0])  # pieces with equal numbers of entries
-
-    def work(first: int, last: int) -> None:
-        for start, stop in pairwise(cuts[first : last + 1]):
-            ends = A.indptr[start : stop + 1]
-            piece = A.data[ends[0] : ends[-1]], A.indices[ends[0] : ends[-1]], ends - ends[0]
-            product[start:stop] = sparse.csr_array(piece, (stop - start, A.shape[1])) @ B
-
-    in_parallel(work, len(cuts) - 1, 2**16 * B.shape[1])
+    work_before = A.indptr + np.arange(len(A.indptr))
+    cuts = np.searchsorted(work_before, np.linspace(0, work_before[-1], 65))
+    work = partial(_sparse_times, (A.indptr, A.indices, A.data), B, product, cuts)
+    in_parallel(work, 64, work_before[-1] * B.shape[1] / 64)
     return product
 
 # %% ../../nbs/solvers/12_weight_vector.ipynb #a08788a2
@@ -138,8 +175,16 @@ class KernelCoordinates(Coordinates):
 
     def inner(self, u: Array, w: Array) -> float:
         """Multiply one vector's weights by the other's scores."""
-        half = self._half
-        return float(u[:half] @ w[half : 2 * half] + u[2 * half :] @ w[2 * half :])
+        return float(self.inners(u, w))
+
+    def inners(self, rows: Any, w: Any) -> Array:
+        """Do that for each row."""
+        half, own = self._half, slice(2 * self._half, None)
+        return np.asarray(rows[..., :half] @ w[half : 2 * half] + rows[..., own] @ w[own])
+
+    def add_rows(self, rows: Any, shares: Array, w: Any) -> None:
+        """Add shares @ rows to w."""
+        w += shares @ rows
 
     def scores(self, w: Array) -> Scores:
         """Read off the scores."""
