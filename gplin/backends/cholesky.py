@@ -215,16 +215,15 @@ class Cholesky(Factor):
 
     def predict_variance(self, X: Inputs) -> Array:
         """Return the variance of f at new inputs."""
-        return self.predict_moments(X, None)[1]
+        return self.predict_moments(X, np.zeros(len(self._s)))[1]
 
-    def predict_moments(self, X: Inputs, alpha: Array | None) -> tuple[Array, Array]:
+    def predict_moments(self, X: Inputs, alpha: Array) -> tuple[Array, Array]:
         """Return k(x, X) alpha and the variance of f, from one block of the kernel at a time."""
-        kernel, mean, var = self.gram.kernel, np.zeros(len(X)), np.empty(len(X))
+        kernel, mean, var = self.gram.kernel, np.empty(len(X)), np.empty(len(X))
         for rows in row_blocks(len(X), len(self._s)):
             block = take(X, rows)
             K = finite_block(kernel, block, self.gram.X)
-            if alpha is not None:
-                mean[rows] = matmul(K, alpha)
+            mean[rows] = matmul(K, alpha)
             if len(K) == 1 and K.size:
                 V = blas.dtrsv(self._L, K[0] * self._s, lower=True)[:, None]
             else:
