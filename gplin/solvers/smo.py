@@ -235,7 +235,8 @@ class SMO(Solver):
     ----------
     tol : float
         The largest violation of the KKT conditions, as in LIBSVM. For targets whose spread is
-        below 1, and under `C="auto"`, it is relative to that spread.
+        below 1, and under `C="auto"`, it is relative to that spread. With C above 100 or very
+        uneven weights, it also goes on until the relative duality gap is max(tol, 0.001).
     max_iter : int
         The most pair steps.
     fixed : tuple of str
@@ -277,6 +278,9 @@ class SMO(Solver):
         tol = self.tol * (scale if problem.unit_free else min(scale, 1.0))
         single = len(g) > 2 * _SIZE and problem.C * np.max(problem.weights * norms**2) < 1e4 * scale
         values = _Values(problem, box, alpha, g)
+        unit, heaviest = scale if problem.unit_free else 1.0, problem.weights.max()
+        steep = problem.C * heaviest > 100 * unit or heaviest > 100 * problem.weights.min()
+        passed: Solution | None = None  # the best that met the tolerance as it was given
         stuck = False  # once factorising does not help, only rounding error is left to chase
         for n_checks in range(60):
             r = box.target - g - box.curvature * alpha
@@ -284,6 +288,12 @@ class SMO(Solver):
             rounding = 4e-16 * (
                 np.abs(box.target).max() + norms.max() * np.abs(norms * alpha).sum()
             )
+            if steep and violation <= tol:
+                found = certify_dual(problem, box, alpha, g)
+                if passed is None or found.duality_gap < passed.duality_gap:
+                    passed = replace(found, latent=g if values.exact.all() else None)
+                if found.duality_gap > (allowed := max(self.tol, 1e-3) * abs(found.objective)):
+                    tol = violation * max(allowed / found.duality_gap / 2, 1e-3)
             if violation <= max(tol, rounding) or n_iter >= self.max_iter or stuck:
                 break
             single = single and n_checks < 8
@@ -294,7 +304,9 @@ class SMO(Solver):
                 stuck, single = not single, False
             values.update(new, search.change, rough)
             alpha, g, n_iter = new, values.g, n_iter + n_steps
-        converged = bool(violation <= max(tol, min(rounding, 1e-5 * scale)))
+        converged = bool(passed or violation <= max(tol, min(rounding, 1e-5 * scale)))
         found = certify_dual(problem, box, alpha, g)
+        if passed and passed.duality_gap < found.duality_gap:
+            return replace(passed, n_iter=max(n_iter, 1))
         latent = g if values.exact.all() else None
         return replace(found, n_iter=max(n_iter, 1), converged=converged, latent=latent)

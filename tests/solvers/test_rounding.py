@@ -71,3 +71,18 @@ def test_a_preconditioner_that_rounding_makes_indefinite():
     model = gplin.RiskRegressor(kernel, "squared", C=1e4, backend=gplin.backends.LowRank(rank=200))
     quick, direct = (model.set_params(solver=s).fit(X, y).objective_ for s in ("pcg", "newton"))
     assert quick == pytest.approx(direct, rel=1e-4)
+
+
+@pytest.mark.parametrize(("C", "decades"), [(1.0, 4), (1e6, 0)])
+@pytest.mark.parametrize("machine", [gplin.RiskClassifier, gplin.RiskRegressor])
+def test_smo_closes_the_gap_where_an_error_costs_very_much(machine, C, decades):
+    rng = np.random.default_rng(0)
+    X, weights = rng.normal(size=(120, 10)), 10 ** rng.uniform(-decades, decades, 120)
+    y = np.sin(2 * X[:, 0]) + X[:, 1]
+    y = y > 0 if machine is gplin.RiskClassifier else y
+    found, exact = (
+        machine("rbf", C=C, **settings).fit(X, y, weights)
+        for settings in ({"solver": "smo"}, {"solver": "admm", "tol": 1e-7})
+    )
+    assert found.converged_ and found.duality_gap_ <= 1e-3 * found.objective_
+    assert found.objective_ == pytest.approx(exact.objective_, rel=1e-3)
