@@ -11,12 +11,16 @@ from typing import Any, ClassVar, Literal, Self
 import numpy as np
 from sklearn.base import OutlierMixin
 
-from ..backends.base import Backend
+from ..backends.base import Backend, Gram
 from ..backends.protocols import ExactKernel
 from ..core.arrays import Array, Inputs
 from ..core.errors import IncompatibleParts
+from ..core.methods import is_auto
 from ..core.part import require_among
+from ..data.chunks import Chunks, gathered
+from ..data.rows import take
 from ..data.sparse import shifted
+from ..data.table import Table
 from ..kernels.base import Kernel
 from .glossary import documented
 from .lazy import lazily
@@ -31,6 +35,8 @@ from gplin.models.machine import (
 from .plan import Plan
 from ..solvers.base import RiskProblem, Solution, Solver
 from ..solvers.nu import AdaptiveHinge, one_class
+from ..tuning.copies import is_lookup, same_inputs
+from ..tuning.scales import is_plain, unit_free_kernel
 
 # %% auto #0
 __all__ = ['NoveltyFit', 'NoveltyDetector']
@@ -46,6 +52,55 @@ def _quantile(scores: Array, weights: Array, nu: float) -> float:
 def _lowest_typical(problem: RiskProblem, alpha: Array, scores: Array) -> float:
     """Return the lowest score of a row whose weight is not at its bound."""
     return float(scores[alpha < (1 - 1e-9) * problem.C * problem.weights].min(initial=np.inf))
+
+# %% ../../nbs/models/06_novelty.ipynb #7398c7af
+@dataclass(frozen=True)
+class _LeftOut:
+    """The training rows, a number that `copies` share, and the `share` of each row to leave out.
+
+    `count` is the effective number of distinct rows.
+    """
+
+    table: Table
+    copies: Any
+    share: Array
+    count: float
+
+    def loss(self, gram: Gram, alpha: Array, f: Array) -> Array:
+        """Return how much lower f would be at each row, had that row not been seen."""
+        own = np.bincount(self.copies, self.share * alpha)[self.copies]
+        unseen = f - own * gram.diag() - self._gain_from_units(gram.kernel, alpha)
+        return np.asarray(f - unseen / np.maximum(1 - own / alpha.sum(), 1e-3))
+
+    def _gain_from_units(self, kernel: Kernel, alpha: Array) -> Any:
+        if self.copies.max() >= 500 or not is_plain(self.table.X):
+            return 0.0
+        X = take(self.table.X, np.unique(self.copies, return_index=True)[1])
+        alpha = np.bincount(self.copies, alpha)
+        gain = kernel.matrix(X, X) @ alpha
+        for fold in range(min(len(X), 10)):
+            rest = self.table.weights * (1 - self.share * (self.copies % 10 == fold))
+            other = unit_free_kernel(replace(self.table, weights=rest)).resolve(X)
+            gain[fold::10] -= other.matrix(take(X, np.arange(fold, len(X), 10)), X) @ alpha
+        return gain[self.copies]
+
+    def threshold(self, scores: Array, unseen: Array, nu: float) -> float:
+        """Return the `unseen` scores' nu quantile, rounded up if that flags a training row."""
+        unseen, weights = np.minimum(unseen, scores), self.table.weights
+        low = _quantile(unseen, weights, np.clip(nu + (nu - 0.5) / self.count, 0, nu))
+        high = _quantile(unseen, weights, nu)
+        return high if np.any((low <= scores) & (scores < high)) else low
+
+
+def _left_out(kernel: Kernel, table: Table) -> _LeftOut:
+    copies = np.arange(len(table))
+    if not isinstance(table.X, Chunks) or len(table) <= 20_000:  # else too many to fetch
+        table = replace(table, X=gathered(table.X))
+        copies = same_inputs(kernel, table.X, table.weights)
+    seen = np.bincount(copies, table.weights)
+    left = np.minimum(seen, 10 * np.median(seen))
+    share = 0 * seen if len(seen) < 3 or is_lookup(table.X, seen) else left / seen
+    return _LeftOut(table, copies, share[copies], 1 / np.sum((left / left.sum()) ** 2))
 
 # %% ../../nbs/models/06_novelty.ipynb #a2f2254a
 @dataclass(frozen=True)
@@ -76,8 +131,9 @@ class NoveltyDetector(OutlierMixin, Machine):  # type: ignore[misc]
         The similarity of two inputs: a name from `gplin.parts("kernels")`, or an instance. "auto"
         is an RBF in each column's own unit. A shorter lengthscale gives a tighter region.
     nu : float or None, default 0.1
-        `predict` flags at most this fraction of the training rows. Of new rows it flags more,
-        unless the training rows are many. None fixes the threshold at 1.
+        `predict` flags at most this fraction of the training rows. Under kernel="auto" it flags
+        about this fraction of new normal rows. A named kernel gives the classical threshold, which
+        flags more of them unless the training rows are many. None fixes the threshold at 1.
     method : {"hyperplane", "ball", "parzen"}, default "hyperplane"
         Separate the data from the origin in feature space, as OneClassSVM does; enclose them in a
         ball (support vector data description); or cut a kernel density estimate.
@@ -157,31 +213,45 @@ class NoveltyDetector(OutlierMixin, Machine):  # type: ignore[misc]
         near, origin = centred_gram(plan, gram, results) if self.method == "ball" else (gram, None)
         C = self.C if self.nu is None else 1.0
         problem = RiskProblem(near, AdaptiveHinge(), np.ones(len(used)), C, used.weights)
-        found = self._solve(plan.solver, problem)
+        nu, left_out = self.nu, None
+        if is_auto(self.kernel) and self.nu is not None:
+            left_out = _left_out(gram.kernel, used)
+            nu = min(2 * self.nu + 50 / left_out.count, 0.8 + 0.2 * self.nu)
+            problem = replace(problem, weights=used.weights * self.nu / nu)
+        found = self._solve(plan.solver, problem, nu)
         weight = float(found.alpha.sum() / 2) if self.method == "ball" else 0.0
         fit = machine_fit(
             plan, table, gram, results, [with_weights(near, found)], found.alpha[None]
         )
-        fit = replace(fit, results=fit.results | self._threshold(plan, problem, found, weight))
+        threshold = self._threshold(plan, problem, found, weight, left_out)
+        fit = replace(fit, results=fit.results | threshold)
         return self._adopt(NoveltyFit(**vars(fit), origin=origin, diagonal_weight=weight))
 
-    def _solve(self, solver: Solver, problem: RiskProblem) -> Solution:
-        if self.nu is None:
+    def _solve(self, solver: Solver, problem: RiskProblem, nu: float | None) -> Solution:
+        if nu is None:
             found = solver.solve(replace(problem, base=-1.0, fit_intercept=False))
             return replace(found, intercept=-1.0)
         if self.method == "parzen":
             return Solution(problem.weights / problem.weights.sum(), -np.inf, 0.0, 0.0, n_iter=1)
-        return one_class(solver, problem, self.nu, ball=self.method == "ball")
+        return one_class(solver, problem, nu, ball=self.method == "ball")
 
     def _threshold(
-        self, plan: Plan, problem: RiskProblem, found: Solution, diagonal_weight: float
+        self,
+        plan: Plan,
+        problem: RiskProblem,
+        found: Solution,
+        diagonal_weight: float,
+        left_out: _LeftOut | None,
     ) -> dict[str, Any]:
         alpha, diagonal = found.alpha, problem.gram.as_prior().diag()
         f = problem.gram.values(alpha) if found.latent is None else found.latent
         scores, threshold = f - diagonal_weight * diagonal, -float(np.ravel(found.intercept)[0])
         if self.method != "parzen" and found.converged:
             threshold = min(threshold, _lowest_typical(problem, alpha, scores))
-        if self.nu is not None:
+        if left_out and self.nu:
+            unseen = scores - left_out.loss(problem.gram, alpha, f)
+            threshold = min(threshold, left_out.threshold(scores, unseen, self.nu))
+        elif self.nu:
             threshold = min(threshold, _quantile(scores, problem.weights, self.nu))
         rounding = (1e-11 if plan.backend.offers(ExactKernel) else 1e-9) * (alpha @ diagonal)
         results: dict[str, Any] = {"offset": (offset := float(threshold - rounding))}

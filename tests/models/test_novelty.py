@@ -1,0 +1,56 @@
+"""A default novelty detector flags about nu of new normal rows, and finds the real novelties."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from gplin import NoveltyDetector
+
+
+def flagged(model, X):
+    return np.mean(model.predict(X) < 0)
+
+
+def far_rows(rng, n, d):
+    directions = rng.normal(size=(n, d))
+    return (np.sqrt(d) + 5) * directions / np.linalg.norm(directions, axis=1, keepdims=True)
+
+
+@pytest.mark.parametrize(
+    ("n", "d", "method"),
+    [(20, 1, "ball"), (20, 30, "parzen"), (50, 5, "hyperplane"), (150, 20, "hyperplane")],
+)
+def test_about_nu_of_new_rows_are_flagged(n, d, method):
+    rng, rates = np.random.default_rng(0), []
+    for X in rng.normal(size=(300 // n, n, d)):
+        model = NoveltyDetector(method=method).fit(X)
+        rates.append(flagged(model, rng.normal(size=(500, d))))
+        assert flagged(model, X) <= 0.1
+        assert flagged(model, far_rows(rng, 50, d)) == 1
+    assert np.mean(rates) == pytest.approx(0.1, abs=0.05)  # three standard errors
+
+
+@pytest.mark.parametrize(("n", "planted"), [(50, 2), (50, 5), (300, 30)])
+def test_outliers_among_the_training_rows_are_found(n, planted):
+    rng = np.random.default_rng(0)
+    X = np.vstack([far_rows(rng, planted, 5), rng.normal(size=(n - planted, 5))])
+    model = NoveltyDetector()
+    assert np.all(model.fit_predict(X)[:planted] < 0)
+    assert model.dual_coef_.sum() == pytest.approx(0.1 * n)
+
+
+def test_copies_and_weights_do_not_prop_a_row_up():
+    X, new = np.split(np.random.default_rng(0).normal(size=(540, 5)), [40])
+    model = NoveltyDetector(tol=1e-9)
+    expected = model.fit(X).predict(new)
+    assert np.array_equal(model.fit(np.tile(X, (3, 1))).predict(new), expected)
+    for weight in (1e-3, 50):
+        assert np.array_equal(model.fit(X, None, np.full(40, weight)).predict(new), expected)
+
+
+def test_rows_that_do_recur_are_normal_and_others_are_not():
+    rng = np.random.default_rng(0)
+    X = np.vstack([np.full((300, 2), 30.0), rng.normal(size=(200, 2))])
+    assert NoveltyDetector().fit(X).predict([[30, 30], [0, 0], [15, 15]]).tolist() == [1, 1, -1]
+    levels = pd.DataFrame({"kind": np.repeat(list("abcd"), [60, 50, 40, 4])})
+    assert np.array_equal(NoveltyDetector().fit_predict(levels) < 0, levels.kind == "d")
