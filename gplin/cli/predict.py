@@ -20,7 +20,7 @@ from ..core.errors import warn
 from ..data.columns import Category, Column, Number, Text, Time, labels_of, positions_in
 from ..data.dataset import Reading, as_dates, as_labels, holds_text, position_of
 from ..data.files import is_svmlight, read_file, read_svmlight
-from ..data.text import all_or_faults, are_numbers, as_text, to_numbers
+from ..data.text import all_or_faults, as_text, look_like_numbers, to_numbers
 from ..models.gp_regressor import GPRegressor
 from ..storage import load
 
@@ -112,7 +112,7 @@ def _inert(column: pd.Series[Any]) -> pd.Series[Any]:
     if column.dtype.kind in "biufM":
         return column
     cells = as_text(column)
-    formulas = cells.str.match(r"[-+=@]") & ~(are_numbers(cells) | are_numbers(cells, ","))
+    formulas = cells.str.match(r"[-+=@]") & ~look_like_numbers(cells)
     return cells.mask(formulas, "'" + cells)
 
 

@@ -18,8 +18,9 @@ import numpy as np
 import pandas as pd
 
 # %% auto #0
-__all__ = ['Misread', 'refuse_first', 'all_or_faults', 'plain', 'as_text', 'is_filled', 'are_numbers', 'means_numbers',
-           'to_numbers', 'zone_with', 'means_dates', 'day_comes_first', 'to_dates', 'means_durations', 'to_durations']
+__all__ = ['Misread', 'refuse_first', 'all_or_faults', 'plain', 'as_text', 'is_filled', 'are_numbers', 'are_grouped',
+           'look_like_numbers', 'means_numbers', 'to_numbers', 'zone_with', 'means_dates', 'day_comes_first',
+           'to_dates', 'means_durations', 'to_durations']
 
 # %% ../../nbs/data/04_text.ipynb #3e5d97e5
 _Result = TypeVar("_Result")
@@ -75,10 +76,32 @@ def are_numbers(cells: pd.Series[str], decimal: str = ".") -> pd.Series[bool]:
     return cells.str.fullmatch(rf"[-+]?(?:[0-9]+{point}?[0-9]*|{point}[0-9]+)(?:[eE][-+]?[0-9]+)?")
 
 
+def are_grouped(cells: pd.Series[str], decimal: str = ".") -> pd.Series[bool]:
+    """Mark the cells that spell a number with thousands separators, in threes or as in India."""
+    gap = "[" + ",.".replace(decimal, "") + r"'\u2019\s]"
+    whole = rf"[1-9](?:[0-9]{{0,2}}(?:{gap}[0-9]{{3}})*|[0-9]?(?:{gap}[0-9]{{2}})+){gap}[0-9]{{3}}"
+    return cells.astype(object).str.fullmatch(rf"[-+]?{whole}(?:{re.escape(decimal)}[0-9]*)?")
+
+
+def _ungrouped(cells: pd.Series[str], decimal: str) -> pd.Series[str]:
+    """Remove the thousands separators that cannot be decimal marks."""
+    other = ",.".replace(decimal, "")
+    sure = (grouped := are_grouped(cells, decimal)) & ~are_numbers(cells, other)
+    shown = cells[sure].str.contains(other, regex=False).any()
+    bare = cells.str.replace(rf"[^-+0-9{decimal}]", "", regex=True)
+    return cells.mask(grouped if shown else sure, bare)
+
+
+def look_like_numbers(cells: pd.Series[str]) -> pd.Series[bool]:
+    """Mark the cells that spell a number with either decimal mark, grouped or not."""
+    point, comma = (are_numbers(cells, mark) | are_grouped(cells, mark) for mark in ".,")
+    return point | comma
+
+
 def means_numbers(cells: pd.Series[str]) -> bool:
     """Say whether a column is meant to hold numbers, whether or not every cell does."""
     cells = cells[is_filled(cells)]
-    numeric = are_numbers(cells) | are_numbers(cells, ",") | cells.str.fullmatch(_GROUPED)
+    numeric = look_like_numbers(cells)
     if numeric.all() or cells.str.casefold().isin(["true", "false"]).all():
         return True
     if means_dates(cells):
@@ -92,16 +115,16 @@ def means_numbers(cells: pd.Series[str]) -> bool:
     return bool(cells.nunique() > 10 and units.value_counts().max() > 0.9 * len(cells))
 
 
-_GROUPED = r"[-+]?[0-9]{1,3}(?:[,.' ][0-9]{3})+(?:[.,][0-9]+)?"
-
-
 def to_numbers(cells: pd.Series[str], remedy: str, decimal: str | None = None) -> pd.Series[float]:
     """Return the numbers, and NaN where one is missing. Only a file has a `decimal` to choose."""
     filled, mark, words = is_filled(cells), decimal or ".", cells.str.casefold()
     if words[filled].isin(["true", "false"]).all():
         return (words == "true").astype(np.float64).where(filled)
     wrong, other = filled & ~are_numbers(cells, mark), "," if mark == "." else "."
-    if are_numbers(cells[wrong].head(1), other).any():
+    if wrong.any():
+        cells = _ungrouped(cells, mark)
+        wrong &= ~are_numbers(cells, mark)
+    if (are_numbers(first := cells[wrong].head(1), other) | are_grouped(first, other)).any():
         how = f"pass --decimal {other!r}" if decimal else "read the file with decimal=','"
         advice = f"If {other!r} is the decimal mark, {how}. If it separates thousands, remove it."
         refuse_first(cells, wrong, f". {advice}")
