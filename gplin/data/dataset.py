@@ -235,6 +235,15 @@ def _useful(
     return X.drop(columns=list(why))
 
 # %% ../../nbs/data/11_dataset.ipynb #260b38bb
+def _labelled(targets: pd.Series[str], reading: Reading, notes: list[str]) -> pd.Series[bool]:
+    known = targets != "" if reading.task == "classification" else is_filled(targets)
+    if not known.all():
+        if not known.any():
+            raise ValueError(f"No row has a value for {reading.target!r}. Choose another target.")
+        notes.append(f"Rows with no target are left out: {(~known).sum():,} of {len(known):,}.")
+    return known
+
+
 def to_dataset(cells: pd.DataFrame, reading: Reading) -> Dataset:
     """Give types to a file's table, whose index holds the row numbers for messages."""
     names, notes = list(cells.columns), list[str]()
@@ -252,13 +261,8 @@ def to_dataset(cells: pd.DataFrame, reading: Reading) -> Dataset:
         )
     if goal in kinds:
         reading = replace(reading, task="classification")
-    targets = as_text(cells.iloc[:, goal])
-    known = targets != "" if reading.task == "classification" else is_filled(targets)
-    if reading.skip_unlabelled and not known.all():
-        if not known.any():
-            raise ValueError(f"No row has a value for {reading.target!r}. Choose another target.")
-        notes.append(f"Rows with no target are left out: {(~known).sum():,} of {len(known):,}.")
-        cells = cells[known]
+    if reading.skip_unlabelled:
+        cells = cells[_labelled(as_text(cells.iloc[:, goal]), reading, notes)]
     used = [
         position_of(name, names)
         for at, name in enumerate(names)

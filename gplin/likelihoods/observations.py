@@ -17,9 +17,14 @@ from ..numerics.cubature import cubature, placed
 from ..numerics.quadrature import integrate
 
 # %% auto #0
-__all__ = ['to_line', 'from_line', 'log_density_on_line', 'upper_tail', 'observation_moments']
+__all__ = ['range_of', 'to_line', 'from_line', 'log_density_on_line', 'upper_tail', 'observation_moments']
 
 # %% ../../nbs/likelihoods/01_observations.ipynb #a1138dd2
+def range_of(target: str) -> tuple[float, float]:
+    """Return the limits between which a regressor's targets lie."""
+    return {"real": (-np.inf, np.inf), "proportion": (0.0, 1.0)}.get(target, (0.0, np.inf))
+
+
 def to_line(target: str, y: Array) -> Array:
     """Return continuous targets on the whole line: as they are, or their logs or log odds."""
     return y if target == "real" else np.asarray(logit(y) if target == "proportion" else np.log(y))
@@ -57,6 +62,10 @@ def _continuous(likelihood: Any, f: Array) -> tuple[Array, Array]:
 _COUNTS = np.unique(np.floor(1.002 ** np.arange(10_400))) - 1
 
 
+def _is_counted(likelihood: Any) -> bool:
+    return is_discrete(likelihood) or takes_labels(likelihood)
+
+
 def _counted(likelihood: Any, f: Array) -> tuple[Array, Array]:
     for size in (64, 512, 2048, len(_COUNTS)):
         y = _COUNTS[:size]
@@ -72,11 +81,12 @@ def _counted(likelihood: Any, f: Array) -> tuple[Array, Array]:
 # %% ../../nbs/likelihoods/01_observations.ipynb #9480026d
 def upper_tail(likelihood: Any, y: Array, f: Array) -> Array:
     """Return ln P(Y > y | f) from `log_prob` alone, by a sum or an integral above y."""
-    if not (is_discrete(likelihood) or takes_labels(likelihood)):
+    if not _is_counted(likelihood):
 
         def log_density(rows: Any, t: Array) -> Any:
-            if likelihood.target == "proportion":
-                return log_density_on_line(likelihood, f, rows, logit(y[rows]) + np.exp(t)) + t
+            if range_of(target := likelihood.target)[1] < np.inf:
+                above = to_line(target, y[rows]) + np.exp(t)
+                return log_density_on_line(likelihood, f, rows, above) + t
             return likelihood.log_prob(y[rows] + np.exp(t), f[rows]) + t
 
         return np.minimum(integrate(log_density, [(0.0 * y, np.ones(len(y)))]).log_mass, 0)
@@ -98,7 +108,7 @@ def observation_moments(likelihood: Any, mean: Array, var: Array) -> tuple[Array
     if likelihood.target == "binary":
         centre = 2 * np.exp(likelihood.log_predictive(np.ones(len(mean)), mean, var)) - 1
         return centre, 1 - centre**2
-    conditional = _counted if is_discrete(likelihood) or takes_labels(likelihood) else _continuous
+    conditional = _counted if _is_counted(likelihood) else _continuous
     nodes, weights = cubature(1 if mean.ndim == 1 else mean.shape[1], 16, most=256)
     centre, spread = np.empty((2, len(mean)))
     for rows in blocks(len(mean), max(512 // len(weights), 1)):

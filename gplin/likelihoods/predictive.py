@@ -19,7 +19,7 @@ from ..core.arrays import Array, blocks
 from .base import Likelihood
 from .censoring import survival
 from .known import Known
-from .observations import from_line, to_line
+from .observations import from_line, range_of, to_line
 from ..losses.base import is_discrete
 from ..numerics.roots import find_roots
 
@@ -52,11 +52,12 @@ _SPREAD = np.sinh(np.linspace(-11, 11, 301))
 
 def _continuous_quantiles(row: Predictive, levels: Array) -> Array:
     target = row.likelihoods[0].target
-    widest = 1e300 if target == "real" else 5
+    low, widest = range_of(target)[0], 1e300 if target == "real" else 5
 
     def density(t: Array) -> Array:
-        y = from_line(target, t.clip(-140 * widest, 140 * widest))[0]
-        return np.asarray(np.exp(row.repeated(len(t)).log_density(y) + from_line(target, t)[1]))
+        y, stretch = from_line(target, t)
+        y = y.clip(low + 1e-304, 1e304)  # far along the line, exp gives zero or infinity
+        return np.asarray(np.exp(row.repeated(len(t)).log_density(y) + stretch))
 
     centre = to_line(target, row.moments()[0])
     for _ in range(2):  # the mean of a skewed density can be far from its mass
@@ -123,11 +124,13 @@ def _inverted_survival(new: Predictive, level: float) -> Array:
 
     def newton(rows: Any, t: Array) -> tuple[Array, Array]:
         some, h = new.taken(rows), 1e-3 * width[rows]
-        z, later = (-ndtri(some.survival(np.exp(u)).clip(1e-300, 1 - 1e-16)) for u in (t, t + h))
+        tails = (some.survival(from_line(first.target, u)[0]) for u in (t, t + h))
+        z, later = (-ndtri(tail.clip(1e-300, 1 - 1e-16)) for tail in tails)
         step = (ndtri(level) - z) * h / np.maximum(later - z, 1e-12)
         return step.clip(-4000 * h, 4000 * h), 1e-4 * h
 
-    return np.asarray(np.exp(find_roots(newton, np.log(mean) + width * ndtri(level))))
+    start = to_line(first.target, mean) + width * ndtri(level)
+    return from_line(first.target, find_roots(newton, start))[0]
 
 # %% ../../nbs/likelihoods/07_predictive.ipynb #3a7ce7c7
 @dataclass(frozen=True)
@@ -214,8 +217,8 @@ class Predictive:
 
         first, pieces = self.likelihoods[0], self._pieces(4096 * len(self.likelihoods))
         y = np.floor(y) if is_discrete(first) else y
-        sure = y < 0 if is_discrete(first) else (y <= 0) & (first.target != "real")
-        never = (y >= 1) & (first.target == "proportion")
+        low, high = range_of(first.target)
+        sure, never = y < low if is_discrete(first) else y <= low, y >= high
         y = np.where(sure | never, 1.0 if is_discrete(first) else 0.5, y)
         tails = np.vstack([piece._each(partial(terms, y[rows])) for rows, piece in pieces])
         return np.where(sure | never, 1.0 * sure, np.clip(tails @ self.weights, 0, 1))
@@ -243,7 +246,7 @@ class Predictive:
             return np.vstack([piece._gaussian_quantiles(levels) for _, piece in pieces])
         own = self.likelihoods[0]
         closed = type(own).log_survival is not Likelihood.log_survival
-        closed &= own.target not in ("real", "proportion")
+        closed &= range_of(own.target) == (0, np.inf)
         invert = _count_quantiles if is_discrete(own) else _continuous_quantiles
         with np.errstate(all="ignore"):  # the search reaches where the density underflows
             if closed and own.n_latent == 1:

@@ -20,6 +20,7 @@ from ..core.part import is_number, setting
 from ..data.columns import Category, Column, Number, Time, Whole
 from ..data.objects import is_flat, shape_of
 from ..data.rows import Encoded
+from ..data.sparse import densified
 from ..data.table import Schema
 from ..kernels.base import Kernel
 
@@ -77,11 +78,11 @@ def _labelled(kernel: Kernel, seen: list[Any]) -> set[Any]:
 
 def dense(X: Any) -> Any:
     """Return sparse rows as an array, and any other inputs as they are."""
-    if not sparse.issparse(X):
-        return X
-    work = f"A dense copy of {X.shape[0]:,} rows with {X.shape[1]:,} columns"
-    require_room(4 * X.shape[0] * X.shape[1], work, "Fit to the columns that relevance() picks.")
-    return X.toarray()
+    if sparse.issparse(X):
+        n, d = X.shape
+        work = f"A dense copy of {n:,} rows with {d:,} columns"
+        require_room(4 * n * d, work, "Fit to the columns that relevance() picks.")
+    return densified(X)
 
 # %% ../../nbs/models/27_frames.ipynb #a31ff1f2
 class Variable(NamedTuple):

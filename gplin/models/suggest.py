@@ -153,19 +153,25 @@ def _next_point(
     return _best_point(Improvement(weights, gains), box, candidates, taken)
 
 # %% ../../nbs/models/32_suggest.ipynb #78e6b5df
+def _valley_model(valley: Valley, span: float) -> GPRegressor | None:
+    """Return a GP of the valley's own rows, or None if they are level or cannot move."""
+    widths = valley.box.high - valley.box.low
+    if not (free := widths > 0).any() or np.ptp(valley.scores) < 1e-4 * span:
+        return None
+    kernel = Matern(priors={"lengthscale": lognorm(1.0, scale=widths.max())})
+    exact = Gaussian(variance=(1e-5 * span) ** 2, fixed=("variance",))
+    with warnings.catch_warnings(action="ignore"):  # about a model that the user never sees
+        local = GPRegressor(kernel, exact, tuner="maximum")
+        return local.fit(valley.points[:, free], valley.scores)
+
+
 def _down_the_valley(
-    valley: Valley, scores: Array, chosen: Array, rng: np.random.Generator
+    valley: Valley, local: GPRegressor, scores: Array, chosen: Array, rng: np.random.Generator
 ) -> Array | None:
     """Return the next point in an open valley, or None if it promises no new one."""
     part, points = valley.box, valley.points
     free, span = part.high > part.low, float(np.ptp(scores))
-    if not free.any() or np.ptp(valley.scores) < 1e-4 * span:
-        return None
     low, width = part.low[free], (part.high - part.low)[free]
-    kernel = Matern(priors={"lengthscale": lognorm(1.0, scale=width.max())})
-    exact = Gaussian(variance=(1e-5 * span) ** 2, fixed=("variance",))
-    with warnings.catch_warnings(action="ignore"):  # about a model that the user never sees
-        local = GPRegressor(kernel, exact, tuner="maximum").fit(points[:, free], valley.scores)
     inner = Box(local._frame(), [*zip(low, low + width, strict=True)])
     leaders, pending = ((U[part.holds(U)][:50, free] - low) / width for U in (points, chosen))
     margin = min(scores[0] - valley.scores[0], np.ptp(valley.scores)) / 4
@@ -260,17 +266,17 @@ def suggest(
     seen, scores, chosen, span = seen[order], scores[order], seen[:0], float(np.ptp(scores))
     var = model._fit.mixture.latent(frame.read(box.table(seen[:1])))[1]
     exact, finished, valley = inside.any() and var.flat[0] < (1e-3 * span) ** 2, False, None
-    if exact:
+    may_roam = (len(model._best.latent) + np.arange(n)) % 8 > 0
+    if exact and may_roam.any():
         finished, valley = open_valley(partial(score, under=model._best), box, seen, scores)
-    for turn in len(model._best.latent) + np.arange(n):
-        roaming = finished and turn % 8
-        best = _down_the_valley(valley, scores, chosen, rng) if roaming and valley else None
+    local = _valley_model(valley, span) if valley else None
+    for roaming in may_roam & finished:
+        best = None
+        if roaming and valley and local:
+            best = _down_the_valley(valley, local, scores, chosen, rng)
         if best is None:
-            margin = 0.01 * span if roaming else 0.0
-            if not (
-                inside.any() or len(chosen)
-            ):  # the best guess is untried, so it is a gain itself
-                margin = -span
+            untried = not inside.any() and not len(chosen)  # then the best guess is itself a gain
+            margin = -span if untried else 0.01 * span * roaming
             taken = np.vstack([chosen, seen[:50]]) if exact else chosen
             best = _next_point(model, box, sign, seen[:50], chosen, taken, margin, rng)[0]
         chosen = np.vstack([chosen, best])

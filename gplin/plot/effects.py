@@ -20,6 +20,7 @@ from ..core.arrays import Array, Inputs
 from ..core.part import is_number
 from ..data.chunks import sample_of
 from ..data.columns import Category, in_memory, in_order, labels_of
+from ..likelihoods.observations import range_of
 from ..models.dependence import average_bands
 from ..models.frames import dense
 from ..models.gp import GaussianProcess
@@ -142,12 +143,13 @@ def _dependence(subject: _Subject, cells: pd.DataFrame, banded: Any, z: float) -
 
 def _moved(model: GaussianProcess, values: Array, centre: Array, line: Array) -> Array:
     """Move a band from the average of fewer rows to the line, within the response's range."""
-    if is_classifier(model) or model.likelihood_.target == "proportion":
+    low, high = (0.0, 1.0) if is_classifier(model) else range_of(model.likelihood_.target)
+    if high == 1:
         raised, rest = values * line * (1 - centre), (1 - values) * (1 - line) * centre
         return np.asarray(
             np.divide(raised, raised + rest, out=line.copy(), where=raised + rest > 0)
         )
-    if np.all(values > 0) and model.likelihood_.target != "real":
+    if low == 0 and np.all(values > 0):
         return np.asarray(values * line / centre)
     return values + line - centre
 

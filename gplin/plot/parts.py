@@ -12,6 +12,7 @@ from matplotlib.axes import Axes
 
 from ..core.part import assembled, is_number
 from ..core.random import check_random_state
+from ..likelihoods.observations import from_line
 from ..losses.base import check_targets
 from .axes import axes, legend, plain
 
@@ -104,7 +105,7 @@ def losses(
     """
     given = parts if isinstance(parts, list | tuple) else [parts]
     found = [assembled("losses", part) for part in given]
-    usual = max({"real": 0.0, "proportion": 0.5}.get(loss.target, 1.0) for loss in found)
+    usual = max(from_line(loss.target, np.zeros(1))[0].item() for loss in found)
     target = usual if y is None else float(y)
     f = np.linspace(*span, 601)
     targets = np.full_like(f, target)

@@ -7,9 +7,11 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.datasets import dump_svmlight_file, load_iris
+from sklearn.dummy import DummyRegressor
 
 import gplin
 from gplin.cli import main
+from gplin.cli.fit import _score
 
 rng = np.random.default_rng(0)
 SALES = pd.DataFrame(
@@ -158,3 +160,13 @@ def test_rows_with_no_target_are_left_out_only_on_request(gap, run):
     X = SALES[["area", "town"]][3:]
     expected = gplin.GPRegressor("rbf", random_state=0).fit(X, SALES.price[3:]).predict(X)
     np.testing.assert_allclose(gplin.load("model").predict(X), expected, rtol=1e-4)
+
+
+@pytest.mark.parametrize("labels", [False, True])
+def test_the_standard_error_is_the_spread_of_the_score_over_test_sets(labels):
+    model = DummyRegressor(strategy="constant", constant=0).fit([[0]], [0])
+    draws = np.random.default_rng(0).normal(size=(400, 300))
+    sets = (draws > 0.5).astype(int) if labels else 3 * draws
+    pattern = r"(\S+) \(standard error (\S+)\)"
+    scores, errors = np.array([re.findall(pattern, _score(model, y, y))[0] for y in sets], float).T
+    assert errors.mean() == pytest.approx(scores.std(), rel=0.1)
