@@ -76,12 +76,12 @@ class _LeftOut:
         if self.copies.max() >= 500 or not is_plain(self.table.X):
             return 0.0
         X = take(self.table.X, np.unique(self.copies, return_index=True)[1])
-        alpha = np.bincount(self.copies, alpha)
-        gain = kernel.matrix(X, X) @ alpha
+        sums = np.bincount(self.copies, alpha)
+        gain = kernel.matrix(X, X) @ sums
         for fold in range(min(len(X), 10)):
             rest = self.table.weights * (1 - self.share * (self.copies % 10 == fold))
             other = unit_free_kernel(replace(self.table, weights=rest)).resolve(X)
-            gain[fold::10] -= other.matrix(take(X, np.arange(fold, len(X), 10)), X) @ alpha
+            gain[fold::10] -= other.matrix(take(X, np.arange(fold, len(X), 10)), X) @ sums
         return gain[self.copies]
 
     def threshold(self, scores: Array, unseen: Array, nu: float) -> float:
@@ -99,7 +99,7 @@ def _left_out(kernel: Kernel, table: Table) -> _LeftOut:
         copies = same_inputs(kernel, table.X, table.weights)
     seen = np.bincount(copies, table.weights)
     left = np.minimum(seen, 10 * np.median(seen))
-    share = 0 * seen if len(seen) < 3 or is_lookup(table.X, seen) else left / seen
+    share = np.zeros(len(seen)) if len(seen) < 3 or is_lookup(table.X, seen) else left / seen
     return _LeftOut(table, copies, share[copies], 1 / np.sum((left / left.sum()) ** 2))
 
 # %% ../../nbs/models/06_novelty.ipynb #a2f2254a
