@@ -7,9 +7,11 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import combinations
 from typing import Any
 
 import numpy as np
+from scipy.spatial import KDTree
 from scipy.special import log_softmax
 
 from ..core.arrays import Array
@@ -68,6 +70,11 @@ def _with_profile(surrogate: Surrogate, best: Candidate, few: Any, rough: bool) 
     return smooth if smooth.height > best.height - 1 else best
 
 
+def _sloped(surrogate: Surrogate, best: Candidate) -> Candidate:
+    start = replace(best, trend=-np.log(surrogate.U.var(axis=0).sum()) - 1)
+    return surrogate.climbed(start, "trend", steps=8)
+
+
 def _with_metric(surrogate: Surrogate, best: Candidate, asked: bool = False) -> Candidate:
     """Try a linear map of the features, and give up early if it promises little."""
     metric = first_metric(d := surrogate.U.shape[1])
@@ -80,23 +87,63 @@ def _with_metric(surrogate: Surrogate, best: Candidate, asked: bool = False) -> 
         found = surrogate.climbed(found, "metric", "apart", steps=70)
     return found if asked or _gains(surrogate, found, best, price) else best
 
+# %% ../../nbs/tuning/18_choice.ipynb #803df6a5
+def _agreement(first: Array, second: Array) -> Array:
+    """Return by how many standard errors the residuals of neighbours agree."""
+    products = np.einsum("...k,...k", first, second)
+    return np.asarray(products.sum(axis=0) / np.sqrt((products**2).sum(axis=0) + 1e-300))
+
+
+def _restart(surrogate: Surrogate, best: Candidate, few: Any, features: list[int]) -> Candidate:
+    """Return a start with the scale that suits these features alone, and long ones elsewhere."""
+    alone = replace(surrogate, U=surrogate.U[:, features], groups=np.zeros(len(features), int))
+    start = alone.scanned(best.profile, few)
+    scales = np.maximum(best.scale + best.apart, np.log(surrogate.U.shape[1]) / 2) + 1.5
+    scales[surrogate.groups[features]] = start.scale
+    return replace(start, scale=scales.mean(), apart=scales - scales.mean(), restarted=True)
+
 
 def _with_ripple(surrogate: Surrogate, best: Candidate, few: Any) -> Candidate:
     """Start again from a feature along which neighbouring residuals agree, if there is one."""
     U, groups = surrogate.U, surrogate.groups
     shuffled = np.random.default_rng(0).permutation(len(U))  # so that ties are in no order
     residuals = np.divide(*best.left_out)[shuffled[U[shuffled].argsort(axis=0, kind="stable")]]
-    products = np.einsum("ijk,ijk->ij", residuals[1:], residuals[:-1])
-    z = products.sum(axis=0) / np.sqrt((products**2).sum(axis=0) + 1e-300)
+    z = _agreement(residuals[1:], residuals[:-1])
     z[np.bincount(groups)[groups] > 1] = 0
-    if z[j := z.argmax()] < 4 or not np.ptp(U[few, j]):
+    if z[j := int(z.argmax())] < 4 or not np.ptp(U[few, j]):
         return best
-    alone = replace(surrogate, U=U[:, [j]], groups=np.zeros(1, int)).scanned(best.profile, few)
-    scales = np.maximum(best.scale + best.apart, np.log(U.shape[1]) / 2) + 1.5
-    scales[groups[j]] = alone.scale
-    start = replace(alone, scale=scales.mean(), apart=scales - scales.mean(), restarted=True)
-    found = surrogate.climbed(start, "apart", steps=40)
+    found = surrogate.climbed(_restart(surrogate, best, few, [j]), "apart", steps=40)
     return found if _gains(surrogate, found, best, 2) else best
+
+# %% ../../nbs/tuning/18_choice.ipynb #460586ac
+def _agreement_in(plane: Array, residuals: Array) -> float:
+    own, near = np.arange(n := len(plane))[:, None], KDTree(plane).query(plane, [2, 3, 4])[1]
+    first, second = np.divmod(np.unique(n * np.minimum(own, near) + np.maximum(own, near)), n)
+    return float(_agreement(residuals[first], residuals[second]))
+
+
+def _with_interaction(surrogate: Surrogate, best: Candidate, few: Any, trend: bool) -> Candidate:
+    """Start again from two features in whose plane neighbouring residuals agree."""
+    U, groups, residuals = surrogate.U, surrogate.groups, np.divide(*best.left_out)
+    features = [j for j, column in enumerate(U[few].T) if len(np.unique(column)) > 4]
+    if not 2 <= len(features) <= 24 or U.shape[1] < 3 or len(U) < 30:
+        return best
+    untied = U + 1e-6 * np.random.default_rng(0).random(U.shape)
+    z = {pair: _agreement_in(untied[:, pair], residuals) for pair in combinations(features, 2)}
+    if z[pair := max(z, key=z.__getitem__)] < 4:
+        return best
+    rest = replace(surrogate, Y=best.left_out[0])
+    start = _restart(rest, best, few, list(pair))
+    scales, before = start.scale + start.apart, best.scale + best.apart
+    matter = (best.apart < -1) & ~np.isin(np.arange(len(scales)), groups[list(pair)])
+    scales[matter] = before[matter]
+    start = replace(start, scale=scales.mean(), apart=scales - scales.mean())
+    if trend:
+        start = surrogate.climbed(replace(start, trend=0.0), "apart", "trend", steps=40)
+    bare = surrogate.climbed(replace(start, trend=None), "apart", steps=15 if trend else 40)
+    found = start if trend and _gains(surrogate, start, bare, 3) else bare
+    rivals = [best] if found is bare else [best, _sloped(surrogate, best)]
+    return found if all(_gains(surrogate, found, rival, 10) for rival in rivals) else best
 
 # %% ../../nbs/tuning/18_choice.ipynb #71afcf6e
 def _improved(
@@ -107,12 +154,12 @@ def _improved(
     if len(plain.apart) > 1:
         found = surrogate.climbed(plain, "apart", steps=40)
         best = _with_ripple(surrogate, found if _gains(surrogate, found, plain, 2) else plain, few)
-        free = [] if best is plain else ["apart"]
+        best = _with_interaction(surrogate, best, few, trend=not smooth)
+        free = ["apart"] * (best is not plain) + ["trend"] * (best.trend is not None)
     if smooth:
         return _with_metric(surrogate, best)
     before, best = best, _with_profile(surrogate, best, few, not labels)
-    start = replace(best, trend=-np.log(surrogate.U.var(axis=0).sum()) - 1)
-    if _gains(surrogate, found := surrogate.climbed(start, "trend", steps=8), best, 3):
+    if "trend" not in free and _gains(surrogate, found := _sloped(surrogate, best), best, 3):
         best, free = found, [*free, "trend"]
     if "apart" in free and best is not before:
         best = surrogate.climbed(best, *free, steps=15)
