@@ -7,13 +7,16 @@ import pytest
 # The tests run in several processes, so each keeps to one thread.
 for variable in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS"):
     os.environ.setdefault(variable, "1")
+# Dask's workers would otherwise sample their own stacks a hundred times a second.
+os.environ.setdefault("DASK_DISTRIBUTED__WORKER__PROFILE__ENABLED", "False")
 # Many start a process of their own, which would otherwise compile all that it imports each time.
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 
 
 def pytest_collection_finish():
-    """Spare every later collection of garbage a walk through all the modules and tests."""
+    """Spare every later collection of garbage a walk through all the modules and tests, and make few."""
     gc.freeze()
+    gc.set_threshold(20_000)
 
 
 @pytest.fixture

@@ -150,7 +150,8 @@ class _Combination(Kernel):
 
 # %% ../../nbs/kernels/04_algebra.ipynb #5748b8a3
 def _matrix(kernel: Kernel, X: Inputs, Z: Inputs) -> Array:
-    return kernel.matrix(kernel.read(X), kernel.read(Z))
+    own = kernel.read(X)
+    return kernel.matrix(own, own if Z is X else kernel.read(Z))
 
 
 def _diag(kernel: Kernel, X: Inputs) -> Array:

@@ -85,7 +85,8 @@ class Columns(Kernel):
 
     def matrix(self, X: Inputs, Z: Inputs) -> Array:
         """Return the inner kernel's matrix on the chosen columns."""
-        return self.kernel.matrix(self._chosen(X), self._chosen(Z))
+        own = self._chosen(X)
+        return self.kernel.matrix(own, own if Z is X else self._chosen(Z))
 
     def diag(self, X: Inputs) -> Array:
         """Return the inner kernel's diagonal on the chosen columns."""

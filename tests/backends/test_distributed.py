@@ -52,7 +52,7 @@ def two_workers():
 
 
 client = pytest.fixture(two_workers, scope="module", name="client")
-doomed = pytest.fixture(two_workers, name="doomed")  # a cluster that no other test needs
+doomed = pytest.fixture(two_workers, scope="module", name="doomed")  # no other test needs it
 
 
 def assert_local(fitted, model, y):
@@ -81,6 +81,8 @@ def test_the_cluster_gives_the_local_model(name, client, tmp_path):
 )
 def test_a_worker_may_die_in_the_middle(name, lazy, doomed, monkeypatch):
     client, run, calls = doomed, distributed._RemoteFeatures.run, []
+
+    client.wait_for_workers(2)
 
     def fatal(self, *arguments):
         calls.append(1)

@@ -46,9 +46,13 @@ VARIANTS = [
 @pytest.mark.parametrize("model", ESTIMATORS + VARIANTS, ids=repr)
 def test_check_estimator(model):
     usual = clone(model).set_params(**dict.fromkeys({"tol"} & set(model.get_params())))
+    quick = clone(usual).set_params(**dict.fromkeys({"optimize"} & set(usual.get_params()), False))
+    # Only weights against repetition need the tight tolerance. Two checks go through twenty sparse
+    # formats, which all become CSR before a search, and check_estimator_sparse_tag searches that.
+    special = {"weight_equivalence": model, "estimator_sparse_array": quick, "sparse_matrix": quick}
     for _, check in estimator_checks_generator(usual):
-        with suppress(SkipTest):  # only weights against repetition need the tight tolerance
-            check(clone(model if "weight_equivalence" in repr(check) else usual))
+        with suppress(SkipTest):
+            check(clone(next((special[name] for name in special if name in repr(check)), usual)))
 
 
 @pytest.mark.parametrize("model", ESTIMATORS, ids=repr)
