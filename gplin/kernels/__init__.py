@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['Kernel', 'Radial', 'Blocks', 'Modes', 'RBF', 'Matern', 'Laplacian', 'RationalQuadratic', 'Periodic', 'Seasonal',
-           'Spherical', 'Linear', 'Polynomial', 'Constant', 'Brownian', 'BSpline', 'ConditionalExpectation',
+           'Growth', 'Spherical', 'Linear', 'Polynomial', 'Constant', 'Brownian', 'BSpline', 'ConditionalExpectation',
            'Categorical', 'Group', 'SetIntersection', 'Spectrum', 'WeightedDegree', 'Subsequence', 'WeisfeilerLehman',
            'ShortestPath', 'Normalized', 'Precomputed', 'Sum', 'Product', 'Scaled', 'Columns']
 
@@ -19,6 +19,7 @@ from .counting import SetIntersection
 from .dot_product import Constant, Linear, Polynomial
 from .graphs import ShortestPath, WeisfeilerLehman
 from .group import Group
+from .growth import Growth
 from .modes import Modes
 from .normalized import Normalized
 from .periodic import Periodic
@@ -44,6 +45,7 @@ _all_ = [
     "RationalQuadratic",
     "Periodic",
     "Seasonal",
+    "Growth",
     "Spherical",
     "Linear",
     "Polynomial",

@@ -197,7 +197,8 @@ def _as_series(sizing: Sizing, guide: Evidence, start: GPModel, schema: Schema) 
     if is_auto(sizing.estimator.search_rows) and sizing.plan.search_rows != min(n, 8000):
         guide = sizing.guide(start, min(n, 8000))
     y = evidence_targets(guide, start.likelihood)[:, 0]
-    return choose_series(as_rows(guide.X), y, schema, at, first_kernel(start))
+    rival, amounts = first_kernel(start), start.likelihood.additive
+    return choose_series(as_rows(guide.X), y, schema, at, rival, amounts)
 
 
 def _tuned(sizing: Sizing, blank: GPModel, table: Table, results: dict[str, Any]) -> Solved:
@@ -238,6 +239,8 @@ def _tuned(sizing: Sizing, blank: GPModel, table: Table, results: dict[str, Any]
             plan.likelihood, GaussianNoise
         ):
             blank = blank.replace(likelihood__variance=series.noise)
+        if blank.mean is None:
+            blank = blank.replace(mean=series.mean)
     if plan.kernel is not blank.kernel:
         start = evidence.resolved(evidence.centred(blank.replace(kernel=plan.kernel), True))
     guide = evidence if whole else guide

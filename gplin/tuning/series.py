@@ -6,7 +6,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, reduce
 from operator import add, mul
 from typing import Any, NamedTuple
@@ -22,12 +22,14 @@ from ..inference.exact import Exact
 from ..inference.model import Evidence, GPModel
 from ..kernels.base import Kernel
 from ..kernels.dot_product import Linear
+from ..kernels.growth import Growth
 from ..kernels.seasonal import Seasonal
 from ..kernels.stationary import Laplacian, Matern
 from ..likelihoods.gaussian import Gaussian
 from ..numerics.periodogram import strong_periods
 from ..numerics.trust_region import ascend
 from .coordinates import Coordinates
+from .growth import level_curve, log_sizes
 from .seasons import CALENDAR, ranked, spoken, typical_step, visible_harmonics
 
 # %% auto #0
@@ -56,6 +58,11 @@ class Structure(NamedTuple):
         return self._replace(guesses=edited(self.guesses), terms=edited(self.terms))
 
     @property
+    def proportional(self) -> bool:
+        """Whether its terms are in proportion to the level."""
+        return any(hasattr(f, "curve") for term in self.terms.values() for f in term.values())
+
+    @property
     def seasons(self) -> dict[Any, Any]:
         """The seasonal factor of each term that has one."""
         return {name: term["season"] for name, term in self.terms.items() if "season" in term}
@@ -66,6 +73,7 @@ class Series:
     """Targets at the times t. `column` names the time if X has more, and `dated` is its unit.
 
     If the rows are `width` series side by side, the kernel `panel` is 1 within each and else 0.
+    The targets are `amounts` unless they stand for a link function's values, such as logarithms.
     """
 
     X: Inputs
@@ -76,6 +84,7 @@ class Series:
     dated: float | None = None
     panel: Any = None
     width: int = 0
+    amounts: bool = True
 
     @cached_property
     def step(self) -> float:
@@ -256,6 +265,32 @@ def _with_growth(series: Series, own: Structure) -> Structure:
     return found if found.height > own.height + 3 else own
 
 
+def _in_proportion(series: Series, own: Structure, level: Growth, size: Growth) -> Structure:
+    """Return first guesses for an exponential `level`, plus terms that all follow `size`."""
+    t, y, g = series.t, series.y, level.curve(series.t)
+    weight = float(np.mean(y / g))
+    plain = _plain(replace(series, y=(y - weight * g) / size.curve(t)))
+    noise = Laplacian(lengthscale=series.step / 20, variance=plain.noise, fixed=("lengthscale",))
+    found = Structure(own.guesses | plain.terms, own.terms | plain.terms, plain.noise / 3, 0.0)
+    found = found.changed(("noise",) if series.panel else "noise", shape=noise)
+    grow = size.replace(variance=1.0, fixed=("variance",))
+    for name in found.terms:
+        found = found.changed(name, grow=grow.on(series.column) if name == "regressors" else grow)
+    return found.changed("level", shape=level.replace(variance=weight**2))
+
+
+def _by_percentages(series: Series, own: Structure) -> Structure | None:
+    """Return the structure with its terms in proportion to the level, if that changes enough."""
+    if not series.amounts or (logs := log_sizes(series.y)) is None:
+        return None
+    longest = max((each.period for each in own.seasons.values()), default=0.0)
+    pieces = np.clip(series.span // max(2 * longest, 10 * series.step), 1, 4)
+    level, size = (level_curve(series.t, logs, count) for count in (1, int(pieces)))
+    if np.ptp(np.log(size.curve(series.t))) < 0.25:
+        return None
+    return series.fitted(_in_proportion(series, own, level, size))
+
+
 def _with_smoother_short_term(series: Series, own: Structure) -> Structure:
     for nu in (1.5, 2.5):
         short: Any = own.terms["short"]["shape"]
@@ -272,7 +307,7 @@ def _with_smoother_short_term(series: Series, own: Structure) -> Structure:
 def _with_panel(series: Series, own: Structure) -> Structure:
     """Give each of several series its own copy of the terms, and its own calendar seasons."""
     found, taken = own, [each.period for each in own.seasons.values()]
-    copies = {name: term for name, term in own.terms.items() if name != "regressors"}
+    copies = {n: term for n, term in own.terms.items() if n not in ("regressors", ("noise",))}
     for period in _calendar(series):
         if period not in taken and (count := min(visible_harmonics(period, series.step), 4)):
             season = Seasonal(period=period, harmonics=count, variance=own.noise, fixed=("period",))
@@ -297,8 +332,9 @@ def _with_panel(series: Series, own: Structure) -> Structure:
 
 def _pruned(series: Series, own: Structure) -> Structure:
     trials: list[tuple[Any, dict[str, None]]] = [(name, {"drift": None}) for name in own.seasons]
-    for name, factors in [*trials, ("trend", {}), ("short", {}), ("line", {})]:
-        if name == "line" and "trend" in own.terms:
+    trials += [(name, {}) for name in ("noise", "trend", "short", "line", "level")]
+    for name, factors in trials:
+        if name not in own.terms or (name == "line" and "trend" in own.terms):
             continue
         less = own.changed(name, **factors)
         if less.terms.keys() - {"regressors"} and series.height(less) > own.height - 100:
@@ -314,7 +350,8 @@ def find_structure(series: Series, seasonal_only: bool = False) -> Structure | N
         own = more
     if own.height == -np.inf or (seasonal_only and not own.seasons):
         return None
-    own = _with_growth(series, own) if own.seasons else own
+    rival, own = _by_percentages(series, own), _with_growth(series, own) if own.seasons else own
+    own = rival if rival and rival.height > own.height else own
     own = _pruned(series, _with_smoother_short_term(series, own))
     own = _with_panel(series, own) if series.panel else own
     for name in own.seasons:
@@ -345,6 +382,8 @@ def with_day_and_week(series: Series) -> Structure:
 def term_labels(series: Series, own: Structure) -> list[str]:
     """Name each term, as in "season of 1 year that drifts"."""
     found: dict[Any, str] = {
+        "level": "exponential trend",
+        "noise": "noise in proportion to the level",
         "line": "straight trend",
         "trend": "slow trend",
         "short": "short-term correlation",

@@ -130,17 +130,22 @@ def _looks_seasonal(series: Series) -> bool:
 
 
 class Timeline(NamedTuple):
-    """A series' kernel, which reads `with_columns`, its noise and mean, and its terms' names."""
+    """A series' kernel, which reads `with_columns`, its noise and mean, and its terms' names.
+
+    The mean is None where that of the targets is as good a start.
+    """
 
     kernel: Kernel
     noise: float
-    mean: float
+    mean: float | None
     labels: list[str]
 
 
-def choose_series(X: Array, y: Array, schema: Schema, at: int, rival: Kernel) -> Timeline | None:
+def choose_series(
+    X: Array, y: Array, schema: Schema, at: int, rival: Kernel, amounts: bool = True
+) -> Timeline | None:
     """Return the structure along the feature `at`, unless the `rival` kernel does better."""
-    series = _series(X, y, schema, at)
+    series = replace(_series(X, y, schema, at), amounts=amounts)
     if not np.ptp(y) or not (series.dated or _looks_seasonal(series)):
         return None
     if (found := find_structure(series, seasonal_only=not series.dated)) is None:
@@ -161,9 +166,8 @@ def choose_series(X: Array, y: Array, schema: Schema, at: int, rival: Kernel) ->
             best, words = both, [*words, *extra[: len(rival.summands())]]
             kernel += (share * level / size * rival).replace(fixed=("kernel",))
     margin = 3 if not series.dated else -3 if found.seasons or X.shape[1] == 1 else 0
-    return (
-        Timeline(kernel, found.noise, found.mean, words) if best > height(theirs) + margin else None
-    )
+    mean = found.mean if found.proportional else None
+    return Timeline(kernel, found.noise, mean, words) if best > height(theirs) + margin else None
 
 # %% ../../nbs/tuning/24_timeline.ipynb #1e6d08f0
 def _near_changes(t: Array, shift: Array) -> Any:
