@@ -29,7 +29,7 @@ class Growth(Proportional):
     ----------
     times : sequence of float
         Two or more, in rising order. In days since 1970, for a column of dates.
-    levels : sequence of float
+    sizes : sequence of float
         The positive value of g at each. It is exponential between them, and constant outside.
     variance : float or None
         The factor in front. None is 1, except in a GP, which takes it from the targets.
@@ -41,22 +41,22 @@ class Growth(Proportional):
     Examples
     --------
     >>> import gplin
-    >>> doubling = gplin.kernels.Growth(times=(0.0, 3.0), levels=(1.0, 8.0))
+    >>> doubling = gplin.kernels.Growth(times=(0.0, 3.0), sizes=(1.0, 8.0))
     >>> doubling([[0.0]], [[1.0], [2.0], [3.0], [9.0]])
     array([[2., 4., 8., 8.]])
     """
 
     times: Sequence[float] | Array = (0.0, 1.0)
-    levels: Sequence[float] | Array = (1.0, 2.0)
+    sizes: Sequence[float] | Array = (1.0, 2.0)
 
     def validate(self) -> None:
         """Also check the curve."""
         super().validate()
-        t, g = np.asarray(self.times), np.asarray(self.levels)
+        t, g = np.asarray(self.times), np.asarray(self.sizes)
         listed = t.ndim == 1 and len(t) > 1 and t.dtype.kind in "iuf" and np.isfinite(t).all()
         require(self, "times", listed and np.all(t[1:] > t[:-1]), "two or more rising numbers")
         paired = g.shape == t.shape and g.dtype.kind in "iuf" and np.all((g > 0) & (g < np.inf))
-        require(self, "levels", paired, "a positive number for each of the times")
+        require(self, "sizes", paired, "a positive number for each of the times")
 
     def read(self, X: Inputs) -> Array:
         """Take dense rows of numbers."""
@@ -74,7 +74,7 @@ class Growth(Proportional):
 
     def curve(self, t: Array) -> Array:
         """Return g at some times."""
-        return np.asarray(np.exp(np.interp(t, self.times, np.log(self.levels))))
+        return np.asarray(np.exp(np.interp(t, self.times, np.log(self.sizes))))
 
     def matrix(self, X: Array, Z: Array) -> Array:
         """Return the scaled products of the curve's values."""
@@ -90,7 +90,7 @@ class Growth(Proportional):
 
     def _rates(self, X: Array) -> Array:
         """Return the slope of ln g by each feature. At a corner, take the mean of the two sides."""
-        each, rates = np.r_[0, np.diff(np.log(self.levels)) / np.diff(self.times), 0], 0.0 * X
+        each, rates = np.r_[0, np.diff(np.log(self.sizes)) / np.diff(self.times), 0], 0.0 * X
         before, after = (np.searchsorted(self.times, X[:, 0], side) for side in ("left", "right"))  # type: ignore[call-overload]
         rates[:, 0] = (each[before] + each[after]) / 2
         return rates

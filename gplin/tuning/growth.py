@@ -13,7 +13,7 @@ from ..kernels.growth import Growth
 # %% auto #0
 __all__ = ['log_sizes', 'level_curve']
 
-# %% ../../nbs/tuning/26_growth.ipynb #908a3a9e
+# %% ../../nbs/tuning/26_growth.ipynb #ffcf112c
 def log_sizes(y: Array) -> Array | None:
     """Return ln |y| of targets that keep to one side of zero, but for a tenth of them at most."""
     y = y * np.sign(np.median(y))
@@ -22,7 +22,7 @@ def log_sizes(y: Array) -> Array | None:
     least, low = np.quantile(y[y > 0], [0, 0.05])
     return np.asarray(np.log(y.clip(max(least, low / 100, 1e-8 * y.max()))))
 
-
+# %% ../../nbs/tuning/26_growth.ipynb #98aab57b
 def level_curve(t: Array, logs: Array, pieces: int) -> Growth:
     """Fit ln g by some straight pieces, and carry the first and the last on for a while."""
     knots = np.quantile(np.unique(t), np.linspace(0, 1, pieces + 1))
@@ -32,5 +32,5 @@ def level_curve(t: Array, logs: Array, pieces: int) -> Growth:
     reach = 3 * np.ptp(t) / np.maximum(1, 3 * np.ptp(t) * np.abs(rates) / 10)
     before, after = heights[[0, -1]] + rates * reach
     times = np.r_[knots[0] - reach[0], knots, knots[-1] + reach[1]]
-    levels = np.exp(np.r_[before, heights, after])
-    return Growth(times=tuple(times.tolist()), levels=tuple(levels.tolist()))
+    sizes = np.exp(np.r_[before, heights, after])
+    return Growth(times=tuple(times.tolist()), sizes=tuple(sizes.tolist()))

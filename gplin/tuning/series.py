@@ -265,32 +265,6 @@ def _with_growth(series: Series, own: Structure) -> Structure:
     return found if found.height > own.height + 3 else own
 
 
-def _in_proportion(series: Series, own: Structure, level: Growth, size: Growth) -> Structure:
-    """Return first guesses for an exponential `level`, plus terms that all follow `size`."""
-    t, y, g = series.t, series.y, level.curve(series.t)
-    weight = float(np.mean(y / g))
-    plain = _plain(replace(series, y=(y - weight * g) / size.curve(t)))
-    noise = Laplacian(lengthscale=series.step / 20, variance=plain.noise, fixed=("lengthscale",))
-    found = Structure(own.guesses | plain.terms, own.terms | plain.terms, plain.noise / 3, 0.0)
-    found = found.changed(("noise",) if series.panel else "noise", shape=noise)
-    grow = size.replace(variance=1.0, fixed=("variance",))
-    for name in found.terms:
-        found = found.changed(name, grow=grow.on(series.column) if name == "regressors" else grow)
-    return found.changed("level", shape=level.replace(variance=weight**2))
-
-
-def _by_percentages(series: Series, own: Structure) -> Structure | None:
-    """Return the structure with its terms in proportion to the level, if that changes enough."""
-    if not series.amounts or (logs := log_sizes(series.y)) is None:
-        return None
-    longest = max((each.period for each in own.seasons.values()), default=0.0)
-    pieces = np.clip(series.span // max(2 * longest, 10 * series.step), 1, 4)
-    level, size = (level_curve(series.t, logs, count) for count in (1, int(pieces)))
-    if np.ptp(np.log(size.curve(series.t))) < 0.25:
-        return None
-    return series.fitted(_in_proportion(series, own, level, size))
-
-
 def _with_smoother_short_term(series: Series, own: Structure) -> Structure:
     for nu in (1.5, 2.5):
         short: Any = own.terms["short"]["shape"]
@@ -334,13 +308,48 @@ def _pruned(series: Series, own: Structure) -> Structure:
     trials: list[tuple[Any, dict[str, None]]] = [(name, {"drift": None}) for name in own.seasons]
     trials += [(name, {}) for name in ("noise", "trend", "short", "line", "level")]
     for name, factors in trials:
-        if name not in own.terms or (name == "line" and "trend" in own.terms):
+        if name not in own.terms or (name == "line" and own.terms.keys() & {"trend", "level"}):
             continue
         less = own.changed(name, **factors)
         if less.terms.keys() - {"regressors"} and series.height(less) > own.height - 100:
             found = series.fitted(less)
             own = found if found.height > own.height - 0.3 else own
     return own
+
+# %% ../../nbs/tuning/23_series.ipynb #b9a59c25
+def _in_proportion(series: Series, own: Structure, level: Growth, size: Growth) -> Structure:
+    """Return first guesses for an exponential `level`, plus terms that all follow `size`."""
+    t, y, g = series.t, series.y, level.curve(series.t)
+    weight = float(np.mean(y / g))
+    plain = _plain(replace(series, y=(y - weight * g) / size.curve(t)))
+    noise = Laplacian(lengthscale=series.step / 20, variance=plain.noise, fixed=("lengthscale",))
+    found = Structure(own.guesses | plain.terms, own.terms | plain.terms, plain.noise / 3, 0.0)
+    found = found.changed(("noise",) if series.panel else "noise", shape=noise)
+    grow = size.replace(variance=1.0, fixed=("variance",))
+    for name in found.terms:
+        found = found.changed(name, grow=grow.on(series.column) if name == "regressors" else grow)
+    return found.changed("level", shape=level.replace(variance=weight**2))
+
+
+def _by_percentages(series: Series, own: Structure, bar: float) -> Structure | None:
+    """Return the structure with its terms in proportion to the level, if ln Z passes the `bar`."""
+    if not series.amounts or (logs := log_sizes(series.y)) is None:
+        return None
+    longest = max((each.period for each in own.seasons.values()), default=0.0)
+    pieces = np.clip(series.span // max(2 * longest, 10 * series.step), 1, 4)
+    level, size = (level_curve(series.t, logs, count) for count in (1, int(pieces)))
+    if np.ptp(np.log(size.curve(series.t))) < 0.25:
+        return None
+    starts = [start := _in_proportion(series, own, level, size)]
+    starts += [start.changed("regressors", grow=None)] if series.regressors else []
+    if not (own := max(map(series.fitted, starts), key=lambda each: each.height)).height > bar:
+        return None
+    for name in own.seasons:
+        if series.height(less := own.changed(name)) > own.height - 100:
+            own = found if (found := series.fitted(less)).height > own.height - 6 else own
+    lines: Any = [each["line"]["shape"] for each in (own.guesses, own.terms)]
+    line = max(lines, key=lambda each: each.variance).replace(fixed=("variance",))
+    return series.fitted(own.changed("line", shape=line))
 
 # %% ../../nbs/tuning/23_series.ipynb #db356f83
 def find_structure(series: Series, seasonal_only: bool = False) -> Structure | None:
@@ -350,8 +359,8 @@ def find_structure(series: Series, seasonal_only: bool = False) -> Structure | N
         own = more
     if own.height == -np.inf or (seasonal_only and not own.seasons):
         return None
-    rival, own = _by_percentages(series, own), _with_growth(series, own) if own.seasons else own
-    own = rival if rival and rival.height > own.height else own
+    widened = _with_growth(series, own) if own.seasons else own
+    own = _by_percentages(series, own, widened.height) or widened
     own = _pruned(series, _with_smoother_short_term(series, own))
     own = _with_panel(series, own) if series.panel else own
     for name in own.seasons:
