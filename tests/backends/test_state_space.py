@@ -6,7 +6,17 @@ import pytest
 
 import gplin
 from gplin.backends import Dense, StateSpace
-from gplin.kernels import RBF, Brownian, Constant, Laplacian, Linear, Matern, Periodic, Seasonal
+from gplin.kernels import (
+    RBF,
+    Brownian,
+    Constant,
+    Growth,
+    Laplacian,
+    Linear,
+    Matern,
+    Periodic,
+    Seasonal,
+)
 from gplin.likelihoods import Gaussian
 
 KERNELS = {
@@ -19,6 +29,7 @@ KERNELS = {
     "brownian": Brownian() + Constant(),
     "linear": Linear() + Matern(lengthscale=1.0),
     "product": 2 * Matern(lengthscale=1.0) * Matern(lengthscale=3.0, nu=1.5),
+    "growth": Matern(lengthscale=2.0) * Growth(times=(1.0, 4.0, 8.0), sizes=(0.5, 2.0, 1.0)),
     "waves": Seasonal(period=3.0, harmonics=2) * RBF(lengthscale=5.0) * Linear(),
 }
 

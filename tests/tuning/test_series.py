@@ -87,16 +87,65 @@ def test_counts_with_a_regressor_survive_saving(tmp_path):
         gplin.plot.forecast(model, 30)
 
 
-def test_log_normal_intervals_hold_the_futures_of_a_series_that_grows_by_percentages():
+@pytest.mark.parametrize("settings", [{}, {"likelihood": "log_normal"}], ids=["default", "log"])
+def test_intervals_hold_the_futures_of_a_series_that_grows_by_percentages(settings):
     X, shares = pd.DataFrame({"quarter": pd.date_range("2000", periods=68, freq="QS")}), []
     for seed in range(2):
         steps, noise = np.random.default_rng(seed).normal(size=(2, 1000, 68))
         steps[:, :60] = steps[0, :60]  # a thousand futures of one past
         y = np.exp((0.04 + 0.03 * steps).cumsum(1) + 0.2 * (np.arange(68) % 4 == 0) + 0.02 * noise)
-        model = gplin.GPRegressor(likelihood="log_normal").fit(X[:60], y[0, :60])
+        model = gplin.GPRegressor(**settings).fit(X[:60], y[0, :60])
         low, high = model.predict_interval(X[60:])
         shares.append(np.mean((low < y[:, 60:]) & (y[:, 60:] < high)))
     assert 0.85 < np.mean(shares) < 0.995
+
+
+STEPS, NOISE = np.arange(72), np.random.default_rng(0).normal(size=(3, 72))
+COMPOUND = 100 * np.exp(0.03 * STEPS + 0.2 * np.sin(np.pi * STEPS / 6))
+
+
+@pytest.mark.parametrize(
+    ("X", "f"),
+    [
+        (MONTHS[:72], COMPOUND[::-1]),
+        (1.7e9 + 60.0 * STEPS[:, None], -1e-9 * COMPOUND),
+        (MONTHS[:72], COMPOUND * (STEPS != 3)),
+        (MONTHS[:72].assign(x=NOISE[1]), COMPOUND * np.exp(0.1 * NOISE[1])),
+        (MONTHS[:72].assign(x=NOISE[1]), COMPOUND + 30 * NOISE[1]),
+    ],
+    ids=["declining", "negative_in_other_units", "a_zero", "column_by_share", "column_by_amount"],
+)
+def test_growth_by_percentages_is_carried_on(X, f):
+    model = fit(X[:60], (f * np.exp(0.03 * NOISE[0]))[:60])
+    assert "exponential trend" in model.structure_
+    np.testing.assert_allclose(model.predict(X[60:]), f[60:], rtol=0.12)
+
+
+def test_a_model_of_growth_is_an_exact_gaussian_one_at_any_horizon(tmp_path):
+    X, y = MONTHS[:72], COMPOUND * np.exp(0.03 * NOISE[0])
+    gplin.save(fit(X[:60], y[:60]).add_rows(X[60:], y[60:]), tmp_path / "model")
+    model = gplin.load(tmp_path / "model")
+    K = model.kernel_(X.to_numpy().astype("M8[D]").astype(float))
+    cov = K + model.likelihood_.variance * np.eye(72)
+    expected = K @ np.linalg.solve(cov, y - model.mean_)
+    np.testing.assert_allclose(model.predict_components(X).sum(axis=1), expected, rtol=1e-6)
+    assert model.predict_gradient(X).shape == (72, 1)
+    low, high = model.predict_interval(pd.DataFrame({"month": pd.to_datetime(["1700", "2250"])}))
+    assert np.isfinite([low, high]).all() and (low < high).all()
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_series_that_grows_by_amounts_stays_additive(seed):
+    f = 30 + 2 * STEPS + 8 * np.sin(np.pi * STEPS / 6)
+    model = fit(MONTHS[:60], (f + 2 * NOISE[seed])[:60])
+    assert "Growth" not in repr(model.kernel_)
+    np.testing.assert_allclose(model.predict(MONTHS[60:72]), f[60:], atol=4)
+
+
+def test_intervals_stop_widening_when_growth_ends():
+    f = 100 / (1 + np.exp(5 - STEPS / 5))
+    low, high = fit(MONTHS[:60], (f * np.exp(0.03 * NOISE[0]))[:60]).predict_interval(MONTHS[60:72])
+    assert (low > 70).all() and (low < f[60:]).all() and (f[60:] < high).all() and high.max() < 140
 
 
 def weekly(n):
