@@ -91,7 +91,7 @@ class Growth(Proportional):
     def _rates(self, X: Array) -> Array:
         """Return the slope of ln g by each feature. At a corner, take the mean of the two sides."""
         each, rates = np.r_[0, np.diff(np.log(self.sizes)) / np.diff(self.times), 0], 0.0 * X
-        before, after = (np.searchsorted(self.times, X[:, 0], side) for side in ("left", "right"))  # type: ignore[call-overload]
+        before, after = (np.searchsorted(self.times, X[:, 0], side) for side in ("left", "right"))
         rates[:, 0] = (each[before] + each[after]) / 2
         return rates
 
