@@ -31,30 +31,36 @@ SERIES = {
     "fpp2": "a10 h02 ausbeer auscafe debitcards elecequip euretail qauselec qcement qgas "
     "austourists usmelec",
 }
-# More of them, as "package/table/column", by steps in a year.
+# More of them, as "package/table/column", by steps in a year. A fourth part picks some rows.
 MORE = {
     12: "AER/DutchSales/value AER/PepperPrice/black AER/BondYield/value fpp3/souvenirs/Sales "
     "fpp3/canadian_gas/Volume fpp2/departures/permanent datasets/Seatbelts/kms "
-    "Stat2Data/PeaceBridge2003/Traffic Stat2Data/Inflation/CPI",
+    "Stat2Data/PeaceBridge2003/Traffic Stat2Data/Inflation/CPI fpp2/departures/resshort "
+    "fpp2/departures/visshort fpp2/departures/vislong AER/USMacroSWM/production "
+    "AER/FrozenJuice/price ggplot2/economics/pce ggplot2/economics/unemploy "
+    "fpp3/us_employment/Employed/Construction fpp3/us_employment/Employed/Manufacturing "
+    "ggplot2/txhousing/volume/Houston ggplot2/txhousing/sales/Austin datasets/Seatbelts/rear",
     4: "AER/UKNonDurables/value AER/GermanUnemployment/unadjusted AER/USProdIndex/unadjusted "
     "AER/USMacroG/invest fpp2/arrivals/Japan fpp2/arrivals/NZ fpp2/arrivals/UK "
     "fpp2/visnights/QLDMetro Ecdat/Hstarts/hs Ecdat/IncomeUK/consumption "
-    "Stat2Data/ResidualOil/Oil datasets/austres/value",
+    "Stat2Data/ResidualOil/Oil datasets/austres/value fpp2/arrivals/US AER/USMacroB/mbase "
+    "AER/USMoney/gnp Ecdat/Macrodat/gdpjp Ecdat/Consumption/ce Ecdat/Tbrate/r "
+    "fpp3/aus_accommodation/Takings/Victoria fpp2/visnights/NSWMetro",
     1: "datasets/Nile/value fpp2/ausair/value fpp2/livestock/value fpp2/oil/value "
-    "AER/MotorCycles/value",
+    "AER/MotorCycles/value AER/ChinaIncome/industry fpp2/austa/value fpp2/guinearice/value "
+    "fpp2/wmurders/value fpp3/prices/eggs",
 }
-# Series that had no part in the search's design. A fourth part picks some of a table's rows.
+# Series that had no part in the search's design.
 HELD_OUT = {
-    12: "fpp2/departures/resshort fpp2/departures/visshort fpp2/departures/vislong "
-    "AER/USMacroSWM/production AER/FrozenJuice/price ggplot2/economics/pce "
-    "ggplot2/economics/unemploy fpp3/us_employment/Employed/Construction "
-    "fpp3/us_employment/Employed/Manufacturing ggplot2/txhousing/volume/Houston "
-    "ggplot2/txhousing/sales/Austin datasets/Seatbelts/rear",
-    4: "fpp2/arrivals/US AER/USMacroB/mbase AER/USMoney/gnp Ecdat/Macrodat/gdpjp "
-    "Ecdat/Consumption/ce Ecdat/Tbrate/r fpp3/aus_accommodation/Takings/Victoria "
-    "fpp2/visnights/NSWMetro",
-    1: "AER/ChinaIncome/industry fpp2/austa/value fpp2/guinearice/value fpp2/wmurders/value "
-    "fpp3/prices/eggs",
+    12: "fpp2/departures/reslong AER/USMacroSWM/oil AER/USMacroSWM/cpi ggplot2/economics/uempmed "
+    "fpp3/us_employment/Employed/Government fpp3/us_employment/Employed/Information "
+    "ggplot2/txhousing/volume/Dallas ggplot2/txhousing/sales/Amarillo "
+    "ggplot2/txhousing/median/Lubbock datasets/Seatbelts/front AER/PepperPrice/white",
+    4: "AER/USMacroG/gdp AER/USMacroG/government AER/USMoney/m1 Ecdat/Macrodat/punew "
+    "Ecdat/Macrodat/lhur Ecdat/IncomeUK/income fpp3/aus_accommodation/Takings/Queensland "
+    "fpp2/visnights/VICMetro AER/USMacroB/gnp",
+    1: "AER/ChinaIncome/agriculture AER/USGasG/gas fpp3/prices/chicken fpp3/prices/copper "
+    "Ecdat/USFinanceIndustry/Financial",
 }
 
 

@@ -24,13 +24,19 @@ def log_sizes(y: Array) -> Array | None:
 
 # %% ../../nbs/tuning/26_growth.ipynb #98aab57b
 def level_curve(t: Array, logs: Array, pieces: int) -> Growth:
-    """Fit ln g by some straight pieces, and carry the first and the last on for a while."""
+    """Fit ln g by straight pieces with rounded corners, and carry its ends on for a while."""
     knots = np.quantile(np.unique(t), np.linspace(0, 1, pieces + 1))
-    hats = np.column_stack([np.interp(t, knots, own) for own in np.eye(pieces + 1)])
-    heights = np.linalg.lstsq(hats, logs - logs.mean())[0]
-    rates = np.diff(heights)[[0, -1]] / np.diff(knots)[[0, -1]] * [-1, 1]
+    times = np.interp(np.arange(4 * pieces + 1) / 4, range(pieces + 1), knots)
+    width = np.diff(knots).min()
+
+    def basis(t: Array) -> Array:
+        past = (t[:, None] - knots[1:-1]) / width
+        bends = (past + 0.5).clip(0, 1) ** 2 / 2 + (past - 0.5).clip(0)
+        return np.column_stack([np.ones(len(t)), (t - knots[0]) / width, bends])
+
+    heights = basis(times) @ np.linalg.lstsq(basis(t), logs - logs.mean())[0]
+    rates = np.diff(heights)[[0, -1]] / np.diff(times)[[0, -1]] * [-1, 1]
     reach = 3 * np.ptp(t) / np.maximum(1, 3 * np.ptp(t) * np.abs(rates) / 10)
     before, after = heights[[0, -1]] + rates * reach
-    times = np.r_[knots[0] - reach[0], knots, knots[-1] + reach[1]]
-    sizes = np.exp(np.r_[before, heights, after])
-    return Growth(times=tuple(times.tolist()), sizes=tuple(sizes.tolist()))
+    times = np.r_[times[0] - reach[0], times, times[-1] + reach[1]]
+    return Growth(times=times, sizes=np.exp(np.r_[before, heights, after]))

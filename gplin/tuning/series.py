@@ -338,7 +338,8 @@ def _by_percentages(series: Series, own: Structure, bar: float) -> Structure | N
     longest = max((each.period for each in own.seasons.values()), default=0.0)
     pieces = np.clip(series.span // max(2 * longest, 10 * series.step), 1, 4)
     level, size = (level_curve(series.t, logs, count) for count in (1, int(pieces)))
-    if np.ptp(np.log(size.curve(series.t))) < 0.25:
+    steps = np.diff(np.log(size.curve(np.sort(series.t))))
+    if abs(steps.sum()) < max(0.25, 0.8 * np.abs(steps).sum()):
         return None
     starts = [start := _in_proportion(series, own, level, size)]
     starts += [start.changed("regressors", grow=None)] if series.regressors else []

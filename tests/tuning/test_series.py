@@ -142,12 +142,15 @@ def test_a_series_that_grows_by_amounts_stays_additive(seed):
     np.testing.assert_allclose(model.predict(MONTHS[60:72]), f[60:], atol=4)
 
 
-def test_a_series_that_levels_off_gets_intervals_like_those_of_its_logarithm():
+def test_a_boom_and_a_bust_are_not_taken_for_growth():
+    y = np.exp(np.sin(STEPS / 14) + 0.03 * NOISE[0])
+    assert "Growth" not in repr(fit(MONTHS[:72], y).kernel_)
+
+
+def test_intervals_stop_widening_when_growth_ends():
     f = 100 / (1 + np.exp(5 - STEPS / 5))
-    X, y, ahead = MONTHS[:60], (f * np.exp(0.03 * NOISE[0]))[:60], MONTHS[60:72]
-    low, high = fit(X, y).predict_interval(ahead)
-    widths = np.ptp(fit(X, y, likelihood="log_normal").predict_interval(ahead), axis=0)
-    assert (low < f[60:]).all() and (f[60:] < high).all() and (high - low < 1.5 * widths).all()
+    low, high = fit(MONTHS[:60], (f * np.exp(0.03 * NOISE[0]))[:60]).predict_interval(MONTHS[60:72])
+    assert (low > 70).all() and (low < f[60:]).all() and (f[60:] < high).all() and high.max() < 140
 
 
 def weekly(n):
