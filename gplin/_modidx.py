@@ -4152,9 +4152,7 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                                         'gplin/models/observations.py'),
                                            'gplin.models.observations._latent_moments': ( 'models/observations.html#_latent_moments',
                                                                                           'gplin/models/observations.py')},
-            'gplin.models.outcomes': { 'gplin.models.outcomes._without_wild_targets': ( 'models/outcomes.html#_without_wild_targets',
-                                                                                        'gplin/models/outcomes.py'),
-                                       'gplin.models.outcomes.concordance': ( 'models/outcomes.html#concordance',
+            'gplin.models.outcomes': { 'gplin.models.outcomes.concordance': ( 'models/outcomes.html#concordance',
                                                                               'gplin/models/outcomes.py'),
                                        'gplin.models.outcomes.fit_rows': ('models/outcomes.html#fit_rows', 'gplin/models/outcomes.py'),
                                        'gplin.models.outcomes.read_known': ('models/outcomes.html#read_known', 'gplin/models/outcomes.py'),
@@ -5582,7 +5580,4 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                   'gplin/tuning/validation.py'),
                                          'gplin.tuning.validation.rough_fit': ( 'tuning/validation.html#rough_fit',
                                                                                 'gplin/tuning/validation.py')},
-            'gplin.tuning.weights': {'gplin.tuning.weights.counted_once': ('tuning/weights.html#counted_once', 'gplin/tuning/weights.py')},
-            'gplin.tuning.wild': { 'gplin.tuning.wild._is_supported': ('tuning/wild.html#_is_supported', 'gplin/tuning/wild.py'),
-                                   'gplin.tuning.wild.beyond_the_tail': ('tuning/wild.html#beyond_the_tail', 'gplin/tuning/wild.py'),
-                                   'gplin.tuning.wild.wild_rows': ('tuning/wild.html#wild_rows', 'gplin/tuning/wild.py')}}}
+            'gplin.tuning.weights': {'gplin.tuning.weights.counted_once': ('tuning/weights.html#counted_once', 'gplin/tuning/weights.py')}}}

@@ -70,7 +70,6 @@ class Model(BaseEstimator):  # type: ignore[misc]
         "backend": "backends",
         "tuner": "tuners",
     }
-    _usual_parts: ClassVar[dict[str, str]] = {"kernel": "rbf"}
     _fit: Fit
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
@@ -86,19 +85,17 @@ class Model(BaseEstimator):  # type: ignore[misc]
         ----------
         **params
             New values by name. `kernel__lengthscale` is the field `lengthscale` of the kernel. That
-            works when the kernel is only a name, and "auto" then becomes "rbf". A regressor's
-            likelihood "auto" likewise becomes "gaussian".
+            works when the kernel is only a name, and "auto" then becomes "rbf".
 
         Returns
         -------
         self
             The estimator. It keeps any earlier fit until `fit` is called again.
         """
-        for name, usual in self._usual_parts.items():
-            if is_auto(params.get(name, getattr(self, name))) and any(
-                key.startswith(f"{name}__") for key in params
-            ):
-                params = params | {name: usual}
+        if is_auto(params.get("kernel", self.kernel)) and any(
+            key.startswith("kernel__") for key in params
+        ):
+            params = params | {"kernel": "rbf"}
         assign(self, params, self._part_kinds)
         return self
 

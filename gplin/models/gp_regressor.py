@@ -79,9 +79,8 @@ class GPRegressor(RegressorMixin, ObservedProcess):  # type: ignore[misc]
     Parameters
     ----------
     {gp_kernel}
-    likelihood : str or Likelihood, default "auto"
-        How a target varies around f. "auto" is "gaussian", but leaves out a lone wild target, such
-        as a typing error, with a warning. "student_t" and "laplace" resist outliers, and
+    likelihood : str or Likelihood, default "gaussian"
+        How a target varies around f. "student_t" and "laplace" resist outliers, and
         "heteroscedastic" lets the noise change with the input. "poisson" and "negative_binomial"
         are for counts, "binomial" for successes, and "gamma", "log_normal" and "weibull" for
         positive amounts and lifetimes. See `gplin.parts("likelihoods")`.
@@ -142,7 +141,6 @@ class GPRegressor(RegressorMixin, ObservedProcess):  # type: ignore[misc]
     [0.9] [1.2]
     """
 
-    _usual_parts: ClassVar[dict[str, str]] = {"kernel": "rbf", "likelihood": "gaussian"}
     __metadata_request__fit: ClassVar[dict[str, bool]] = dict.fromkeys(
         ["noise", "exposure", "trials", "censored"], True
     )
@@ -154,7 +152,7 @@ class GPRegressor(RegressorMixin, ObservedProcess):  # type: ignore[misc]
     def __init__(
         self,
         kernel: Kernel | str | Sequence[Kernel | str] = "auto",
-        likelihood: Likelihood | str = "auto",
+        likelihood: Likelihood | str = "gaussian",
         inference: Inference | str = "auto",
         *,
         mean: float | Sequence[float] | Literal["constant"] = "constant",

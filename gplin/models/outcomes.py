@@ -16,7 +16,7 @@ from ..core.errors import IncompatibleParts
 from ..core.methods import is_auto
 from ..data.chunks import gathered
 from ..data.columns import column_names, in_memory
-from ..data.rows import Encoded, as_rows, take
+from ..data.rows import take
 from ..data.table import Table
 from ..data.targets import read_flags, read_per_row
 from ..kernels.base import Kernel
@@ -28,9 +28,7 @@ from .frames import noting_integers
 from .gp_fit import GPFit, fit_gp
 from .plan import plan_gp
 from ..tuning.groups import grouped
-from ..tuning.scales import is_plain
 from ..tuning.surrogate import stand_in
-from ..tuning.wild import beyond_the_tail, wild_rows
 
 # %% auto #0
 __all__ = ['read_trials', 'read_shifts', 'read_known', 'fit_rows', 'written_out', 'concordance']
@@ -77,22 +75,6 @@ _LIGHT = (
 )
 
 
-def _without_wild_targets(table: Table) -> tuple[Table, list[str]]:
-    """Return the table with no weight on any wild target, and a note if there was one."""
-    X, y, used = table.X, table.y, np.flatnonzero(table.weights)
-    if not (isinstance(X, np.ndarray | Encoded) and is_plain(X) and len(beyond_the_tail(y[used]))):
-        return table, []
-    found = used[wild_rows(as_rows(X)[used], y[used])]
-    if not len(found := found[table.weights[found] < 2]):  # a repeated row bears itself out
-        return table, []
-    weights = np.where(np.isin(np.arange(len(y)), found), 0.0, table.weights)
-    which = " and ".join(f"the target {y[row]:g} of row {row}" for row in found)
-    return replace(table, weights=weights), [
-        f"The fit left out {which} (counting from 0), which no other row comes near. "
-        'To keep every row, pass likelihood="gaussian", or "student_t" for heavy tails.'
-    ]
-
-
 def fit_rows(
     estimator: Any,
     X: Inputs,
@@ -103,9 +85,6 @@ def fit_rows(
     **shifts: Array | None,
 ) -> GPFit:
     """Plan and fit a GP. X is the inputs as given, and `shifts` are noises and offsets."""
-    notes, bare = list[str](), known.censored is None and shifts.get("noise") is None
-    if is_auto(estimator.likelihood) and likelihood.target == "real" and bare:
-        table, notes = _without_wild_targets(table) if np.all(estimator.optimize) else (table, [])
     used, y, reasons = np.flatnonzero(table.weights), known.y, {}
     if known.censored is not None and known.censored[used].all():
         raise ValueError(
@@ -135,8 +114,8 @@ def fit_rows(
     plan = replace(plan, reasons=plan.reasons | reasons)
     fit = fit_gp(estimator, plan, table, known=known if known.columns else None, **rest)
     if (total := table.weights.sum()) < min(len(table) / 10, 3):
-        notes.append(_LIGHT.format(total, len(table)))
-    return with_calibration_note(replace(fit, notes=(*fit.notes, *notes)))
+        fit = replace(fit, notes=(*fit.notes, _LIGHT.format(total, len(table))))
+    return with_calibration_note(fit)
 
 # %% ../../nbs/models/20_outcomes.ipynb #0aab12d8
 def written_out(X: Any, table: Table, pairwise: bool) -> tuple[Any, Table]:

@@ -223,4 +223,4 @@ def test_a_wild_target_is_named():
     x = np.linspace(0, 1, 40)[:, None]
     y = np.where(np.arange(40) == 3, 100.0, np.sin(6 * x[:, 0]))
     with pytest.warns(UserWarning, match="target 100 of row 3 .* likelihood=.student_t"):
-        gplin.GPRegressor(likelihood="gaussian").fit(x, y)
+        gplin.GPRegressor().fit(x, y)

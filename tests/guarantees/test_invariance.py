@@ -86,10 +86,7 @@ def test_other_number_types_lose_only_what_their_storage_lost(case):
 @each(
     lambda case: (
         isinstance(case.model, gplin.GPRegressor)
-        and (
-            case.model.likelihood == "auto"
-            or assembled("likelihoods", case.model.likelihood).target == "real"
-        )
+        and assembled("likelihoods", case.model.likelihood).target == "real"
         and not as_one(case.model.kernel).pairwise  # a given matrix has its units
     )
 )
