@@ -78,8 +78,9 @@ def are_numbers(cells: pd.Series[str], decimal: str = ".") -> pd.Series[bool]:
 
 def are_grouped(cells: pd.Series[str], decimal: str = ".") -> pd.Series[bool]:
     """Mark the cells that spell a number with thousands separators, in threes or as in India."""
-    gap = "[" + ",.".replace(decimal, "") + r"'\u2019\s]"
-    whole = rf"[1-9](?:[0-9]{{0,2}}(?:{gap}[0-9]{{3}})*|[0-9]?(?:{gap}[0-9]{{2}})+){gap}[0-9]{{3}}"
+    gap = "([" + ",.".replace(decimal, "") + "'\u2019 \xa0\u2009\u202f])"  # one kind in a cell
+    middle = r"(?:(?:[0-9]{3}\1)*|(?:[0-9]{2}\1)+)"
+    whole = rf"[1-9][0-9]{{0,2}}{gap}{middle}[0-9]{{3}}"
     return cells.astype(object).str.fullmatch(rf"[-+]?{whole}(?:{re.escape(decimal)}[0-9]*)?")
 
 

@@ -70,7 +70,8 @@ class _LeftOut:
         """Return how much lower f would be at each row, had that row not been seen."""
         own = np.bincount(self.copies, self.share * alpha)[self.copies]
         unseen = f - own * gram.diag() - self._gain_from_units(gram.kernel, alpha)
-        return np.asarray(f - unseen / np.maximum(1 - own / alpha.sum(), 1e-3))
+        floor = np.median((alpha * gram.diag())[alpha > 0]) / 100
+        return np.asarray(f - np.maximum(unseen / np.maximum(1 - own / alpha.sum(), 1e-3), floor))
 
     def _gain_from_units(self, kernel: Kernel, alpha: Array) -> Any:
         if self.copies.max() >= 500 or not is_plain(self.table.X):

@@ -29,7 +29,7 @@ from ..likelihoods.gaussian import Gaussian
 from ..numerics.periodogram import strong_periods
 from ..numerics.trust_region import ascend
 from .coordinates import Coordinates
-from .growth import level_curve, log_sizes
+from .growth import is_slowing, level_curve, log_sizes
 from .seasons import CALENDAR, ranked, spoken, typical_step, visible_harmonics
 
 # %% auto #0
@@ -281,7 +281,7 @@ def _with_smoother_short_term(series: Series, own: Structure) -> Structure:
 def _with_panel(series: Series, own: Structure) -> Structure:
     """Give each of several series its own copy of the terms, and its own calendar seasons."""
     found, taken = own, [each.period for each in own.seasons.values()]
-    copies = {n: term for n, term in own.terms.items() if n not in ("regressors", ("noise",))}
+    copies = {name: term for name, term in own.terms.items() if name != "regressors"}
     for period in _calendar(series):
         if period not in taken and (count := min(visible_harmonics(period, series.step), 4)):
             season = Seasonal(period=period, harmonics=count, variance=own.noise, fixed=("period",))
@@ -317,37 +317,45 @@ def _pruned(series: Series, own: Structure) -> Structure:
     return own
 
 # %% ../../nbs/tuning/23_series.ipynb #b9a59c25
-def _in_proportion(series: Series, own: Structure, level: Growth, size: Growth) -> Structure:
-    """Return first guesses for an exponential `level`, plus terms that all follow `size`."""
-    t, y, g = series.t, series.y, level.curve(series.t)
+def _in_proportion(series: Series, own: Structure, size: Growth, level: Growth | None) -> Structure:
+    """Return first guesses for terms that follow `size`. With no `level`, the trend does not."""
+    t, y, g = series.t, series.y, (level or size).curve(series.t)
     weight = float(np.mean(y / g))
     plain = _plain(replace(series, y=(y - weight * g) / size.curve(t)))
     noise = Laplacian(lengthscale=series.step / 20, variance=plain.noise, fixed=("lengthscale",))
     found = Structure(own.guesses | plain.terms, own.terms | plain.terms, plain.noise / 3, 0.0)
-    found = found.changed(("noise",) if series.panel else "noise", shape=noise)
+    found = found.changed("noise", shape=noise)
     grow = size.replace(variance=1.0, fixed=("variance",))
     for name in found.terms:
         found = found.changed(name, grow=grow.on(series.column) if name == "regressors" else grow)
-    return found.changed("level", shape=level.replace(variance=weight**2))
+    if level:
+        return found.changed("level", shape=level.replace(variance=weight**2))
+    for name in ("line", "trend"):
+        found = found.changed(name, grow=None, **_plain(series).terms[name])
+    return found._replace(mean=float(y.mean()))
 
 
 def _by_percentages(series: Series, own: Structure, bar: float) -> Structure | None:
     """Return the structure with its terms in proportion to the level, if ln Z passes the `bar`."""
-    if not series.amounts or (logs := log_sizes(series.y)) is None:
+    if not series.amounts or series.panel or (logs := log_sizes(series.y)) is None:
         return None
     longest = max((each.period for each in own.seasons.values()), default=0.0)
     pieces = np.clip(series.span // max(2 * longest, 10 * series.step), 1, 4)
-    level, size = (level_curve(series.t, logs, count) for count in (1, int(pieces)))
+    exponential, size = (level_curve(series.t, logs, count) for count in (1, int(pieces)))
     steps = np.diff(np.log(size.curve(np.sort(series.t))))
     if abs(steps.sum()) < max(0.25, 0.8 * np.abs(steps).sum()):
         return None
-    starts = [start := _in_proportion(series, own, level, size)]
-    starts += [start.changed("regressors", grow=None)] if series.regressors else []
+    levels = [None] if is_slowing(size, exponential) else [None, exponential]
+    starts = [_in_proportion(series, own, size, level) for level in levels]
+    starts += [start.changed("regressors", grow=None) for start in starts if series.regressors]
     if not (own := max(map(series.fitted, starts), key=lambda each: each.height)).height > bar:
         return None
     for name in own.seasons:
         if series.height(less := own.changed(name)) > own.height - 100:
             own = found if (found := series.fitted(less)).height > own.height - 6 else own
+    if "level" not in own.terms:
+        straight = series.fitted(own.changed("trend")).height > own.height - 3
+        return own if straight else None
     lines: Any = [each["line"]["shape"] for each in (own.guesses, own.terms)]
     line = max(lines, key=lambda each: each.variance).replace(fixed=("variance",))
     return series.fitted(own.changed("line", shape=line))

@@ -30,6 +30,9 @@ def test_thousands_separators_are_read(cells, decimal, expected):
         (["0.512", "1,057", "2 000"], "Row 1.*separates thousands"),
         (["1,057.4", "0,512"], "Row 1.*decimal mark"),
         (["1.057,4"], "--decimal ','"),
+        (["1 234,567", "234,678"], "--decimal ','"),
+        (["1'234,567"], "--decimal ','"),
+        (["5", "12\n345"], "where a number belongs"),
         (["1,057.4", "10,57.4"], "Row 1.*where a number belongs"),
     ],
 )

@@ -54,3 +54,13 @@ def test_rows_that_do_recur_are_normal_and_others_are_not():
     assert NoveltyDetector().fit(X).predict([[30, 30], [0, 0], [15, 15]]).tolist() == [1, 1, -1]
     levels = pd.DataFrame({"kind": np.repeat(list("abcd"), [60, 50, 40, 4])})
     assert np.array_equal(NoveltyDetector().fit_predict(levels) < 0, levels.kind == "d")
+
+
+@pytest.mark.parametrize("method", ["hyperplane", "ball", "parzen"])
+@pytest.mark.parametrize(("n", "strays", "nu"), [(3, 0, 0.1), (8, 1, 0.1), (100, 2, 0.01)])
+def test_isolated_training_rows_do_not_make_everything_normal(n, strays, nu, method):
+    X = np.random.default_rng(0).normal(size=(n, 3))
+    X[:strays] *= 100
+    model = NoveltyDetector(nu=nu, method=method).fit(X)
+    assert model.predict([[1e6, 1e6, 1e6], [-100, 0, 0]]).tolist() == [-1, -1]
+    assert np.mean(model.predict(X) < 0) <= nu

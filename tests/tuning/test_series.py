@@ -142,6 +142,23 @@ def test_a_series_that_grows_by_amounts_stays_additive(seed):
     np.testing.assert_allclose(model.predict(MONTHS[60:72]), f[60:], atol=4)
 
 
+@pytest.mark.parametrize(
+    ("f", "tolerance"),
+    [(5 + 3.0 * STEPS, 0.04), (1 + STEPS**2.0, 0.2), (100 / (1 + np.exp(4 - STEPS / 13)), 0.15)],
+    ids=["line", "square", "s_shaped"],
+)
+def test_noise_in_proportion_does_not_make_a_trend_exponential(f, tolerance):
+    model = fit(MONTHS[:60], (f * np.exp(0.05 * NOISE[0]))[:60])
+    np.testing.assert_allclose(model.predict(MONTHS[60:72]), f[60:], rtol=tolerance)
+
+
+def test_a_small_series_in_a_growing_panel_keeps_its_own_size():
+    X = MONTHS[:72].merge(pd.DataFrame({"shop": [*"abc"]}), how="cross")
+    f = np.outer(100 * np.exp(0.02 * STEPS), [1, 10, 100]).ravel()
+    model = fit(X[:180], (f * np.exp(0.03 * NOISE.ravel()))[:180])
+    assert np.abs(np.log(model.predict(X[180:]) / f[180:])).max() < 1
+
+
 def test_a_boom_and_a_bust_are_not_taken_for_growth():
     y = np.exp(np.sin(STEPS / 14) + 0.03 * NOISE[0])
     assert "Growth" not in repr(fit(MONTHS[:72], y).kernel_)
