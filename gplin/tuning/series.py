@@ -348,7 +348,8 @@ def _by_percentages(series: Series, own: Structure, bar: float) -> Structure | N
     levels = [None] if is_slowing(size, exponential) else [None, exponential]
     starts = [_in_proportion(series, own, size, level) for level in levels]
     starts += [start.changed("regressors", grow=None) for start in starts if series.regressors]
-    if not (own := max(map(series.fitted, starts), key=lambda each: each.height)).height > bar:
+    own = max(map(series.fitted, starts), key=lambda s: s.height + 3 * ("level" in s.terms))
+    if not own.height > bar:
         return None
     for name in own.seasons:
         if series.height(less := own.changed(name)) > own.height - 100:
