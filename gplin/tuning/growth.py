@@ -11,7 +11,7 @@ from ..core.arrays import Array
 from ..kernels.growth import Growth
 
 # %% auto #0
-__all__ = ['log_sizes', 'level_curve', 'is_slowing']
+__all__ = ['log_sizes', 'level_curve', 'leaves_its_rate']
 
 # %% ../../nbs/tuning/26_growth.ipynb #ffcf112c
 def log_sizes(y: Array) -> Array | None:
@@ -42,9 +42,9 @@ def level_curve(t: Array, logs: Array, pieces: int) -> Growth:
     return Growth(times=times, sizes=np.exp(np.r_[before, heights, after]))
 
 # %% ../../nbs/tuning/26_growth.ipynb #be9a164c
-def is_slowing(size: Growth, exponential: Growth) -> bool:
-    """Say whether a curve's rate has fallen too far below that of one exponential."""
-    own, overall = (np.diff(np.log(g.sizes)) / np.diff(g.times) for g in (size, exponential))
-    shares = own * overall[0] / (overall[0] ** 2 or 1)
-    steadily = len(shares) > 10 and np.all(np.diff(shares) < 1e-9)
-    return bool(shares[-1] < (0.75 if steadily else 0.5))
+def leaves_its_rate(size: Growth, exponential: Growth) -> bool:
+    """Say whether a curve ends too far from the rate of one exponential for that to go on."""
+    own, (overall, *_) = (np.diff(np.log(g.sizes)) / np.diff(g.times) for g in (size, exponential))
+    steadily = len(own) > 10 and np.all(np.diff(own) < 1e-9 * abs(overall))
+    too_low = overall - own[-1] > abs(overall) / (4 if steadily else 2)
+    return bool(too_low or abs(own[-1]) < abs(overall) / 2)

@@ -29,7 +29,7 @@ from ..likelihoods.gaussian import Gaussian
 from ..numerics.periodogram import strong_periods
 from ..numerics.trust_region import ascend
 from .coordinates import Coordinates
-from .growth import is_slowing, level_curve, log_sizes
+from .growth import leaves_its_rate, level_curve, log_sizes
 from .seasons import CALENDAR, ranked, spoken, typical_step, visible_harmonics
 
 # %% auto #0
@@ -345,7 +345,7 @@ def _by_percentages(series: Series, own: Structure, bar: float) -> Structure | N
     steps = np.diff(np.log(size.curve(np.sort(series.t))))
     if abs(steps.sum()) < max(0.25, 0.8 * np.abs(steps).sum()):
         return None
-    levels = [None] if is_slowing(size, exponential) else [None, exponential]
+    levels = [None] if leaves_its_rate(size, exponential) else [None, exponential]
     starts = [_in_proportion(series, own, size, level) for level in levels]
     starts += [start.changed("regressors", grow=None) for start in starts if series.regressors]
     own = max(map(series.fitted, starts), key=lambda s: s.height + 3 * ("level" in s.terms))

@@ -144,8 +144,13 @@ def test_a_series_that_grows_by_amounts_stays_additive(seed):
 
 @pytest.mark.parametrize(
     ("f", "tolerance"),
-    [(5 + 3.0 * STEPS, 0.04), (1 + STEPS**2.0, 0.2), (100 / (1 + np.exp(4 - STEPS / 13)), 0.15)],
-    ids=["line", "square", "s_shaped"],
+    [
+        (5 + 3.0 * STEPS, 0.04),
+        (1 + STEPS**2.0, 0.2),
+        (100 / (1 + np.exp(4 - STEPS / 13)), 0.15),
+        (240 - 3.0 * STEPS, 0.15),
+    ],
+    ids=["line", "square", "s_shaped", "falling_line"],
 )
 def test_noise_in_proportion_does_not_make_a_trend_exponential(f, tolerance):
     model = fit(MONTHS[:60], (f * np.exp(0.05 * NOISE[0]))[:60])
