@@ -55,5 +55,5 @@ if __name__ == "__main__":
     seconds, best, _ = gain(partial(np.matmul, A, A), 5)
     row("A matrix product", f"{seconds:.3g}", f"{best:.2f}", "", "")
     for name, work in jobs():
-        seconds, own, change = gain(work, 2 if "CRF" in name else 4)
+        seconds, own, change = gain(work, 4 if "CRF" in name else 12)
         row(name, f"{seconds:.3g}", f"**{own:.2f}**", f"{own / best:.0%}", f"{change:.0e}")
