@@ -14,7 +14,7 @@ os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 
 
 def pytest_collection_finish():
-    """Spare every later collection of garbage a walk through all the modules and tests, and make few."""
+    """Collect garbage seldom, and without a walk through all the modules and tests."""
     gc.freeze()
     gc.set_threshold(20_000)
 
