@@ -199,7 +199,7 @@ def _add_to(w: _Writer) -> Any:
 type_callable(lanes.prefetch)(lambda _: lambda array, at: types.none)
 
 
-@lower_builtin(lanes.prefetch, types.Array, types.Any)
+@lower_builtin(lanes.prefetch, types.Array, types.Any)  # type: ignore[untyped-decorator]
 def _prefetch(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     array = context.make_array(signature.args[0])(context, builder, values[0])
     at = builder.gep(array.data, [context.cast(builder, values[1], signature.args[1], types.int64)])
