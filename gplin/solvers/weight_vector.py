@@ -61,7 +61,8 @@ class Coordinates:
 
     def inners(self, rows: Any, w: Any) -> Array:
         """Return the dot product of each row with w."""
-        return np.sum(_by_pieces(rows, lambda at: rows[:, at] @ w[at]), axis=0, dtype=np.float64)
+        pieces = _by_pieces(rows, lambda at: rows[:, at] @ w[at])
+        return np.asarray(np.sum(pieces, axis=0, dtype=np.float64))
 
     def add_rows(self, rows: Any, shares: Array, w: Any) -> None:
         """Add shares @ rows to w."""
