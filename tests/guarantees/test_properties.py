@@ -3,6 +3,7 @@
 import warnings
 
 import numpy as np
+import pandas as pd
 import pytest
 from assemblies import (
     CASES,
@@ -156,7 +157,9 @@ def test_the_order_of_the_rows_is_irrelevant(name, data):
 def test_the_names_of_the_labels_are_irrelevant(name, names):
     case = CASES[name].using(tol=1e-11, max_iter=100_000)
     plain, (classes, codes) = case.fit(), np.unique(case.y, return_inverse=True)
-    renamed, names = case.fit(y=np.array(names, object)[codes]), names[: len(classes)]
+    labels, names = np.array(names, object)[codes], names[: len(classes)]
+    graded = hasattr(plain, "grades_")  # text gives grades no order, so it must be declared
+    renamed = case.fit(y=pd.Categorical(labels, names, ordered=True) if graded else labels)
     if hasattr(plain, "predict_proba"):
         columns = [list(renamed.classes_).index(own) for own in names]
         expected = plain.predict_proba(case.X)
