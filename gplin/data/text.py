@@ -95,8 +95,10 @@ def _ungrouped(cells: pd.Series[str], decimal: str) -> pd.Series[str]:
 
 def look_like_numbers(cells: pd.Series[str]) -> pd.Series[bool]:
     """Mark the cells that spell a number with either decimal mark, grouped or not."""
-    point, comma = (are_numbers(cells, mark) | are_grouped(cells, mark) for mark in ".,")
-    return point | comma
+    found = are_numbers(cells) | are_numbers(cells, ",")
+    rest = cells[~found]  # the pattern for groups is far slower
+    found[~found] = (are_grouped(rest) | are_grouped(rest, ",")).to_numpy(bool)
+    return found
 
 
 def means_numbers(cells: pd.Series[str]) -> bool:
