@@ -79,10 +79,13 @@ class _LeftOut:
         X = take(self.table.X, np.unique(self.copies, return_index=True)[1])
         sums = np.bincount(self.copies, alpha)
         gain = kernel.matrix(X, X) @ sums
-        for fold in range(min(len(X), 10)):
-            rest = self.table.weights * (1 - self.share * (self.copies % 10 == fold))
+        ranks = np.argsort(gain - sums * kernel.diag(X), kind="stable").argsort()
+        folds = np.where(ranks < 10, ranks, 10 + ranks % 10)
+        for fold in np.unique(folds):
+            rest = self.table.weights * (1 - self.share * (folds[self.copies] == fold))
             other = unit_free_kernel(replace(self.table, weights=rest)).resolve(X)
-            gain[fold::10] -= other.matrix(take(X, np.arange(fold, len(X), 10)), X) @ sums
+            rows = np.flatnonzero(folds == fold)
+            gain[rows] -= other.matrix(take(X, rows), X) @ sums
         return gain[self.copies]
 
     def threshold(self, scores: Array, unseen: Array, nu: float) -> float:

@@ -64,3 +64,14 @@ def test_isolated_training_rows_do_not_make_everything_normal(n, strays, nu, met
     model = NoveltyDetector(nu=nu, method=method).fit(X)
     assert model.predict([[1e6, 1e6, 1e6], [-100, 0, 0]]).tolist() == [-1, -1]
     assert np.mean(model.predict(X) < 0) <= nu
+
+
+@pytest.mark.parametrize(("n", "strays"), [(20, 1), (60, 3)])
+def test_a_few_strays_do_not_loosen_the_threshold(n, strays):
+    rng, alarms = np.random.default_rng(0), []
+    for X in rng.normal(size=(8, n, 3)):
+        X[:strays] *= 100
+        model = NoveltyDetector().fit(X)
+        assert flagged(model, 1.5 * far_rows(rng, 100, 3)) > 0.95
+        alarms.append(flagged(model, rng.normal(size=(300, 3))))
+    assert 0.03 < np.mean(alarms) < 0.17
