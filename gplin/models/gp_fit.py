@@ -188,6 +188,16 @@ def _stray_target(plan: Plan, y: Array) -> list[str]:
         'it. If it is a mistake, correct it, or pass likelihood="student_t".'
     ]
 
+
+def _odd_targets(plan: Plan, y: Array, results: dict[str, Any]) -> list[str]:
+    if (rows := results.get("one_offs")) is None:
+        return _stray_target(plan, y)
+    return [
+        f"The series cannot explain {', '.join(f'{value:g}' for value in y[rows])} among its "
+        "targets. The forecast treats such a value as a one-off: see one_offs_. If it marks a "
+        "lasting change, pass noise=0 to fit."
+    ]
+
 # %% ../../nbs/models/18_gp_fit.ipynb #24e95e4e
 def _as_series(sizing: Sizing, guide: Evidence, start: GPModel, schema: Schema) -> Timeline | None:
     """Return the rows' structure as a time series, if that beats the start's kernel."""
@@ -198,7 +208,35 @@ def _as_series(sizing: Sizing, guide: Evidence, start: GPModel, schema: Schema) 
         guide = sizing.guide(start, min(n, 8000))
     y = evidence_targets(guide, start.likelihood)[:, 0]
     rival, amounts = first_kernel(start), start.likelihood.additive
-    return choose_series(as_rows(guide.X), y, schema, at, rival, amounts)
+    return choose_series(as_rows(guide.X), y, schema, at, rival, amounts, _sifts(sizing))
+
+
+def _sifts(sizing: Sizing) -> bool:
+    """Say whether a target far from its series can only be a one-off, under this likelihood."""
+    own, target = sizing.evidence, sizing.plan.likelihood.target
+    known = own.known or Known(own.y)
+    if any(each is not None for each in (own.noise, own.offset, known.details, known.censored)):
+        return False
+    return own.inference.evidence_kind == "exact" or target in ("count", "positive")
+
+
+def _along(series: Timeline, evidence: Evidence, schema: Schema) -> Evidence:
+    """Return the evidence as a series' kernel reads it, with the extra noise of its one-offs."""
+    X, noise = as_rows(evidence.X), evidence.noise
+    if len(series.one_offs):
+        noise = series.extra_noise(X) + (0 if noise is None else noise)
+    return replace(evidence, X=with_columns(X, schema), noise=noise)
+
+
+def _series_plan(sizing: Sizing, plan: Plan, series: Timeline, guide: Evidence) -> Plan:
+    others = plan.kernel[1:] if isinstance(plan.kernel, tuple) else ()
+    reasons = plan.reasons | {"kernel": f"since the evidence favours: {', '.join(series.labels)}"}
+    plan = replace(plan, kernel=(series.kernel, *others) if others else series.kernel)
+    short = len(sizing.evidence.y) < 480 and guide.inference.evidence_kind == "exact"
+    if short and is_auto(sizing.estimator.tuner):
+        reasons["tuner"] = "averaged, since a forecast hangs on the trend's scales"
+        plan = replace(plan, tuner=assembled("tuners", "average"))
+    return replace(plan, reasons=reasons)
 
 
 def _tuned(sizing: Sizing, blank: GPModel, table: Table, results: dict[str, Any]) -> Solved:
@@ -208,7 +246,7 @@ def _tuned(sizing: Sizing, blank: GPModel, table: Table, results: dict[str, Any]
     guide = sizing.guide(start, plan.search_rows or 0)
     choice, whole = _choice(estimator, plan, guide, table), guide is evidence
     plan, groups = _with_chosen_kernel(estimator, plan, choice)
-    series = None
+    series = usual = None
     if choice and is_auto(estimator.kernel) and not isinstance(evidence.X, Chunks):
         rival = start.replace(kernel=choice.kernel)
         series = _as_series(sizing, guide, rival, table.schema)
@@ -218,23 +256,12 @@ def _tuned(sizing: Sizing, blank: GPModel, table: Table, results: dict[str, Any]
             replace(own, noise=noise_of_gaps(own.X, choice.gap_noise)) for own in (evidence, guide)
         )
     if series:
-        others = plan.kernel[1:] if isinstance(plan.kernel, tuple) else ()
-        reasons = plan.reasons | {
-            "kernel": f"since the evidence favours: {', '.join(series.labels)}"
-        }
-        kernel = (series.kernel, *others) if others else series.kernel
-        plan = replace(plan, kernel=kernel, reasons=reasons)
+        plan = _series_plan(sizing, plan, series, guide)
         results |= {"structure": ", ".join(series.labels), "term_names": tuple(series.labels)}
-        evidence, guide = (
-            replace(own, X=with_columns(as_rows(own.X), table.schema)) for own in (evidence, guide)
-        )
-        if (
-            is_auto(estimator.tuner)
-            and len(table) < 480
-            and guide.inference.evidence_kind == "exact"
-        ):
-            reasons = reasons | {"tuner": "averaged, since a forecast hangs on the trend's scales"}
-            plan = replace(plan, tuner=assembled("tuners", "average"), reasons=reasons)
+        if len(series.one_offs):
+            results["one_offs"] = np.flatnonzero(series.extra_noise(as_rows(evidence.X)))
+            usual = np.flatnonzero(series.extra_noise(as_rows(guide.X)) == 0)
+        evidence, guide = (_along(series, own, table.schema) for own in (evidence, guide))
         if not setting(plan.likelihood, "variance", 1) and isinstance(
             plan.likelihood, GaussianNoise
         ):
@@ -244,7 +271,9 @@ def _tuned(sizing: Sizing, blank: GPModel, table: Table, results: dict[str, Any]
     if plan.kernel is not blank.kernel:
         start = evidence.resolved(evidence.centred(blank.replace(kernel=plan.kernel), True))
     guide = evidence if whole else guide
-    found = survey(guide, start, groups, fitted=bool(series))
+    found = survey(
+        guide if usual is None else guide.subset(usual), start, groups, fitted=bool(series)
+    )
     rng = check_random_state(estimator.random_state)
     return replace(sizing, plan=plan, evidence=evidence).learned(guide, found, rng)
 
@@ -291,7 +320,7 @@ def _fitted(estimator: Any, plan: Plan, table: Table, **known: Any) -> GPFit:
         method, n, intervals = own.guide.inference, len(own.guide.y), own.tuning.intervals
         results |= {"hyperparameters_from": name_of(method), "n_search_rows": n}
         results["converged"] = own.tuning.converged
-        notes += [*own.tuning.notes, *[_NO_SCALE] * (n == 1), *_stray_target(plan, table.y)]
+        notes += [*own.tuning.notes, *[_NO_SCALE] * (n == 1), *_odd_targets(plan, table.y, results)]
     return _reported(
         GPFit(table.schema, own.plan, results, (), own.mixture, tuple(notes), intervals)
     )
@@ -317,9 +346,11 @@ def with_rows(fit: GPFit, X: Inputs, y: Array, noise: Array | None) -> GPFit:
         )
     check_targets(fit.plan.likelihood, y)
     gap_noise = fit.results.get("gap_noise")
-    if (isinstance(old.gram, NoisyGram) and gap_noise is None) != (noise is not None):
+    learned = gap_noise is not None or "one_offs" in fit.results
+    if (isinstance(old.gram, NoisyGram) and not learned) != (noise is not None):
         raise ValueError("Give `noise` for the new rows if, and only if, the fit had it.")
-    noise = noise if gap_noise is None else noise_of_gaps(X, gap_noise)
+    if learned:
+        noise = np.zeros(len(y)) if gap_noise is None else noise_of_gaps(X, gap_noise)
     X = kernel.read(joined(gathered(old.gram.X), X))
     backend = fit.plan.backend.resolve(kernel, X)
     backend.reserve(len(X))

@@ -103,6 +103,9 @@ class GPRegressor(RegressorMixin, ObservedProcess):  # type: ignore[misc]
     {gp_}
     gap_noise_ : array
         If X had missing numbers: the learned variances by which such rows count as noisier.
+    one_offs_ : array of int
+        If a time series had values that the rest cannot explain, such as an unfinished month:
+        their positions, in the order of `leave_one_out`. They have almost no say in a forecast.
     estimators_ : list of GPRegressor
         With several target columns: a model for each. Every prediction then has a last axis for
         the column, and the `log_evidence_` of independent columns is their sum.
@@ -192,6 +195,7 @@ class GPRegressor(RegressorMixin, ObservedProcess):  # type: ignore[misc]
             How many times each row counts. For rows of unequal precision, give `noise`.
         noise : float or array of shape (n,), optional
             Each row's known noise variance. The likelihood's own noise is learned on top of it.
+            Any value, even 0, keeps a time series from setting aside `one_offs_`.
             With optimize=False, a Gaussian likelihood that was given no variance adds none.
         exposure : float or array of shape (n,), optional
             For counts: the time or population behind each, by which its rate is multiplied.

@@ -58,11 +58,6 @@ class Structure(NamedTuple):
         return self._replace(guesses=edited(self.guesses), terms=edited(self.terms))
 
     @property
-    def proportional(self) -> bool:
-        """Whether its terms are in proportion to the level."""
-        return any(hasattr(f, "curve") for term in self.terms.values() for f in term.values())
-
-    @property
     def seasons(self) -> dict[Any, Any]:
         """The seasonal factor of each term that has one."""
         return {name: term["season"] for name, term in self.terms.items() if "season" in term}

@@ -21,6 +21,7 @@ from ..kernels.base import Kernel
 from ..kernels.dot_product import Linear
 from ..numerics.neighbours import neighbourly_sample
 from ..numerics.periodogram import strong_periods
+from .one_offs import OneOffs, one_offs
 from .scales import scales_of
 from .seasons import CALENDAR, ranked
 from .series import Series, find_structure, term_labels, with_day_and_week
@@ -132,31 +133,44 @@ def _looks_seasonal(series: Series) -> bool:
 class Timeline(NamedTuple):
     """A series' kernel, which reads `with_columns`, its noise and mean, and its terms' names.
 
-    The mean is None where that of the targets is as good a start.
+    `one_offs` are the features of the rows that it sets aside, and `misses` its errors there.
     """
 
     kernel: Kernel
     noise: float
-    mean: float | None
+    mean: float
     labels: list[str]
+    one_offs: Array
+    misses: Array
+
+    def extra_noise(self, X: Array) -> Array:
+        """Return the square of its miss for a row that is a one-off, and zero for any other."""
+        marks = np.array([(row == X).all(axis=1) for row in self.one_offs])
+        return np.asarray(np.max(marks * self.misses[:, None] ** 2, axis=0))
 
 
 def choose_series(
-    X: Array, y: Array, schema: Schema, at: int, rival: Kernel, amounts: bool = True
+    X: Array, y: Array, schema: Schema, at: int, rival: Kernel, amounts: bool, sift: bool
 ) -> Timeline | None:
-    """Return the structure along the feature `at`, unless the `rival` kernel does better."""
+    """Return the structure along the feature `at`, unless the `rival` kernel does better.
+
+    With `sift`, it may set aside one-off values.
+    """
     series = replace(_series(X, y, schema, at), amounts=amounts)
     if not np.ptp(y) or not (series.dated or _looks_seasonal(series)):
         return None
     if (found := find_structure(series, seasonal_only=not series.dated)) is None:
         return None
+    sift = sift and bool(series.dated or _is_even(series.t))
+    found, odd, misses = one_offs(series, found, np.delete(X, at, 1)) if sift else OneOffs(found)
     kernel, words, rival = series.kernel(found.terms), term_labels(series, found), rival.resolve(X)
     rows = neighbourly_sample(X[:, [at]], 1000, 2) if X.shape[1] == 1 else seeded_rows(len(y), 1000)
+    rows, usual = np.setdiff1d(rows, odd), np.delete(y, odd)
     ours, theirs = kernel(take(series.X, rows)), rival(X[rows])
-    theirs, level = theirs / (size := theirs.diagonal().mean()), float(y.var())
+    theirs, level = theirs / (size := theirs.diagonal().mean()), float(usual.var())
 
     def height(K: Any) -> float:
-        return best_regression(K, y[rows, None] - y.mean(), True, True, None).log_evidence
+        return best_regression(K, y[rows, None] - usual.mean(), True, True, None).log_evidence
 
     best = height(ours)
     if found.seasons and series.regressors:
@@ -166,8 +180,9 @@ def choose_series(
             best, words = both, [*words, *extra[: len(rival.summands())]]
             kernel += (share * level / size * rival).replace(fixed=("kernel",))
     margin = 3 if not series.dated else -3 if found.seasons or X.shape[1] == 1 else 0
-    mean = found.mean if found.proportional else None
-    return Timeline(kernel, found.noise, mean, words) if best > height(theirs) + margin else None
+    if not best > height(theirs) + margin:
+        return None
+    return Timeline(kernel, found.noise, found.mean, words, X[odd], misses)
 
 # %% ../../nbs/tuning/24_timeline.ipynb #1e6d08f0
 def _near_changes(t: Array, shift: Array) -> Any:
