@@ -83,7 +83,7 @@ class _LeftOut:
         folds = np.where(ranks < 10, ranks, 10 + ranks % 10)
         for fold in np.unique(folds):
             rest = self.table.weights * (1 - self.share * (folds[self.copies] == fold))
-            other = unit_free_kernel(replace(self.table, weights=rest)).resolve(X)
+            other = unit_free_kernel(replace(self.table, weights=rest), watchful=True).resolve(X)
             rows = np.flatnonzero(folds == fold)
             gain[rows] -= other.matrix(take(X, rows), X) @ sums
         return gain[self.copies]
@@ -212,6 +212,7 @@ class NoveltyDetector(OutlierMixin, Machine):  # type: ignore[misc]
                 'nu=None needs method="hyperplane" and a finite C. Change those, or give nu.'
             )
         kernel, table = self._read(X, sample_weight)
+        kernel = unit_free_kernel(table, watchful=True) if is_auto(self.kernel) else kernel
         plan = self._plan(kernel, table, None, AdaptiveHinge())
         used, gram, results = weighted_rows(plan, table)
         near, origin = centred_gram(plan, gram, results) if self.method == "ball" else (gram, None)

@@ -5,6 +5,8 @@
 # %% ../../nbs/tuning/26_growth.ipynb #4a76eb09
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from ..core.arrays import Array
@@ -23,7 +25,7 @@ def log_sizes(y: Array) -> Array | None:
     return np.asarray(np.log(y.clip(max(least, low / 100, 1e-8 * y.max()))))
 
 # %% ../../nbs/tuning/26_growth.ipynb #98aab57b
-def level_curve(t: Array, logs: Array, pieces: int) -> Growth:
+def level_curve(t: Array, logs: Array, pieces: int, shifts: Sequence[Growth] = ()) -> Growth:
     """Fit ln g by straight pieces with rounded corners, and carry its ends on for a while."""
     knots = np.quantile(np.unique(t), np.linspace(0, 1, pieces + 1))
     times = np.interp(np.arange(4 * pieces + 1) / 4, range(pieces + 1), knots)
@@ -34,7 +36,9 @@ def level_curve(t: Array, logs: Array, pieces: int) -> Growth:
         bends = (past + 0.5).clip(0, 1) ** 2 / 2 + (past - 0.5).clip(0)
         return np.column_stack([np.ones(len(t)), (t - knots[0]) / width, bends])
 
-    heights = basis(times) @ np.linalg.lstsq(basis(t), logs - logs.mean())[0]
+    steps = [(own := shift.curve(t)) - own.mean() for shift in shifts]
+    weights = np.linalg.lstsq(np.column_stack([basis(t), *steps]), logs - logs.mean())[0]
+    heights = basis(times) @ weights[: pieces + 1]
     rates = np.diff(heights)[[0, -1]] / np.diff(times)[[0, -1]] * [-1, 1]
     reach = 3 * np.ptp(t) / np.maximum(1, 3 * np.ptp(t) * np.abs(rates) / 10)
     before, after = heights[[0, -1]] + rates * reach

@@ -71,14 +71,19 @@ def is_plain(X: Inputs) -> bool:
     return isinstance(some := sample_of(X, 1), np.ndarray) and some.ndim == 2
 
 
-def unit_free_kernel(table: Table) -> Kernel:
-    """Return an RBF kernel with the default lengthscale, in each column's unit."""
+def unit_free_kernel(table: Table, watchful: bool = False) -> Kernel:
+    """Return an RBF kernel with the default lengthscale, in each column's unit.
+
+    It ignores a constant column. If it is `watchful`, any other value there is far away instead.
+    """
     if not is_plain(table.X):
         return RBF()
     rows = np.flatnonzero(table.weights)
     rows = rows[seeded_rows(len(rows), 5000)]
     X, weights = as_rows(gathered(take(table.X, rows))), table.weights[rows]
     scales = scales_of(X, weights, table.schema)
+    if watchful:
+        scales.own[~scales.varying] = 1e-4 * np.where(X[0], np.abs(X[0]), 1)[~scales.varying]
     units = scales.shared if scales.alike and scales.shared is not None else scales.own
     U = (X - np.average(X, axis=0, weights=weights)) / units
     size = np.sqrt(np.average(np.minimum(U**2, 64).sum(axis=1), weights=weights) / 2) or 1.0

@@ -6,182 +6,25 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from functools import cached_property, reduce
-from operator import add, mul
-from typing import Any, NamedTuple
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
-from ..backends.dense import Dense
-from ..backends.state_space import StateSpace
-from ..core.arrays import Array, Inputs
-from ..core.errors import NumericalError
-from ..core.hyperparameters import hyperparameters
-from ..inference.exact import Exact
-from ..inference.model import Evidence, GPModel
-from ..kernels.base import Kernel
 from ..kernels.dot_product import Linear
 from ..kernels.growth import Growth
 from ..kernels.seasonal import Seasonal
 from ..kernels.stationary import Laplacian, Matern
-from ..likelihoods.gaussian import Gaussian
 from ..numerics.periodogram import strong_periods
-from ..numerics.trust_region import ascend
-from .coordinates import Coordinates
 from .growth import leaves_its_rate, level_curve, log_sizes
-from .seasons import CALENDAR, ranked, spoken, typical_step, visible_harmonics
+from .panels import with_panel
+from .seasons import CALENDAR, ranked, spoken, visible_harmonics
+from .structure import Series, Structure
 
 # %% auto #0
-__all__ = ['Terms', 'Structure', 'Series', 'find_structure', 'with_day_and_week', 'term_labels']
+__all__ = ['find_structure', 'with_day_and_week', 'term_labels']
 
 # %% ../../nbs/tuning/23_series.ipynb #afe48440
-Terms = dict[Any, dict[str, Kernel]]
-
-
-class Structure(NamedTuple):
-    """Terms at their first guesses and as fitted, with the noise, the mean and ln Z of the fit."""
-
-    guesses: Terms
-    terms: Terms
-    noise: float
-    mean: float
-    height: float = -np.inf
-
-    def changed(self, name: Any, **factors: Kernel | None) -> Structure:
-        """Add or replace some factors of a term. None removes one, and none at all the term."""
-
-        def edited(terms: Terms) -> Terms:
-            own = {k: f for k, f in (terms.get(name, {}) | factors).items() if f and factors}
-            return {key: term for key, term in (terms | {name: own}).items() if term}
-
-        return self._replace(guesses=edited(self.guesses), terms=edited(self.terms))
-
-    @property
-    def seasons(self) -> dict[Any, Any]:
-        """The seasonal factor of each term that has one."""
-        return {name: term["season"] for name, term in self.terms.items() if "season" in term}
-
-# %% ../../nbs/tuning/23_series.ipynb #8cc85dfb
-@dataclass(frozen=True)
-class Series:
-    """Targets at the times t. `column` names the time if X has more, and `dated` is its unit.
-
-    If the rows are `width` series side by side, the kernel `panel` is 1 within each and else 0.
-    The targets are `amounts` unless they stand for a link function's values, such as logarithms.
-    """
-
-    X: Inputs
-    t: Array
-    y: Array
-    column: Any = None
-    regressors: Kernel | None = None
-    dated: float | None = None
-    panel: Any = None
-    width: int = 0
-    amounts: bool = True
-
-    @cached_property
-    def step(self) -> float:
-        """The typical gap between two times."""
-        return typical_step(self.t)
-
-    @cached_property
-    def span(self) -> float:
-        """The time from the first row to the last."""
-        return float(np.ptp(self.t))
-
-    @cached_property
-    def evidence(self) -> Evidence:
-        """The evidence of a Gaussian regression. Few rows are not worth compiling a filter for."""
-        return Evidence(self.X, self.y, Exact(), StateSpace() if len(self.y) > 100 else Dense())
-
-    def kernel(self, terms: Terms) -> Kernel:
-        """Return the sum of the products."""
-        placed = []
-        for name, term in terms.items():
-            own = reduce(mul, term.values())
-            own = own if self.column is None or name == "regressors" else own.on(self.column)
-            placed.append(own * self.panel if isinstance(name, tuple) else own)
-        return reduce(add, placed)
-
-    def model(self, terms: Terms, own: Structure) -> GPModel:
-        """Return the GP with these terms, and a structure's noise and mean."""
-        noise = Gaussian(variance=own.noise)
-        return GPModel(kernel=self.kernel(terms), likelihood=noise, mean=own.mean)
-
-    def height(self, own: Structure) -> float:
-        """Return ln Z as the structure stands."""
-        try:
-            return self.evidence.posterior(self.model(own.terms, own)).log_evidence
-        except NumericalError:
-            return -np.inf
-
-    def fitted(self, own: Structure) -> Structure:
-        """Climb from the structure's present values."""
-        space = Coordinates(start := self.model(own.terms, own))
-        centre, periods = space.theta(self.model(own.guesses, own)), _marks(space, "period")
-        centre[-2], unit = np.log(self.first_noise), np.ones(len(centre))
-        unit[periods], unit[-1] = np.exp(centre[periods]) / self.span / 10, self.y.std()
-        widths, heights = np.where(_marks(space, "variance") | periods, 4.0, 1.5), {}
-
-        def visit(x: Array) -> tuple[float, Array] | None:
-            try:
-                found = self.evidence.posterior(space.at(centre + unit * x))
-            except NumericalError:
-                return None
-            gradient, heights[x.tobytes()] = Exact().gradient(found), found.log_evidence
-            slope = unit * space.stack(gradient[name] for name in space.fields)
-            return found.log_evidence - np.sum((x / widths) ** 2) / 2, slope - x / widths**2
-
-        bound, path = np.full(len(centre), 25.0), []
-        for x in ascend(
-            visit, ((space.theta(start) - centre) / unit).clip(-25, 25), -bound, bound, 0.1
-        ):
-            path.append(heights[x.tobytes()])
-            if len(path) > 5 and np.ptp(path[-4:]) < 0.1 + 1e-4 * len(self.y):
-                break
-        if not path:
-            return own._replace(height=-np.inf)
-        values = map(space.at(centre + unit * x).get_params().get, space.fields)
-        terms = {
-            name: {
-                key: factor.replace(**{field: next(values) for field in hyperparameters(factor)})
-                for key, factor in term.items()
-            }
-            for name, term in own.terms.items()
-        }
-        return Structure(own.guesses, terms, next(values), next(values), path[-1])
-
-    @cached_property
-    def first_noise(self) -> float:
-        """A fair share of the variance between neighbours in time."""
-        return float(np.diff(self.y[np.argsort(self.t)]).var() / 20 + 1e-6 * self.y.var())
-
-
-def _marks(space: Coordinates, field: str) -> Any:
-    return np.array([name.endswith(field) for name in space.names])
-
-# %% ../../nbs/tuning/23_series.ipynb #46b8ec87
-def _plain(series: Series) -> Structure:
-    t, variance, noise = series.t, float(series.y.var()), series.first_noise
-    line = Linear(origin=float(t.mean()), unit=float(t.std()), variance=variance / 2)
-    terms: Terms = {
-        "line": {"shape": line},
-        "trend": {"shape": Matern(lengthscale=series.span / 2, nu=1.5, variance=variance / 4)},
-        "short": {"shape": Laplacian(lengthscale=5 * series.step, variance=5 * noise)},
-    }
-    if series.regressors:
-        terms["regressors"] = {"shape": series.regressors}
-    return Structure(terms, terms, noise, float(series.y.mean()))
-
-
-def _calendar(series: Series) -> list[float]:
-    """Return the calendar's periods of which the series has two cycles."""
-    known = [days / series.dated for days in CALENDAR.values()] if series.dated else []
-    return [period for period in known if series.span + series.step > 1.95 * period]
-
-
 def _suggested(series: Series, own: Structure) -> Iterator[tuple[Seasonal, float]]:
     """Yield the seasons that are worth a fit, each with the gain that it must bring."""
     posterior = series.evidence.posterior(series.model(own.terms, own))
@@ -193,7 +36,7 @@ def _suggested(series: Series, own: Structure) -> Iterator[tuple[Seasonal, float
         cycles = [(k * p / period, p / series.span) for p in others for k in (1, 2)]
         return all(abs(c - np.clip(round(c), 1, 60)) > min(blur, 0.25) for c, blur in cycles)
 
-    calendar = [p for p in _calendar(series) if p not in taken]
+    calendar = [p for p in series.calendar if p not in taken]
     free = [p for p in peaks if series.span > 3 * p and is_new(p, taken)]
     for periods, price in [(calendar, 6.0), (free, 5 + np.log(len(t)))]:
         found = ranked(t, y, periods, 12, posterior.factor.solve)
@@ -207,7 +50,7 @@ def _with_season(series: Series, own: Structure) -> Structure | None:
     best, name = None, len(own.seasons)
     for season, price in _suggested(series, own):
         drift = Laplacian(lengthscale=50 * (season.period or 0), variance=1.0, fixed=("variance",))
-        start = own._replace(terms=own.terms | _plain(series).terms, noise=series.first_noise)
+        start = own._replace(terms=own.terms | series.plain.terms, noise=series.first_noise)
         found = series.fitted(start.changed(name, season=season, drift=drift))
         term: Any = found.terms[name]
         lasting = term["drift"].lengthscale > 2 * term["season"].period
@@ -273,30 +116,11 @@ def _with_smoother_short_term(series: Series, own: Structure) -> Structure:
     return own
 
 
-def _with_panel(series: Series, own: Structure) -> Structure:
-    """Give each of several series its own copy of the terms, and its own calendar seasons."""
-    found, taken = own, [each.period for each in own.seasons.values()]
-    copies = {name: term for name, term in own.terms.items() if name != "regressors"}
-    for period in _calendar(series):
-        if period not in taken and (count := min(visible_harmonics(period, series.step), 4)):
-            season = Seasonal(period=period, harmonics=count, variance=own.noise, fixed=("period",))
-            copies[f"{period}"] = {"season": season}
-    states = sum(
-        StateSpace.size(reduce(mul, term.values()), series.t[:9, None]) or 0
-        for term in copies.values()
-    )
-    if len(series.t) * (states * (series.width + 1)) ** 2 > 1e8:
+def _if_not_missed(series: Series, own: Structure, less: Structure, price: float) -> Structure:
+    """Return the smaller structure, fitted, unless that loses more of ln Z than the price."""
+    if not series.height(less) > own.height - 100:
         return own
-    for name, term in copies.items():
-        found = found.changed((name,), **term)
-    if not (found := series.fitted(found)).height > own.height + 8:
-        return own
-    for name in copies:
-        less = found.changed((name,))
-        found = (
-            less._replace(height=h) if (h := series.height(less)) > found.height - 0.3 else found
-        )
-    return found
+    return found if (found := series.fitted(less)).height > own.height - price else own
 
 
 def _pruned(series: Series, own: Structure) -> Structure:
@@ -306,9 +130,8 @@ def _pruned(series: Series, own: Structure) -> Structure:
         if name not in own.terms or (name == "line" and own.terms.keys() & {"trend", "level"}):
             continue
         less = own.changed(name, **factors)
-        if less.terms.keys() - {"regressors"} and series.height(less) > own.height - 100:
-            found = series.fitted(less)
-            own = found if found.height > own.height - 0.3 else own
+        if less.terms.keys() - {"regressors"}:
+            own = _if_not_missed(series, own, less, 0.3)
     return own
 
 # %% ../../nbs/tuning/23_series.ipynb #b9a59c25
@@ -316,7 +139,7 @@ def _in_proportion(series: Series, own: Structure, size: Growth, level: Growth |
     """Return first guesses for terms that follow `size`. With no `level`, the trend does not."""
     t, y, g = series.t, series.y, (level or size).curve(series.t)
     weight = float(np.mean(y / g))
-    plain = _plain(replace(series, y=(y - weight * g) / size.curve(t)))
+    plain = replace(series, y=(y - weight * g) / size.curve(t)).plain
     noise = Laplacian(lengthscale=series.step / 20, variance=plain.noise, fixed=("lengthscale",))
     found = Structure(own.guesses | plain.terms, own.terms | plain.terms, plain.noise / 3, 0.0)
     found = found.changed("noise", shape=noise)
@@ -326,7 +149,7 @@ def _in_proportion(series: Series, own: Structure, size: Growth, level: Growth |
     if level:
         return found.changed("level", shape=level.replace(variance=weight**2))
     for name in ("line", "trend"):
-        found = found.changed(name, grow=None, **_plain(series).terms[name])
+        found = found.changed(name, grow=None, **series.plain.terms[name])
     return found._replace(mean=float(y.mean()))
 
 
@@ -336,7 +159,9 @@ def _by_percentages(series: Series, own: Structure, bar: float) -> Structure | N
         return None
     longest = max((each.period for each in own.seasons.values()), default=0.0)
     pieces = np.clip(series.span // max(2 * longest, 10 * series.step), 1, 4)
-    exponential, size = (level_curve(series.t, logs, count) for count in (1, int(pieces)))
+    exponential, size = (
+        level_curve(series.t, logs, count, series.shifts) for count in (1, int(pieces))
+    )
     steps = np.diff(np.log(size.curve(np.sort(series.t))))
     if abs(steps.sum()) < max(0.25, 0.8 * np.abs(steps).sum()):
         return None
@@ -347,8 +172,7 @@ def _by_percentages(series: Series, own: Structure, bar: float) -> Structure | N
     if not own.height > bar:
         return None
     for name in own.seasons:
-        if series.height(less := own.changed(name)) > own.height - 100:
-            own = found if (found := series.fitted(less)).height > own.height - 6 else own
+        own = _if_not_missed(series, own, own.changed(name), 6)
     if "level" not in own.terms:
         straight = series.fitted(own.changed("trend")).height > own.height - 3
         return own if straight else None
@@ -359,7 +183,7 @@ def _by_percentages(series: Series, own: Structure, bar: float) -> Structure | N
 # %% ../../nbs/tuning/23_series.ipynb #db356f83
 def find_structure(series: Series, seasonal_only: bool = False) -> Structure | None:
     """Return the terms that the evidence supports. None if `seasonal_only`, and there is none."""
-    own = series.fitted(_plain(series))
+    own = series.fitted(series.plain)
     while own.height > -np.inf and len(own.seasons) < 4 and (more := _with_season(series, own)):
         own = more
     if own.height == -np.inf or (seasonal_only and not own.seasons):
@@ -367,7 +191,7 @@ def find_structure(series: Series, seasonal_only: bool = False) -> Structure | N
     widened = _with_growth(series, own) if own.seasons else own
     own = _by_percentages(series, own, widened.height) or widened
     own = _pruned(series, _with_smoother_short_term(series, own))
-    own = _with_panel(series, own) if series.panel else own
+    own = with_panel(series, own) if series.panel else own
     for name in own.seasons:
         own = _with_more_harmonics(series, own, name, 48)
     return own
@@ -375,14 +199,14 @@ def find_structure(series: Series, seasonal_only: bool = False) -> Structure | N
 
 def with_day_and_week(series: Series) -> Structure:
     """Return a quick fit that tries only the two seasons that a change of the clocks upsets."""
-    own = series.fitted(_plain(series))
+    own = series.fitted(series.plain)
     for name in ("day", "week"):
-        if own.height == -np.inf or (period := CALENDAR[name]) not in _calendar(series):
+        if own.height == -np.inf or (period := CALENDAR[name]) not in series.calendar:
             break
         solve = series.evidence.posterior(series.model(own.terms, own)).factor.solve
         for score, season in ranked(series.t, series.y - own.mean, [period], 12, solve):
             drift = Laplacian(lengthscale=50.0, variance=1.0, fixed=("variance",))
-            start = own._replace(terms=own.terms | _plain(series).terms, noise=series.first_noise)
+            start = own._replace(terms=own.terms | series.plain.terms, noise=series.first_noise)
             start = start.changed(
                 name,
                 season=season.replace(fixed=("period",)),
@@ -401,13 +225,19 @@ def term_labels(series: Series, own: Structure) -> list[str]:
         "line": "straight trend",
         "trend": "slow trend",
         "short": "short-term correlation",
-        "regressors": "linear effects of the other columns",
+        "shifts to come": "room for another change",
+        "regressors": f"linear{' and quadratic' * series.curved} effects of the other columns",
     }
+    if "grow" in own.terms.get("line", ()) and "level" not in own.terms:
+        found["line"] = "trend that grows by percentages"
+    for k in range(count := len(series.shifts)):
+        found[f"shift {k}"] = "change of level" + f" {k + 1}" * (count > 1)
     for name, season in own.seasons.items():
         period = spoken(season.period * (series.dated or 1), bool(series.dated))
         verbs = " and ".join(f"{key}s" for key in ("drift", "grow") if key in own.terms[name])
         found[name] = f"season of {period}" + f" that {verbs}" * bool(verbs)
-    each = f" for each {series.panel.columns[0]}" if series.panel else ""
+    each = f" for each {series.panel.column}" if series.panel else ""
+    found["own noise"] = "noise"
     return [
         found.get(n, found.get(n[0], "")) + each if isinstance(n, tuple) else found[n]
         for n in own.terms

@@ -18,13 +18,14 @@ from ..data.rows import Encoded, take
 from ..data.strays import usual_range
 from ..data.table import Schema, Table
 from ..kernels.base import Kernel
-from ..kernels.dot_product import Linear
+from ..kernels.dot_product import Constant, Linear
 from ..numerics.neighbours import neighbourly_sample
 from ..numerics.periodogram import strong_periods
-from .one_offs import OneOffs, one_offs
+from .interventions import Intervened, with_interventions
 from .scales import scales_of
 from .seasons import CALENDAR, ranked
-from .series import Series, find_structure, term_labels, with_day_and_week
+from .series import find_structure, term_labels, with_day_and_week
+from .structure import Panel, Series
 from .surrogate import best_regression
 
 # %% auto #0
@@ -112,10 +113,7 @@ def _series(X: Array, y: Array, schema: Schema, at: int) -> Series:
                 len(np.unique(M, axis=0)) for M in (X[:, [at]], np.c_[X[:, at], levels])
             )
             if after > 1.5 * before and after > 0.9 * len(X):
-                same = Linear(
-                    origin=0.0, unit=float(levels.max()), variance=1.0, fixed=("variance",)
-                )
-                return replace(series, panel=same.on(names[k]), width=levels.shape[1])
+                return replace(series, panel=Panel(names[k], levels))
     return series
 
 # %% ../../nbs/tuning/24_timeline.ipynb #2c31f2a1
@@ -128,6 +126,22 @@ def _looks_seasonal(series: Series) -> bool:
         if any(own.score > np.log(len(t)) for own in ranked(t, z, periods, 6, lambda v: v)):
             return True
     return False
+
+
+def _with_curvature(series: Series) -> Series:
+    """Add the squares and products of a few other columns, if the evidence wants them."""
+    others: Any = series.regressors
+    if others is None or series.panel or (width := np.size(others.kernel.unit)) > 6:
+        return series
+    line = others.kernel
+    bend = Constant(variance=1.0, fixed=("variance",)) + line.replace(variance=1 / width)
+    curved = replace(series, regressors=others.replace(kernel=line * bend), curved=True)
+    before, after = (own.fitted(own.plain).height for own in (series, curved))
+    return curved if after > before + 8 else series
+
+
+def _has_usual_columns(others: Array) -> Any:
+    return np.all(np.abs(others - others.mean(axis=0)) <= 3 * others.std(axis=0), axis=1)
 
 
 class Timeline(NamedTuple):
@@ -159,10 +173,13 @@ def choose_series(
     series = replace(_series(X, y, schema, at), amounts=amounts)
     if not np.ptp(y) or not (series.dated or _looks_seasonal(series)):
         return None
+    series = _with_curvature(series)
     if (found := find_structure(series, seasonal_only=not series.dated)) is None:
         return None
-    sift = sift and bool(series.dated or _is_even(series.t))
-    found, odd, misses = one_offs(series, found, np.delete(X, at, 1)) if sift else OneOffs(found)
+    own = Intervened(series, found)
+    if series.dated or _is_even(series.t):
+        own = with_interventions(own, sift & _has_usual_columns(np.delete(X, at, 1)))
+    series, found, odd, misses = own
     kernel, words, rival = series.kernel(found.terms), term_labels(series, found), rival.resolve(X)
     rows = neighbourly_sample(X[:, [at]], 1000, 2) if X.shape[1] == 1 else seeded_rows(len(y), 1000)
     rows, usual = np.setdiff1d(rows, odd), np.delete(y, odd)

@@ -75,3 +75,19 @@ def test_a_few_strays_do_not_loosen_the_threshold(n, strays):
         assert flagged(model, 1.5 * far_rows(rng, 100, 3)) > 0.95
         alarms.append(flagged(model, rng.normal(size=(300, 3))))
     assert 0.03 < np.mean(alarms) < 0.17
+
+
+def test_a_change_in_a_column_that_never_varied_is_novel():
+    X = pd.DataFrame(np.random.default_rng(0).normal(size=(800, 2)), columns=["a", "b"])
+    X = X.assign(errors=0, volts=230.1, status="ok")
+    model, new = NoveltyDetector().fit(X[:400]), X[400:]
+    assert flagged(model, new) == pytest.approx(0.1, abs=0.05)
+    for change in ({"errors": 1}, {"volts": 231.0}, {"status": "failed"}):
+        assert flagged(model, new.assign(**change)) == 1
+
+
+def test_columns_that_are_seldom_set_do_not_add_false_alarms():
+    rng = np.random.default_rng(0)
+    samples = np.dstack([rng.normal(size=(9, 60, 3)), rng.random((9, 60, 8)) < 0.01])
+    alarms = [flagged(NoveltyDetector().fit(X), np.vstack(samples[:3])) for X in samples[3:]]
+    assert np.mean(alarms) < 0.17

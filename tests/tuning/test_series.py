@@ -109,7 +109,11 @@ COMPOUND = 100 * np.exp(0.03 * STEPS + 0.2 * np.sin(np.pi * STEPS / 6))
     [
         (MONTHS[:72], COMPOUND[::-1]),
         (1.7e9 + 60.0 * STEPS[:, None], -1e-9 * COMPOUND),
-        (MONTHS[:72], COMPOUND * (STEPS != 3)),
+        pytest.param(
+            MONTHS[:72],
+            COMPOUND * (STEPS != 3),
+            marks=pytest.mark.filterwarnings("ignore:The series cannot explain 0"),
+        ),
         (MONTHS[:72].assign(x=NOISE[1]), COMPOUND * np.exp(0.1 * NOISE[1])),
         (MONTHS[:72].assign(x=NOISE[1]), COMPOUND + 30 * NOISE[1]),
     ],
@@ -200,6 +204,29 @@ def test_each_series_of_a_panel_has_its_own_season():
     model = fit(X[:168], (f + 0.1 * noise.ravel())[:168])
     assert "season of 1 week for each shop" in model.structure_
     assert np.abs(model.predict(X[168:]) - f[168:]).max() < 0.2
+
+
+@pytest.mark.parametrize(
+    ("sizes", "noises"), [([10, 3, 1], [10, 3, 1]), ([1, 1, 1], [0.2, 1, 3])], ids=["size", "noise"]
+)
+def test_each_series_of_a_panel_has_its_own_noise(sizes, noises):
+    X, f, noise = weekly(80)
+    X = X.merge(pd.DataFrame({"shop": [*"abc"]}), how="cross")
+    y = np.outer(50 + 10 * f, sizes) + noise.T * noises
+    std = fit(X[:210], y[:70].ravel()).predict_interval(X[210:], coverage=0.6827)
+    np.testing.assert_allclose(np.ptp(std, axis=0).reshape(10, 3) / 2 / noises, 1, atol=0.3)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_curved_effect_does_not_hide_the_season(seed):
+    x, noise = np.random.default_rng(seed).normal(size=(2, 72))
+    X, f = MONTHS[:72].assign(x=x), STEPS + 10 * np.sin(np.pi * STEPS / 6) + 10 * x**2
+    model = fit(X[:60], (f + noise)[:60])
+    assert "quadratic" in model.structure_ and periods(model) == [365.2425]
+    assert np.abs(model.predict(X[60:]) - f[60:]).max() < 2
+    np.testing.assert_allclose(
+        model.predict_components(X).sum(axis=1), model.predict(X) - model.mean_, atol=0.5
+    )
 
 
 def test_durations_are_no_targets_until_they_have_a_unit():

@@ -1,4 +1,4 @@
-"""One value that the rest of a series cannot explain must not decide the forecast."""
+"""One odd value must not decide a forecast, and a change of level is no growth."""
 
 import numpy as np
 import pandas as pd
@@ -91,3 +91,32 @@ def test_the_model_saves_and_takes_more_rows(tmp_path):
         model.add_rows(MONTHS[72:78], y[72:78])
     assert model.one_offs_.tolist() == [71]
     assert np.abs(model.predict(MONTHS[78:]) - LINE[78:]).max() < 15
+
+
+@pytest.mark.parametrize(
+    ("truth", "count"),
+    [
+        (100 + 100.0 * (T >= 60), 1),
+        (LINE - 200 * (T >= 70), 1),
+        (LINE - 200 * (T >= 55) * (T < 62), 2),
+        (GROWTH * (1 + (T >= 45)), 1),
+    ],
+    ids=["doubled", "last_two_rows", "closure", "growth"],
+)
+def test_a_new_level_is_kept(truth, count):
+    model = fit(y := truth + 3 * NOISE)
+    assert model.structure_.count("change of level") == count
+    assert np.abs(model.predict(MONTHS[72:]) / truth[72:] - 1).max() < 0.08
+    low, high = model.predict_interval(MONTHS[72:])
+    assert np.mean((low < y[72:]) & (y[72:] < high)) > 0.8
+
+
+def test_a_series_that_shifted_may_shift_again(tmp_path):
+    gplin.save(fit(100 * (T >= 36) + NOISE), tmp_path / "model")
+    std = gplin.load(tmp_path / "model").predict(MONTHS[72:], return_std=True)[1]
+    np.testing.assert_allclose(std, 100 * np.sqrt((T[72:] - 71) / 71), rtol=0.05)
+
+
+@pytest.mark.parametrize("y", [SALES, GROWTH, NOISE.cumsum(), np.tanh((T - 40) / 6) + NOISE / 50])
+def test_gradual_change_is_no_shift(y):
+    assert "change of level" not in getattr(fit(y), "structure_", "")
