@@ -6,6 +6,8 @@
 from __future__ import annotations
 
 import argparse
+import re
+import warnings
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -21,6 +23,7 @@ from gplin.cli.reading import (
     require_writable,
     task_of,
 )
+from ..core.errors import warn
 from ..data.columns import Time
 from ..data.dataset import Dataset
 from ..data.files import is_svmlight
@@ -95,14 +98,33 @@ def _score(model: Any, X: Any, y: Any) -> str:
 
 
 def _with_spelling(fit: Fit, data: Dataset, numbered: bool) -> Fit:
-    """Note how the file spelt its dates or numbered its features, so that predict reads alike."""
+    """Note how the file spelt dates and numbers, or numbered features, so predict reads alike."""
     if numbered:
         return replace(fit, results=fit.results | {"first_feature": 0})
     columns = tuple(
         replace(own, day_first=data.day_first.get(own.name)) if isinstance(own, Time) else own
         for own in fit.schema.columns
     )
-    return replace(fit, schema=replace(fit.schema, columns=columns))
+    results = fit.results | ({"decimal": data.decimal} if data.decimal else {})
+    return replace(fit, schema=replace(fit.schema, columns=columns), results=results)
+
+
+def _fitted(model: Any, data: Dataset, rows: Any, quiet: bool = False) -> Any:
+    """Fit a copy to these rows. Its errors and warnings number a row as the file does."""
+    numbers = data.X.index[rows] if isinstance(data.X, pd.DataFrame) else rows + 1
+
+    def renumbered(message: object) -> str:
+        position = r"\b(of|at) row ([0-9]+)(?: \(counting from 0\))?"
+        return re.sub(position, lambda m: f"{m[1]} row {numbers[int(m[2])]}", str(message))
+
+    with warnings.catch_warnings(record=True) as caught:
+        try:
+            model = clone(model).fit(take(data.X, rows), data.y[rows])
+        except ValueError as error:
+            raise ValueError(renumbered(error)) from error
+    for warning in [] if quiet else caught:
+        warn(renumbered(warning.message), warning.category)
+    return model
 
 
 def run(args: argparse.Namespace) -> None:
@@ -117,13 +139,13 @@ def run(args: argparse.Namespace) -> None:
     test = _held_out(data) if data.test is None else data.test
     if test.any():
         train, held = np.flatnonzero(~test), np.flatnonzero(test)
-        model.fit(take(data.X, train), data.y[train])
+        model = _fitted(model, data, train, quiet=data.test is None)  # the next fit will warn
         score = _score(model, take(data.X, held), data.y[held])
         print(f"On {len(held):,} held-out row{'s' * (len(held) > 1)}: {score}.", flush=True)
     else:
         print("There are too few rows to hold any out for a score.")
     if data.test is None:
-        model = clone(model).fit(data.X, data.y)
+        model = _fitted(model, data, np.arange(n))
     model._fit = _with_spelling(model._fit, data, is_svmlight(args.file))
     save(model, args.output)
     rows = f"all {n:,} rows" if data.test is None else f"the {n - test.sum():,} training rows"

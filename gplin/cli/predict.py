@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import argparse
 import sys
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -20,7 +21,14 @@ from ..core.errors import warn
 from ..data.columns import Category, Column, Number, Text, Time, labels_of, positions_in
 from ..data.dataset import Reading, as_dates, as_labels, holds_text, position_of
 from ..data.files import is_svmlight, read_file, read_svmlight
-from ..data.text import all_or_faults, as_text, look_like_numbers, to_numbers
+from gplin.data.text import (
+    all_or_faults,
+    as_text,
+    decimal_mark,
+    look_like_numbers,
+    plain,
+    to_numbers,
+)
 from ..models.gp_regressor import GPRegressor
 from ..storage import load
 
@@ -57,7 +65,7 @@ def _column(cells: pd.DataFrame, kind: Column, reading: Reading) -> Any:
     elif holds_text(column) and isinstance(kind, Number):
         return to_numbers(as_text(column), "Correct it, or leave it empty.", reading.decimal)
     elif holds_text(column) and isinstance(kind, Time) and kind.dtype.startswith("date"):
-        return as_dates(column, reading, "Correct it, or leave it empty.", kind.day_first)
+        return as_dates(column, "Correct it, or leave it empty.", reading.over(kind.hints()))
     return column
 
 
@@ -75,21 +83,29 @@ def _numbered(path: Path, model: Any, names: list[Any]) -> tuple[pd.DataFrame, A
     ) if names else X
 
 
-def _inputs(args: argparse.Namespace, model: Any) -> tuple[pd.DataFrame, Any]:
-    """Return the file's table, and the model's inputs."""
+def _inputs(args: argparse.Namespace, model: Any) -> tuple[pd.DataFrame, Any, str]:
+    """Return the file's table, the model's inputs, and the file's decimal mark."""
+    reading = reading_of(args)
     kinds = [kind for kind in model._fit.schema.columns if kind.name is not None]
     names = [kind.name for kind in kinds]
     if is_svmlight(args.file):
-        return _numbered(args.file, model, names)
+        return *_numbered(args.file, model, names), reading.decimal
     if not names:
         raise ValueError(
             "This model's columns have no names to look for. Fit it to a table, as gplin fit does."
         )
     cells = read_file(
-        args.file, list(map(str, names)), args.encoding, args.sheet, args.decimal, least=1
+        args.file, list(map(str, names)), args.encoding, args.sheet, reading.decimal, least=1
     )
-    columns = all_or_faults(partial(_column, cells, kind, reading_of(args)) for kind in kinds)
-    return cells, pd.concat(columns, axis=1).set_axis(names, axis=1)
+    if not args.decimal:
+        numeric = {plain(str(kind.name)) for kind in kinds if isinstance(kind, Number)}
+        numbers = cells.loc[:, [plain(name) in numeric for name in cells.columns]]
+        mark = decimal_mark(
+            numbers, cells.attrs.get("delimiter"), model._fit.results.get("decimal")
+        )
+        reading = replace(reading, decimal=mark or ".")
+    columns = all_or_faults(partial(_column, cells, kind, reading) for kind in kinds)
+    return cells, pd.concat(columns, axis=1).set_axis(names, axis=1), reading.decimal
 
 # %% ../../nbs/cli/06_predict.ipynb #39486738
 def _answers(model: Any, X: Any, coverage: float) -> pd.DataFrame:
@@ -128,7 +144,7 @@ def run(args: argparse.Namespace) -> None:
         and (is_classifier(model) or is_regressor(model) or is_outlier_detector(model))
     ):
         raise ValueError(f"{args.model} holds no fitted classifier, regressor or novelty detector.")
-    cells, X = _inputs(args, model)
+    cells, X, decimal = _inputs(args, model)
     answers = _answers(model, X, args.coverage)
     while clashes := [name for name in answers if name in cells]:
         warn(f"The file has a column {clashes[0]!r} already, so the new ones begin with gplin_.")
@@ -143,8 +159,8 @@ def run(args: argparse.Namespace) -> None:
     )
     table.to_csv(
         args.output or sys.stdout,
-        sep=";" if args.decimal == "," else ",",
-        decimal=args.decimal,
+        sep=";" if decimal == "," else ",",
+        decimal=decimal,
         header=list(_inert(pd.Series(table.columns, dtype=object))),
         index=False,
         encoding="utf-8-sig" if args.output else None,

@@ -18,7 +18,7 @@ import pandas as pd
 from ..data.columns import described
 from ..data.dataset import Dataset, Reading, to_dataset
 from ..data.files import is_svmlight, read_file, read_svmlight
-from ..data.text import as_text
+from ..data.text import as_text, decimal_mark, plain
 
 # %% auto #0
 __all__ = ['declare_file', 'reading_of', 'load_dataset', 'columns_and_notes', 'task_of', 'require_writable']
@@ -44,9 +44,8 @@ def declare_file(command: argparse.ArgumentParser, training: bool = True) -> Non
     add(
         "--decimal",
         choices=[".", ","],
-        default=".",
         metavar="MARK",
-        help="the decimal mark, . or , (default: .)",
+        help="the decimal mark, . or , (default: . or, to predict, that of the fit)",
     )
     add("--dates", choices=["dmy", "mdy"], help="the order in dates such as 03/04/2021")
     add("--sheet", metavar="NAME", help="the sheet of an Excel file")
@@ -55,7 +54,9 @@ def declare_file(command: argparse.ArgumentParser, training: bool = True) -> Non
 
 def reading_of(args: argparse.Namespace) -> Reading:
     """Return what the options say about the file."""
-    return Reading(**{f.name: vars(args)[f.name] for f in fields(Reading) if f.name in vars(args)})
+    return Reading(
+        **{f.name: vars(args)[f.name] for f in fields(Reading) if vars(args).get(f.name)}
+    )
 
 
 def load_dataset(args: argparse.Namespace) -> Dataset:
@@ -64,8 +65,11 @@ def load_dataset(args: argparse.Namespace) -> Dataset:
     if not is_svmlight(args.file):
         if not (args.target or "").strip():
             raise ValueError("Name the column to predict with --target COLUMN.")
-        cells = read_file(args.file, [args.target], args.encoding, args.sheet, args.decimal)
-        return to_dataset(cells, reading)
+        cells = read_file(args.file, [args.target], args.encoding, args.sheet, reading.decimal)
+        others = set(map(plain, [*reading.drop, *reading.categorical]))
+        read = cells.loc[:, [plain(name) not in others for name in cells.columns]]
+        mark = args.decimal or decimal_mark(read, cells.attrs.get("delimiter"), None)
+        return replace(to_dataset(cells, reading), decimal=mark)
     X, y = read_svmlight(args.file)
     used = np.unique(X.indices)
     narrow, rows = len(used) <= 1000 and len(used) * len(y) <= 2e7, pd.RangeIndex(1, len(y) + 1)

@@ -19,6 +19,7 @@ from ..core.arrays import Array, Inputs
 from .chunks import computed
 from .objects import is_flat
 from gplin.data.text import (
+    Hints,
     Misread,
     as_text,
     day_comes_first,
@@ -171,6 +172,7 @@ class Time(Column):
 
     `day_first` is how its text was spelt, if that showed. `zone` names the dates' time zone, if
     its clocks change. They are counted on those clocks if `wall_clock`, and otherwise in UTC.
+    `middle_year`, and whether every date began a month, settle new cells such as "Jan-15".
     """
 
     kind: ClassVar[str] = "time"
@@ -178,20 +180,35 @@ class Time(Column):
     day_first: bool | None = None
     zone: str | None = None
     wall_clock: bool = False
+    middle_year: int | None = None
+    monthly: bool = False
 
     @classmethod
     def of(cls, name: Any, values: Any) -> Self | None:
         """Accept dates and durations, and text that is meant as dates."""
-        if isinstance(values.dtype, pd.DatetimeTZDtype):
-            return cls(name, "datetime64[ns, UTC]", zone=_zone_of(values))
+        if isinstance(values, pd.Series) and values.dtype.kind == "M":
+            zoned, dates = isinstance(values.dtype, pd.DatetimeTZDtype), values.dropna().dt
+            return cls(
+                name,
+                "datetime64[ns, UTC]" if zoned else str(values.dtype),
+                zone=_zone_of(values),
+                middle_year=int(dates.year.min() + dates.year.max()) // 2
+                if values.count()
+                else None,
+                monthly=bool((dates.day == 1).all()),
+            )
         if values.dtype.kind in "Mm":
             return cls(name, str(values.dtype))
         if not (isinstance(values, pd.Series) and _is_text(values)):
             return None
         if means_dates(cells := as_text(values)):
-            found = cls.of(name, to_dates(cells, _REMEDY))
-            return found and replace(found, day_first=day_comes_first(cells))
+            found = cls.of(name, to_dates(cells, _REMEDY, Hints()))
+            return found and replace(found, day_first=day_comes_first(cells, Hints()))
         return cls(name, "timedelta64[ns]") if means_durations(cells) else None
+
+    def hints(self) -> Hints:
+        """Return what helps to read new text as the fit's was read."""
+        return Hints(self.day_first, False, self.middle_year, self.monthly)
 
     def encode(self, values: pd.Series[Any]) -> Array:
         """Return days, which for dates count from 1970."""
@@ -199,7 +216,7 @@ class Time(Column):
         if values.isna().all():
             return np.full((len(values), 1), np.nan)
         if values.dtype.kind not in "Mm" and dates:
-            values = to_dates(as_text(values), "Correct it.", self.day_first)
+            values = to_dates(as_text(values), "Correct it.", self.hints())
         elif values.dtype.kind not in "Mm":
             values = to_durations(as_text(values))
         zoned = isinstance(values.dtype, pd.DatetimeTZDtype)

@@ -68,7 +68,8 @@ def read_cells(
 ) -> pd.DataFrame:
     """Return the table's cells as stripped text, indexed by row number, with no blank rows.
 
-    Its header has some of the wanted names, and at `least` so many cells.
+    Its header has some of the wanted names, and at `least` so many cells. Its `attrs` hold the
+    delimiter.
     """
     opener = gzip.open if path.suffix.lower() == ".gz" else open
     with opener(path, "rt", encoding=encoding, errors="surrogateescape") as file:
@@ -102,7 +103,9 @@ def read_cells(
             f"The header in row {above + 1} is one cell shorter than every row below it. Add the "
             "missing name: at the start if the rows begin with row names, as R writes them."
         )
-    return under_header(cells)
+    cells = under_header(cells)
+    cells.attrs["delimiter"] = delimiter
+    return cells
 
 
 def under_header(cells: pd.DataFrame) -> pd.DataFrame:

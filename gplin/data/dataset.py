@@ -20,6 +20,7 @@ from .columns import Text, described
 from .csv_file import no_such_column
 from .targets import looks_like_codes
 from gplin.data.text import (
+    Hints,
     Misread,
     all_or_faults,
     are_numbers,
@@ -52,6 +53,10 @@ class Reading:
     decimal: str = "."
     dates: str | None = None
 
+    def over(self, hints: Hints) -> Hints:
+        """Put any declared order of dates in place of a remembered one."""
+        return hints._replace(day_first=self.dates == "dmy", declared=True) if self.dates else hints
+
 
 def _option(flag: str, column: pd.Series[Any]) -> str:
     name = str(column.name)
@@ -72,14 +77,10 @@ def as_labels(column: pd.Series[Any], decimal: str) -> pd.Series[str]:
     return cells.map(lambda cell: commonest[plain(cell)])
 
 
-def as_dates(
-    column: pd.Series[Any], reading: Reading, remedy: str, day_first: bool | None = None
-) -> Any:
+def as_dates(column: pd.Series[Any], remedy: str, hints: Hints) -> Any:
     """Return the dates that some cells spell, and say how to settle their order."""
     try:
-        return to_dates(
-            as_text(column), remedy, reading.dates == "dmy" if reading.dates else day_first
-        )
+        return to_dates(as_text(column), remedy, hints)
     except Misread as fault:
         raise Misread(
             str(fault).replace(
@@ -181,7 +182,7 @@ def _feature(
     if means_numbers(cells):
         return to_numbers(cells, remedy, reading.decimal)
     if means_dates(cells):
-        dates: pd.Series[Any] = as_dates(cells, reading, remedy)
+        dates: pd.Series[Any] = as_dates(cells, remedy, reading.over(Hints()))
         return dates
     return as_labels(cells, reading.decimal)
 
@@ -198,7 +199,7 @@ def _test_rows(column: pd.Series[Any]) -> Any:
 class Dataset:
     """Features, targets, any marks on the rows for testing, and what the user should be told.
 
-    `day_first` says how each column of dates was spelt, where that showed.
+    `day_first` says how each column of dates was spelt, and `decimal` how numbers were, if known.
     """
 
     X: Any
@@ -206,6 +207,7 @@ class Dataset:
     test: Any = None
     notes: list[str] = field(default_factory=list)
     day_first: dict[str, bool | None] = field(default_factory=dict)
+    decimal: str | None = None
 
     @property
     def task(self) -> Any:
@@ -282,7 +284,7 @@ def to_dataset(cells: pd.DataFrame, reading: Reading) -> Dataset:
     y, *found = all_or_faults([*jobs, *(partial(_test_rows, cells.iloc[:, at]) for at in marks)])
     X = pd.DataFrame({names[at]: column for at, column in zip(used, found, strict=False)})
     X = _useful(X, cells, y, {names[at] for at in kinds | kept}, notes)
-    given = reading.dates == "dmy" if reading.dates else None
+    given = reading.over(Hints())
     spelt = [name for name in X.columns if X[name].dtype.kind == "M"]
     orders = {name: day_comes_first(as_text(cells[name]), given) for name in spelt}
     return Dataset(X, y.to_numpy(), found[-1] if marks else None, notes, orders)

@@ -84,6 +84,14 @@ def _described(X: pd.DataFrame, used: set[int], weights: Array) -> tuple[Column,
     return tuple(all_or_faults(jobs))
 
 # %% ../../nbs/data/07_table.ipynb #b8d4f0ee
+def _require_a_column(X: Any) -> None:
+    if isinstance(X, pd.DataFrame) and not X.shape[1]:
+        raise ValueError(
+            "X has no columns, and its index is not read. If that holds the dates or other "
+            "inputs, pass X.reset_index()."
+        )
+
+
 def _require_columns(X: pd.DataFrame, wanted: list[Any]) -> None:
     """Refuse a table that lacks a column. scikit-learn does so only if all names are text."""
     if not all(isinstance(name, str) for name in [*wanted, *X.columns]):
@@ -232,6 +240,7 @@ class Schema:
         if type(X) is np.ndarray and X.size and X.shape[1:] == (self.width,) and not self.columns:
             return read(self.aligned(X))  # there are no names to match, and the width is right
         if named := isinstance(X := self.matched(in_memory(X)), pd.DataFrame):
+            _require_a_column(X)
             _require_columns(X, self._names)
             validate_data(estimator, X, skip_check_array=True, reset=False)
         elif self.encoding and len(shape_of(X) or ()) == 2 and X.shape[1] != self.width:
@@ -297,6 +306,7 @@ def read_table(
     Lazy inputs are left in place and are not encoded, unless they must be read `whole`.
     """
     X = X if is_lazy(X) and not whole else _with_times_as_column(in_memory(X), uses)
+    _require_a_column(X)
     X = np.asarray(X) if whole and isinstance(X, np.memmap) else X
     schema = Schema.of(form := outline(X), None if is_lazy(X) else uses, sample_weight)
     inputs = read_inputs(X if is_lazy(X) else schema.aligned(X), read, client)

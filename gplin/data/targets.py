@@ -18,8 +18,8 @@ from ..core.part import is_number
 from .rows import require_finite
 
 # %% auto #0
-__all__ = ['read_column', 'read_numbers', 'read_labels', 'looks_like_codes', 'read_per_row', 'known_labels', 'read_weights',
-           'in_proportion', 'read_flags', 'ranks_of', 'class_weighted']
+__all__ = ['read_column', 'read_numbers', 'for_sklearn', 'read_labels', 'looks_like_codes', 'read_per_row', 'known_labels',
+           'read_weights', 'in_proportion', 'read_flags', 'ranks_of', 'class_weighted']
 
 # %% ../../nbs/data/06_targets.ipynb #9fe5b83b
 def read_column(y: Any, n: int) -> Any:
@@ -55,11 +55,24 @@ def read_numbers(y: Any, n: int) -> Array:
     return numbers
 
 
+def _own_type(labels: Any) -> Any:
+    """Give their type back to objects such as truth values that once had a gap among them."""
+    if labels.dtype != object:
+        return labels
+    return pd.Series(labels.ravel(), dtype=object).infer_objects().to_numpy().reshape(labels.shape)
+
+
+def for_sklearn(labels: Any) -> Any:
+    """Return labels in a type that scikit-learn knows: intervals become their text."""
+    labels = _own_type(np.asarray(labels))
+    return labels.astype(str) if pd.api.types.infer_dtype(labels) == "interval" else labels
+
+
 def read_labels(y: Any, n: int) -> tuple[Any, Any]:
     """Return the sorted classes, and each row's position among them."""
-    y = read_column(y, n)
+    y = _own_type(read_column(y, n))
     if not (y.dtype.kind in "biuf" and np.all((y == 0) | (y == 1) | (y == -1))):
-        check_classification_targets(y)  # which takes as long as a small fit
+        check_classification_targets(for_sklearn(y))  # which takes as long as a small fit
     classes, codes = np.unique(y, return_inverse=True)
     if len(classes) < 2:
         raise ValueError(f"y has only one class, {classes.tolist()[0]!r}. A classifier needs two.")

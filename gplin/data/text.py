@@ -7,11 +7,12 @@ from __future__ import annotations
 
 import re
 import unicodedata
+from calendar import monthrange
 from collections import Counter
 from collections.abc import Callable, Iterable
 from datetime import date, timedelta
 from functools import lru_cache
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 from zoneinfo import ZoneInfo, available_timezones
 
 import numpy as np
@@ -19,8 +20,8 @@ import pandas as pd
 
 # %% auto #0
 __all__ = ['Misread', 'refuse_first', 'all_or_faults', 'plain', 'as_text', 'is_filled', 'are_numbers', 'are_grouped',
-           'look_like_numbers', 'means_numbers', 'to_numbers', 'zone_with', 'means_dates', 'day_comes_first',
-           'to_dates', 'means_durations', 'to_durations']
+           'look_like_numbers', 'means_numbers', 'to_numbers', 'decimal_mark', 'zone_with', 'Hints', 'means_dates',
+           'day_comes_first', 'to_dates', 'means_durations', 'to_durations']
 
 # %% ../../nbs/data/04_text.ipynb #3e5d97e5
 _Result = TypeVar("_Result")
@@ -88,7 +89,7 @@ def _ungrouped(cells: pd.Series[str], decimal: str) -> pd.Series[str]:
     """Remove the thousands separators that cannot be decimal marks."""
     other = ",.".replace(decimal, "")
     sure = (grouped := are_grouped(cells, decimal)) & ~are_numbers(cells, other)
-    shown = cells[sure].str.contains(other, regex=False).any()
+    shown = decimal == "," or cells[sure].str.contains(other, regex=False).any()
     bare = cells.str.replace(rf"[^-+0-9{decimal}]", "", regex=True)
     return cells.mask(grouped if shown else sure, bare)
 
@@ -137,16 +138,44 @@ def to_numbers(cells: pd.Series[str], remedy: str, decimal: str | None = None) -
     return numbers
 
 # %% ../../nbs/data/04_text.ipynb #674e0bc1
+def decimal_mark(table: pd.DataFrame, delimiter: str | None, remembered: str | None) -> str | None:
+    """Return the decimal mark that a CSV file shows, or else the `remembered` one, if any."""
+    if delimiter is None or (delimiter == "," and remembered != ","):
+        return None
+    columns = [cells for _, cells in table.items() if means_numbers(cells)]
+    either, point = r"[-+]?[1-9][0-9]{0,2}\.[0-9]{3}", r"[^.]*\.[0-9]+(?:[eE][-+]?[0-9]+)?"
+    if any((cells.str.fullmatch(point) & ~cells.str.fullmatch(either)).any() for cells in columns):
+        return "."
+    if remembered and (delimiter != "," or any(own.str.contains(",").any() for own in columns)):
+        return remembered
+    advice = "If the dot separates thousands, pass --decimal ','. If not, pass --decimal '.'."
+    for cells in columns:
+        if delimiter != "\t" or cells.str.fullmatch("[-+]?[0-9]+").any():
+            refuse_first(cells, cells.str.fullmatch(either), f". {advice}")
+    return None
+
+# %% ../../nbs/data/04_text.ipynb #8ffa1ae9
 _YEAR = r"(?P<year>(?:1[5-9]|2[0-2])[0-9]{2})"
+_MONTHS = "january february march april may june july august september october november december"
+_NAME = rf"(?:{'|'.join(f'{name}|{name[:3]}' for name in _MONTHS.split())}|sept)\.?"
+_WEEKDAY = r"(?i:(?:mon|tues?|wed(?:nes)?|thu(?:rs?)?|fri|sat(?:ur)?|sun)(?:day)?\.?,? +)"
 _PERIODS = (
     rf"^{_YEAR}[-/:._ ]?(?P<unit>[QHSMW])(?P<count>[0-9]{{1,2}})$",
     rf"^(?P<unit>[QHSMW])(?P<count>[0-9]{{1,2}})[-/:._ ]{_YEAR}$",
     rf"^(?P<count>[1-4])(?P<unit>[QH])[-/ ]?{_YEAR}$",
+    rf"^{_YEAR}(?:[-/]| ?(?=[a-z]))(?P<count>[0-9]{{1,2}}|{_NAME})$",
+    rf"^(?P<count>[0-9]{{1,2}}(?=[-/])|{_NAME})[-/ ,]*{_YEAR}$",
 )
 
 
+def _month(cell: str) -> int:
+    """Return the number of the month that a cell names."""
+    return next(at for at, name in enumerate(_MONTHS.split(), 1) if name[:3] in cell.casefold())
+
+
 def _first_day(period: re.Match[str]) -> str:
-    year, unit, count = int(period["year"]), period["unit"].upper(), int(period["count"])
+    year, unit = int(period["year"]), period.groupdict().get("unit", "M").upper()
+    count = int(period["count"]) if period["count"].isdigit() else _month(period["count"])
     if unit != "W":
         month = (count - 1) * {"M": 1, "Q": 3, "H": 6, "S": 6}[unit] + 1
         return f"{year}-{month:02}-01" if 1 <= month <= 12 else period[0]
@@ -157,7 +186,8 @@ def _first_day(period: re.Match[str]) -> str:
 
 
 def _first_days(cells: pd.Series[str]) -> pd.Series[str]:
-    """Spell each quarter, half year, month or week as its first day, and leave other cells."""
+    """Spell each quarter, half year, month or week as its first day, and drop any weekday."""
+    cells = cells.str.replace(f"^{_WEEKDAY}", "", regex=True)
     for pattern in _PERIODS:
         cells = cells.str.replace(pattern, _first_day, case=False, regex=True)
     return cells
@@ -190,55 +220,117 @@ def zone_with(instants: pd.Series[Any], offsets: Any) -> str:
 
 # %% ../../nbs/data/04_text.ipynb #bf36b6c7
 _CLOCK = r"(?:[ T,]+[0-9]{1,2}:.*)?"
+_NO_YEAR = rf"(?i)(?:{_NAME}[-/ '\u2019]+[0-9]{{1,2}}|[0-9]{{1,2}}[-/ ]{_NAME})"
+_SHORT_YEAR = rf"^(?![^:]*[0-9]{{4}})([^:]*[^0-9:])([0-9]{{2}})({_CLOCK})$"
+
+
+def _end_in_years(cells: pd.Series[str]) -> bool:
+    """Say whether the numbers in cells such as "Jan-15" must be years, and not days."""
+    pairs = {(_month(cell), int(re.sub("[^0-9]", "", cell))) for cell in cells.unique()}
+    months, numbers = np.array(list(pairs)).T
+    if any(not 1 <= number <= monthrange(2000, month)[1] for month, number in pairs):
+        return True
+    if len(set(numbers)) == len(pairs):
+        return False
+    steps = np.diff(np.sort(12 * numbers + months))
+    span = steps.sum() / np.gcd.reduce(steps)
+    return bool(span < min(2 * len(steps), np.ptp(30 * months + numbers)))  # or days are denser
+
+
+def _with_centuries(cells: pd.Series[str], middle_year: int | None) -> pd.Series[str]:
+    """Spell each year of two digits in full."""
+    years = np.unique(cells.str.extract(_SHORT_YEAR)[1].dropna().astype(int))
+    if not len(years):
+        return cells
+    last = years[np.diff(years, append=years[0] + 100).argmax()]  # before the widest gap
+    first = 1950 + (last - 50) % 100 - 99 if middle_year is None else middle_year - 49
+    return cells.str.replace(
+        _SHORT_YEAR, lambda m: f"{m[1]}{first + (int(m[2]) - first) % 100}{m[3]}", regex=True
+    )
+
+# %% ../../nbs/data/04_text.ipynb #dd2219db
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
+_DAY = r"[0-9]{1,2}(?:st|nd|rd|th)?"
 _YEAR_LAST = (
     r"([0-9]{1,2})([-/]|\.(?=[0-9]{2}\.|[0-9]\.[0-9]{4}))([0-9]{1,2})\2[0-9]{2}(?:[0-9]{2})?"
 )
 _PLAIN = (
-    r"[0-9]{4}[-/.][0-9]{1,2}[-/.][0-9]{1,2}",
-    rf"[0-9]{{1,2}}\.?[ -]?{_MONTH}[ ,-]*[0-9]{{2}}(?:[0-9]{{2}})?",
+    rf"[0-9]{{4}}(?:[-/.][0-9]{{1,2}}[-/.]|[-/ ]{_NAME}[-/ ])[0-9]{{1,2}}",
+    rf"{_DAY}\.?[-/ ]?{_MONTH}[-/ ,]*[0-9]{{2}}(?:[0-9]{{2}})?",
     rf"{_MONTH}[ -](?:[0-9]{{1,2}},? )?[0-9]{{4}}",
+    rf"{_NAME}[-/ ]{_DAY}[-/ ,]+[0-9]{{2}}(?:[0-9]{{2}})?",
 )
+_ISO = "Write dates as 2021-04-13."
+
+
+class Hints(NamedTuple):
+    """What the user `declared` about some dates, or else what a fit saw in its own."""
+
+    day_first: bool | None = None
+    declared: bool = False
+    middle_year: int | None = None
+    monthly: bool = False
 
 
 def _are_dates(cells: pd.Series[str]) -> pd.Series[bool]:
-    cells = _first_days(cells)
-    months = cells.str.fullmatch(r"[0-9]{4}-(?:0[1-9]|1[0-2])")  # or else seasons, as in 2012-13
-    days = cells.str.fullmatch(rf"(?i)(?:{_YEAR_LAST}|{'|'.join(_PLAIN)}){_CLOCK}")
-    return days | months if months[is_filled(cells)].all() else days
+    days = rf"(?i)(?:{_YEAR_LAST}|{'|'.join(_PLAIN)}){_CLOCK}"
+    return _first_days(cells).str.fullmatch(days) | cells.str.fullmatch(_NO_YEAR)
 
 
 def means_dates(cells: pd.Series[str]) -> bool:
-    """Say whether most of a column's cells spell dates."""
-    return bool(_are_dates(cells)[is_filled(cells)].mean() > 0.5)
+    """Say whether most of a column's cells spell dates, and not school years or serial numbers."""
+    dates = _are_dates(cells := cells[is_filled(cells)])
+    if not dates.mean() > 0.5:
+        return False
+    pairs = cells.str.extract(r"^([0-9]+)[-/]([0-9]+)$").astype(float)
+    paired, school = pairs[0].notna(), (pairs[0] + 1) % 100 == pairs[1]
+    if school.all() and pairs[0].min() > 99 and cells.nunique() > 1:
+        return False
+    return bool((paired & ~dates).sum() <= max(1, 0.02 * len(cells)))
 
 
-def day_comes_first(cells: pd.Series[str], known: bool | None = None) -> bool | None:
-    """Say whether dates that end in the year begin with the day. None if there are no such."""
-    parts = cells.str.extract(f"^{_YEAR_LAST}")
+def day_comes_first(cells: pd.Series[str], hints: Hints) -> bool | None:
+    """Say whether dates that end in the year begin with the day. None if nothing shows it."""
+    parts, known = cells.str.extract(f"^{_WEEKDAY}?{_YEAR_LAST}"), hints.day_first
     first, second = parts[0].astype(float), parts[2].astype(float)
-    if first.isna().all():
-        return known
+    doubtful = (first <= 12) & (second <= 12) & (first != second)
+    if known is not None:
+        against, lead = (second if known else first) > 12, "day" if known else "month"
+        if hints.declared:
+            refuse_first(cells, against, f", but --dates puts the {lead} first. Correct it.")
+        if doubtful.any() and cells[against].nunique() == 1:
+            refuse_first(cells, against, f", but the fit had the {lead} first. {_ISO}")
+        if not against.any():
+            return known
     if (first > 12).any() and (second > 12).any():
         refuse_first(cells, second > 12, ", but other rows put the day first. Write 2021-04-13.")
     if (first > 12).any() or (second > 12).any() or (parts[1] == ".").any():
         return not (second > 12).any()
-    if known is None:
-        advice = ", which may put the day or the month first. Write dates as 2021-04-13."
-        refuse_first(cells, first.notna() & (first != second), advice)
-    return known
+    refuse_first(cells, doubtful, f", which may put the day or the month first. {_ISO}")
+    return None
 
 
-def to_dates(cells: pd.Series[str], remedy: str, day_first: bool | None = None) -> pd.Series[Any]:
-    """Return the dates, with a zone if any cell has an offset. `day_first` settles a doubt."""
-    filled, year_last = is_filled(cells), cells.str.match(_YEAR_LAST)
+def _in_full(cells: pd.Series[str], remedy: str, hints: Hints) -> pd.Series[str]:
+    """Spell each date with a day and a year of four digits."""
+    if (bare := cells.str.fullmatch(_NO_YEAR)).any():
+        sure = (hints.monthly or _end_in_years(cells[bare])) & cells.str.contains("[0-9]{2}")
+        doubt = ", whose number may be a day or a year. A month is 2015-01, and a day "
+        refuse_first(cells, bare & ~sure, f"{doubt}2021-01-15. {remedy}")
+        months = cells[bare].map(lambda cell: f"{_month(cell)}/{re.sub('[^0-9]', '', cell)}")
+        cells = cells.mask(bare, months)
+    return _first_days(_with_centuries(cells, hints.middle_year))
+
+
+def to_dates(cells: pd.Series[str], remedy: str, hints: Hints) -> pd.Series[Any]:
+    """Return the dates, with a zone if any cell has an offset."""
+    filled = is_filled(cells)
     refuse_first(cells, filled & ~_are_dates(cells), f", where a date belongs. {remedy}")
+    year_last = (full := _in_full(cells, remedy, hints)).str.match(_YEAR_LAST)
     options: Any = {"format": "mixed", "utc": True, "errors": "coerce"}
-    dates = pd.to_datetime(_first_days(cells).where(filled & ~year_last), **options)
-    dates = dates.dt.as_unit("us")
+    dates = pd.to_datetime(full.where(filled & ~year_last), **options).dt.as_unit("us")
     if year_last.any():
-        order = bool(day_comes_first(cells, day_first))
-        others = pd.to_datetime(cells.where(year_last), dayfirst=order, **options)
+        order = bool(day_comes_first(cells, hints))
+        others = pd.to_datetime(full.where(year_last), dayfirst=order, **options)
         dates = dates.where(~year_last, others.dt.as_unit("us"))
     refuse_first(cells, filled & dates.isna(), f", which is in no calendar. {remedy}")
     zones = cells.str.extract(r":[0-9.]+ ?(Z|UTC|([-+])([0-9]{2}):?([0-9]{0,2}))$")

@@ -19,6 +19,7 @@ from sklearn.metrics import accuracy_score, r2_score
 
 from ..data.chunks import is_lazy, outline, partitions
 from ..data.columns import in_memory
+from ..data.targets import for_sklearn
 
 # %% auto #0
 __all__ = ['lazily', 'Classifier', 'Regressor']
@@ -90,7 +91,7 @@ class Classifier(ClassifierMixin):  # type: ignore[misc]
             The share of the rows that get the right label.
         """
         y, found, weights = map(in_memory, (y, self.predict(X), sample_weight))
-        return float(accuracy_score(y, found, sample_weight=weights))
+        return float(accuracy_score(for_sklearn(y), for_sklearn(found), sample_weight=weights))
 
 
 class Regressor(RegressorMixin):  # type: ignore[misc]

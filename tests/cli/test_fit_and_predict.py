@@ -2,6 +2,7 @@
 
 import io
 import re
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -170,3 +171,58 @@ def test_the_standard_error_is_the_spread_of_the_score_over_test_sets(labels):
     pattern = r"(\S+) \(standard error (\S+)\)"
     scores, errors = np.array([re.findall(pattern, _score(model, y, y))[0] for y in sets], float).T
     assert errors.mean() == pytest.approx(scores.std(), rel=0.1)
+
+
+LINEAR = "fit a.csv --target y --output model --kernel linear"
+
+
+def predicted(run, text, options="", status=0):
+    Path("new.csv").write_text(text)
+    out = run(f"predict model new.csv {options}", status)
+    return out if status else predictions(out)[:, 0]
+
+
+def test_a_declared_order_of_dates_binds_and_a_remembered_one_settles_doubt(run):
+    days = pd.date_range("2021", periods=12, freq="MS")
+    y = days.day_of_year + np.resize([0.1, -0.1], 12)
+    pd.DataFrame({"day": days.strftime("%m.%d.%Y"), "y": y}).to_csv("a.csv", index=False)
+    run(f"{LINEAR.replace('linear', 'rbf')} --dates mdy")
+    for options, day in [("", 91), ("--dates mdy", 91), ("--dates dmy", 4)]:
+        assert predicted(run, "day\n04.01.2021", options) == pytest.approx([day], abs=1)
+    stray = "day\n04/01/2021\n13/04/2021\n"
+    assert re.search("Row 3.*--dates puts the month", predicted(run, stray, "--dates mdy", 1))
+    assert re.search("Row 3.*the fit had the month.*--dates dmy", predicted(run, stray, "", 1))
+    assert predicted(run, stray + "14/04/2021") == pytest.approx([4, 103, 104], abs=1)
+
+
+@pytest.mark.parametrize("delimiter", [";", "\t"])
+def test_dots_that_may_separate_thousands_are_refused_and_the_answer_is_remembered(delimiter, run):
+    area = np.arange(703, 1900, 100)
+    table = pd.DataFrame({"area": area, "z": area % 3, "y": 2 * area + area % 7})
+    table.map(lambda v: f"{v:,}".replace(",", ".")).to_csv("a.csv", index=False, sep=delimiter)
+    assert re.search(r"Row 5, column 'area' holds '1.003'.*--decimal ','", run(LINEAR, 1))
+    run(f"{LINEAR} --decimal ,")
+    for row in ("area;z\n1.500;1", "area;z\n1500,0;1", "area,z\n1500.0,1", "area;z\n1500.0;1"):
+        assert predicted(run, row) == pytest.approx([3003], abs=5)
+    assert "--decimal '.'" in predicted(run, "area,z\n1.500,1", status=1)
+    assert predicted(run, "area;z\n1.500;1", "--decimal .") == pytest.approx([6], abs=10)
+
+
+@pytest.mark.parametrize(
+    ("delimiter", "first", "options"),
+    [(",", "2", ""), ("\t", "2.001", ""), (";", "0.125", ""), (";", "2", "--decimal .")],
+)
+def test_three_decimals_are_read_as_such_where_nothing_is_in_doubt(delimiter, first, options, run):
+    cells = [first, "1.019", "3.250", "4.777", "2.345", "5.001"]
+    pd.DataFrame({"x": cells, "y": cells[::-1]}).to_csv("a.csv", index=False, sep=delimiter)
+    assert "to 5.001" in run(f"{LINEAR} {options}")
+    assert predicted(run, f"x{delimiter}note\n2.500{delimiter}a") < 6
+
+
+def test_a_stray_target_is_reported_once_by_its_row_in_the_file(run, capsys):
+    y = np.r_[np.arange(40) * 7 % 41, 9999]
+    pd.DataFrame({"x": np.sin(range(41)), "y": y}).to_csv("a.csv", index=False)
+    assert main(LINEAR.split()) == 0
+    assert re.findall(r"row (\d+)", capsys.readouterr().err) == ["42"]
+    pd.DataFrame({"x": np.sin(range(41)), "y": np.r_[y[:40], -1]}).to_csv("a.csv", index=False)
+    assert re.search(r"row 42(?! \(counting)", run(f"{LINEAR} --likelihood poisson", 1))

@@ -113,3 +113,72 @@ def test_offsets_that_vary_give_a_zone_with_the_same_clocks(zone):
 def test_a_zone_whose_clocks_never_change_has_nothing_to_choose():
     for zone in ("UTC", "Asia/Tokyo", "+02:00"):
         assert Time.of("t", pd.Series(DAYS.tz_localize(zone))).zone is None
+
+
+def read(cells):
+    cells = pd.Series(cells)
+    return pd.to_datetime(described("t", cells).encode(cells)[:, 0], unit="D")
+
+
+@pytest.mark.parametrize(
+    "spelling",
+    [
+        *["%b-%y", "%B %y", "%b '%y", "%y-%b", "%m/%Y", "%Y/%m", "%m-%Y", "%Y-%m", "%Y %b"],
+        *["%Y-%B", "%b%Y", "%B, %Y", "%b/%Y", "%A, %B %d, %Y", "%a %d %b %y", "%a %d.%m.%Y"],
+        *["%Y-%b-%d", "%d/%b/%Y", "%B %dst, %Y", "%b-%d-%y", "%d.%m.%y 00:00"],
+    ],
+)
+@pytest.mark.parametrize("start", ["2011", "1965"])
+def test_months_are_read_however_spelt_and_one_new_cell_as_the_fit_was(spelling, start):
+    months = pd.date_range(start, periods=200, freq="MS")
+    text, days = pd.Series(months.strftime(spelling)), (months - pd.Timestamp(0)).days
+    column = described("t", text[:180])
+    assert column.encode(text[:180])[:, 0].tolist() == days[:180].tolist()
+    assert [column.encode(text[[at]]).item() for at in (11, 199)] == days[[11, 199]].tolist()
+
+
+@pytest.mark.parametrize(
+    ("start", "n", "step"), [("1948", 900, "MS"), ("2015", 9, "QS"), ("1995", 9, "YS")]
+)
+def test_two_digits_keep_their_order_over_a_century_and_in_any_order_of_rows(start, n, step):
+    months = pd.date_range(start, periods=n, freq=step)[np.random.default_rng(0).permutation(n)]
+    assert read(months.strftime("%b-%y")).tolist() == months.tolist()
+
+
+@pytest.mark.parametrize("spelling", ["%b-%d", "%d-%b"])
+@pytest.mark.parametrize(
+    ("n", "step"), [(9, "D"), (90, "D"), (364, "D"), (365, "D"), (260, "B"), (52, "W"), (24, "SMS")]
+)
+def test_days_with_no_year_are_not_taken_for_months(spelling, n, step):
+    with pytest.raises(Misread, match="may be a day or a year"):
+        read(pd.date_range("2021", periods=n, freq=step).strftime(spelling))
+
+
+def test_a_fit_to_days_does_not_settle_a_lone_month_and_a_slip_among_months_is_named():
+    with pytest.raises(Misread, match="may be a day or a year"):
+        described("t", pd.Series(DAYS)).encode(pd.Series(["Jan-24"]))
+    for slip in ("13/2015", "soon"):
+        with pytest.raises(Misread, match=f"Row 2.*{slip}"):
+            read(["11/2015", "12/2015", slip])
+
+
+@pytest.mark.parametrize(
+    ("cells", "kind"),
+    [
+        (["2010-11", "2011-12", "2012-13"], "category"),
+        (["2009/10", "2010/11", "2011/12"], "category"),
+        ([f"{k}/2015" for k in range(1, 20)], "category"),
+        (["Market 12", "Decile 10", "Junior-15"], "category"),
+        (["Mon", "Tue", "May"], "category"),
+        (["01.2015", "02.2015"], "number"),
+    ],
+)
+def test_what_only_resembles_a_month_is_not_one(cells, kind):
+    assert described("t", pd.Series(cells * 3)).kind == kind
+
+
+def test_dates_only_in_the_index_are_named():
+    model, empty = machine().fit(DAYS, Y), pd.DataFrame(index=DAYS)
+    for call in (lambda: gplin.GPRegressor().fit(empty, Y), lambda: model.predict(empty)):
+        with pytest.raises(ValueError, match=r"no columns.*reset_index\(\)"):
+            call()

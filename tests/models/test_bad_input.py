@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from support import two_classes
 
@@ -37,3 +38,14 @@ def test_one_class_and_missing_labels(estimator):
         estimator().fit(X, ["a"] * 30)
     with pytest.raises(ValueError, match="row 29"):
         estimator().fit(X, ["a"] * 29 + [np.nan])
+
+
+@pytest.mark.parametrize("estimator", [gplin.GPClassifier, gplin.RiskClassifier])
+@pytest.mark.parametrize(
+    "labels", [lambda x: (x > 5).astype(object), lambda x: pd.cut(x, [-1, 5, 15, 30])]
+)
+def test_boxed_truth_values_and_intervals_are_labels(estimator, labels, tmp_path):
+    x = pd.Series([0, 1, 2, 3, 9, 10, 11, 12, 20, 21, 22, 23.0])
+    gplin.save(estimator("rbf").fit(X := x.to_frame("x"), y := labels(x)), tmp_path / "model")
+    model = gplin.load(tmp_path / "model")
+    assert model.predict(X).tolist() == y.tolist() and model.score(X, y) == 1
