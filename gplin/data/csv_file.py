@@ -104,7 +104,7 @@ def read_cells(
             "missing name: at the start if the rows begin with row names, as R writes them."
         )
     cells = under_header(cells)
-    cells.attrs["delimiter"] = delimiter
+    cells.attrs["delimiter"] = delimiter if width > 1 else ","
     return cells
 
 

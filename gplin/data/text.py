@@ -141,16 +141,17 @@ def to_numbers(cells: pd.Series[str], remedy: str, decimal: str | None = None) -
 def decimal_mark(table: pd.DataFrame, delimiter: str | None, remembered: str | None) -> str | None:
     """Return the decimal mark that a CSV file shows, or else the `remembered` one, if any."""
     if delimiter is None or (delimiter == "," and remembered != ","):
-        return None
+        return delimiter and "."
     columns = [cells for _, cells in table.items() if means_numbers(cells)]
     either, point = r"[-+]?[1-9][0-9]{0,2}\.[0-9]{3}", r"[^.]*\.[0-9]+(?:[eE][-+]?[0-9]+)?"
     if any((cells.str.fullmatch(point) & ~cells.str.fullmatch(either)).any() for cells in columns):
         return "."
-    if remembered and (delimiter != "," or any(own.str.contains(",").any() for own in columns)):
+    commas = any(own.str.contains(",").any() for own in columns)
+    if remembered == "." or (remembered and (commas or delimiter == ";")):
         return remembered
     advice = "If the dot separates thousands, pass --decimal ','. If not, pass --decimal '.'."
     for cells in columns:
-        if delimiter != "\t" or cells.str.fullmatch("[-+]?[0-9]+").any():
+        if delimiter != "\t" or remembered or cells.str.fullmatch("[-+]?[0-9]+").any():
             refuse_first(cells, cells.str.fullmatch(either), f". {advice}")
     return None
 

@@ -194,8 +194,9 @@ def _odd_targets(plan: Plan, y: Array, results: dict[str, Any]) -> list[str]:
         return _stray_target(plan, y)
     return [
         f"The series cannot explain {', '.join(f'{value:g}' for value in y[rows])} among its "
-        "targets. The forecast treats such a value as a one-off: see one_offs_. If it marks a "
-        "lasting change, pass noise=0 to fit."
+        "targets. The forecast treats such a value as a one-off: see one_offs_. Drop a row "
+        "that is a mistake or an unfinished period, and mark an event that recurs in a column. To "
+        "keep every row, pass noise=0 to fit."
     ]
 
 # %% ../../nbs/models/18_gp_fit.ipynb #24e95e4e
@@ -215,7 +216,9 @@ def _sifts(sizing: Sizing) -> bool:
     """Say whether a target far from its series can only be a one-off, under this likelihood."""
     own, target = sizing.evidence, sizing.plan.likelihood.target
     known = own.known or Known(own.y)
-    if any(each is not None for each in (own.noise, own.offset, known.details, known.censored)):
+    if any(each is not None for each in (own.noise, known.details, known.censored)):
+        return False
+    if own.offset is not None and np.ptp(own.offset) > 1:  # small exposures give wild rates
         return False
     return own.inference.evidence_kind == "exact" or target in ("count", "positive")
 

@@ -106,6 +106,7 @@ class GPRegressor(RegressorMixin, ObservedProcess):  # type: ignore[misc]
     one_offs_ : array of int
         If a time series had values that the rest cannot explain, such as an unfinished month:
         their positions, in the order of `leave_one_out`. They have almost no say in a forecast.
+        `kernel_` does not hold that, so drop them before you fit it again.
     estimators_ : list of GPRegressor
         With several target columns: a model for each. Every prediction then has a last axis for
         the column, and the `log_evidence_` of independent columns is their sum.

@@ -13,6 +13,7 @@ import numpy as np
 from ..core.arrays import Array
 from ..data.rows import take
 from ..kernels.growth import Growth
+from .seasons import CALENDAR
 from .series import find_structure
 from .structure import Series, Structure
 
@@ -99,11 +100,22 @@ def _stands_out(series: Series, time: float, size: float, surprise: float, rival
     return bool(surprise > max(6 + 40 / len(order), 2 * rival) and abs(size) > usual)
 
 
+def _recurs(series: Series, row: int, rows: list[int], misses: Array) -> bool:
+    """Say whether another of the rows misses the same way, a whole number of years from this."""
+    if not series.dated or (step := series.step * series.dated) > 100:
+        return False
+    days = (series.t[rows] - series.t[row]) * series.dated
+    years = np.round(days / CALENDAR["year"])
+    near = np.abs(days - years * CALENDAR["year"]) < max(0.6 * step, 1.5)
+    return bool(np.any(near & (years != 0) & (misses[rows] * misses[row] > 0)))
+
+
 def _judged(series: Series, own: Structure, rows: list[int]) -> Intervened | None:
     """Return the one-offs that stand out, unless a shift does not or nothing is left."""
     misses, surprises = _surprises(series, own, rows)
     rival = np.delete(surprises, rows).max()
     sure = [k for k in rows if _stands_out(series, series.t[k], misses[k], surprises[k], rival)]
+    sure = [k for k in sure if not _recurs(series, k, rows, misses)]
     if sure != rows:
         return _judged(series, own, sure)
     rest, sizes = _without(series, rows), []
@@ -114,6 +126,10 @@ def _judged(series: Series, own: Structure, rows: list[int]) -> Intervened | Non
             return None
         sizes.append(jump.size)
     own = own.changed("shifts to come", shape=_shifts_to_come(series, sizes)) if sizes else own
+    if series.amounts and (last := int(series.t.argmax())) in rows:
+        times, variance = series.t[last] + np.r_[0, series.step], 0.3 * float(misses[last]) ** 2
+        room = Growth(times=times, sizes=(1e-12, 1.0), variance=variance, fixed=("variance",))
+        own = own.changed("last row", shape=room)
     found = Intervened(series, own, np.array(rows, int), misses[rows])
     return found if rows or series.shifts else None
 
@@ -123,6 +139,8 @@ def with_interventions(best: Intervened, eligible: Any) -> Intervened:
     series, own, n = best.series, best.structure, len(best.series.y)
     if n < 16 or len(np.unique(series.t)) < 0.9 * n:
         return best
+    _, places, counts = np.unique(series.t, return_inverse=True, return_counts=True)
+    eligible = eligible & (counts[places] == 1)
     rows: list[int] = []
     for _ in range(3):
         more = [row for row in _suspects(series, own, rows) if eligible[row]]

@@ -83,7 +83,7 @@ def unit_free_kernel(table: Table, watchful: bool = False) -> Kernel:
     X, weights = as_rows(gathered(take(table.X, rows))), table.weights[rows]
     scales = scales_of(X, weights, table.schema)
     if watchful:
-        scales.own[~scales.varying] = 1e-4 * np.where(X[0], np.abs(X[0]), 1)[~scales.varying]
+        scales.own[~scales.varying] = 1e-4 * np.maximum(np.abs(X[0]), 1)[~scales.varying]
     units = scales.shared if scales.alike and scales.shared is not None else scales.own
     U = (X - np.average(X, axis=0, weights=weights)) / units
     size = np.sqrt(np.average(np.minimum(U**2, 64).sum(axis=1), weights=weights) / 2) or 1.0

@@ -226,7 +226,8 @@ def term_labels(series: Series, own: Structure) -> list[str]:
         "trend": "slow trend",
         "short": "short-term correlation",
         "shifts to come": "room for another change",
-        "regressors": f"linear{' and quadratic' * series.curved} effects of the other columns",
+        "last row": "room for a new level",
+        "regressors": "linear effects of the other columns",
     }
     if "grow" in own.terms.get("line", ()) and "level" not in own.terms:
         found["line"] = "trend that grows by percentages"

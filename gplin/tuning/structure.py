@@ -70,7 +70,7 @@ class Panel(NamedTuple):
 class Series:
     """Targets at the times t. `column` names the time if X has more, and `dated` is its unit.
 
-    `regressors` is the kernel of the other columns, and may be `curved`. `shifts` are steps.
+    `regressors` is the kernel of the other columns, and `shifts` are steps.
     The targets are `amounts` unless they stand for a link function's values, such as logarithms.
     """
 
@@ -82,7 +82,6 @@ class Series:
     dated: float | None = None
     panel: Panel | None = None
     amounts: bool = True
-    curved: bool = False
     shifts: tuple[Growth, ...] = ()
 
     @cached_property

@@ -6,6 +6,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from itertools import product
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,6 +20,7 @@ from ..data.strays import usual_range
 from ..data.table import Schema, Table
 from ..kernels.base import Kernel
 from ..kernels.dot_product import Constant, Linear
+from ..kernels.stationary import Matern
 from ..numerics.neighbours import neighbourly_sample
 from ..numerics.periodogram import strong_periods
 from .interventions import Intervened, with_interventions
@@ -117,6 +119,27 @@ def _series(X: Array, y: Array, schema: Schema, at: int) -> Series:
     return series
 
 # %% ../../nbs/tuning/24_timeline.ipynb #2c31f2a1
+def _with_curvature(series: Series) -> Series:
+    """Add the squares and products of a few other columns, if the evidence wants them."""
+    others: Any = series.regressors
+    if others is None or series.panel or (width := np.size(others.kernel.unit)) > 6:
+        return series
+    line = others.kernel
+    bend = Constant(variance=1.0, fixed=("variance",)) + line.replace(variance=1 / width)
+    curved = replace(series, regressors=others.replace(kernel=line * bend))
+    before, after = (own.fitted(own.plain).height for own in (series, curved))
+    return curved if after > before + 8 else series
+
+
+def _smooth_effects(straight: Any, variance: float) -> list[Kernel]:
+    """Return some first guesses at a smooth function of the columns that a linear kernel reads."""
+    unit = straight.kernel.unit
+    return [
+        straight.replace(kernel=Matern(lengthscale=reach * unit, nu=2.5, variance=size * variance))
+        for reach, size in product((2, 8), (0.1, 1, 10, 100))
+    ]
+
+# %% ../../nbs/tuning/24_timeline.ipynb #9300bd95
 def _looks_seasonal(series: Series) -> bool:
     order = np.argsort(series.t, kind="stable")
     t, y = series.t[order], series.y[order]
@@ -128,22 +151,21 @@ def _looks_seasonal(series: Series) -> bool:
     return False
 
 
-def _with_curvature(series: Series) -> Series:
-    """Add the squares and products of a few other columns, if the evidence wants them."""
-    others: Any = series.regressors
-    if others is None or series.panel or (width := np.size(others.kernel.unit)) > 6:
-        return series
-    line = others.kernel
-    bend = Constant(variance=1.0, fixed=("variance",)) + line.replace(variance=1 / width)
-    curved = replace(series, regressors=others.replace(kernel=line * bend), curved=True)
-    before, after = (own.fitted(own.plain).height for own in (series, curved))
-    return curved if after > before + 8 else series
-
-
 def _has_usual_columns(others: Array) -> Any:
     return np.all(np.abs(others - others.mean(axis=0)) <= 3 * others.std(axis=0), axis=1)
 
 
+def _searched(series: Series, eligible: Any) -> Intervened | None:
+    """Find the structure of what may be a series, with any one-offs among the `eligible` rows."""
+    if not np.ptp(series.y) or not (series.dated or _looks_seasonal(series)):
+        return None
+    series = _with_curvature(series)
+    if (found := find_structure(series, seasonal_only=not series.dated)) is None:
+        return None
+    own = Intervened(series, found)
+    return with_interventions(own, eligible) if series.dated or _is_even(series.t) else own
+
+# %% ../../nbs/tuning/24_timeline.ipynb #1bf5949d
 class Timeline(NamedTuple):
     """A series' kernel, which reads `with_columns`, its noise and mean, and its terms' names.
 
@@ -170,16 +192,12 @@ def choose_series(
 
     With `sift`, it may set aside one-off values.
     """
-    series = replace(_series(X, y, schema, at), amounts=amounts)
-    if not np.ptp(y) or not (series.dated or _looks_seasonal(series)):
+    given = replace(_series(X, y, schema, at), amounts=amounts)
+    if (own := _searched(given, sift & _has_usual_columns(np.delete(X, at, 1)))) is None:
         return None
-    series = _with_curvature(series)
-    if (found := find_structure(series, seasonal_only=not series.dated)) is None:
-        return None
-    own = Intervened(series, found)
-    if series.dated or _is_even(series.t):
-        own = with_interventions(own, sift & _has_usual_columns(np.delete(X, at, 1)))
     series, found, odd, misses = own
+    if curved := series.regressors is not given.regressors:
+        found = found.changed("regressors", shape=given.regressors)
     kernel, words, rival = series.kernel(found.terms), term_labels(series, found), rival.resolve(X)
     rows = neighbourly_sample(X[:, [at]], 1000, 2) if X.shape[1] == 1 else seeded_rows(len(y), 1000)
     rows, usual = np.setdiff1d(rows, odd), np.delete(y, odd)
@@ -189,6 +207,11 @@ def choose_series(
     def height(K: Any) -> float:
         return best_regression(K, y[rows, None] - usual.mean(), True, True, None).log_evidence
 
+    if curved and found.seasons:
+        some, bends = take(series.X, rows), _smooth_effects(given.regressors, level)
+        bend = max(bends, key=lambda each: height(ours + each(some)))
+        kernel, ours = kernel + bend, ours + bend(some)
+        words = [*words, "curved effects of the other columns"]
     best = height(ours)
     if found.seasons and series.regressors:
         both, share = max((height(ours + s * level * theirs), s) for s in (0.01, 0.1, 1.0))

@@ -204,7 +204,8 @@ def test_dots_that_may_separate_thousands_are_refused_and_the_answer_is_remember
     run(f"{LINEAR} --decimal ,")
     for row in ("area;z\n1.500;1", "area;z\n1500,0;1", "area,z\n1500.0,1", "area;z\n1500.0;1"):
         assert predicted(run, row) == pytest.approx([3003], abs=5)
-    assert "--decimal '.'" in predicted(run, "area,z\n1.500,1", status=1)
+    for row in ("area,z\n1.500,1", "area\tz\n1.500\t1"):
+        assert "--decimal '.'" in predicted(run, row, status=1)
     assert predicted(run, "area;z\n1.500;1", "--decimal .") == pytest.approx([6], abs=10)
 
 
@@ -217,6 +218,16 @@ def test_three_decimals_are_read_as_such_where_nothing_is_in_doubt(delimiter, fi
     pd.DataFrame({"x": cells, "y": cells[::-1]}).to_csv("a.csv", index=False, sep=delimiter)
     assert "to 5.001" in run(f"{LINEAR} {options}")
     assert predicted(run, f"x{delimiter}note\n2.500{delimiter}a") < 6
+
+
+def test_a_file_of_one_column_shows_no_decimal_mark(run):
+    table = pd.DataFrame({"x": np.arange(9) + 0.5, "y": 2 * np.arange(9) + 1.0})
+    table.to_csv("a.csv", index=False, sep=";", decimal=",")
+    run(f"{LINEAR} --decimal ,")
+    assert "--decimal '.'" in predicted(run, "x\n2.125", status=1)
+    table.to_csv("a.csv", index=False)
+    run(LINEAR)
+    assert predicted(run, "x\tz\n2.125\ta\n3\tb") == pytest.approx([4.25, 6], abs=0.3)
 
 
 def test_a_stray_target_is_reported_once_by_its_row_in_the_file(run, capsys):

@@ -79,9 +79,9 @@ def test_a_few_strays_do_not_loosen_the_threshold(n, strays):
 
 def test_a_change_in_a_column_that_never_varied_is_novel():
     X = pd.DataFrame(np.random.default_rng(0).normal(size=(800, 2)), columns=["a", "b"])
-    X = X.assign(errors=0, volts=230.1, status="ok")
+    X = X.assign(errors=0, volts=230.1, status="ok", dust=0.1 + 0.2 - 0.3)
     model, new = NoveltyDetector().fit(X[:400]), X[400:]
-    assert flagged(model, new) == pytest.approx(0.1, abs=0.05)
+    assert flagged(model, new.assign(dust=0.0)) == pytest.approx(0.1, abs=0.05)
     for change in ({"errors": 1}, {"volts": 231.0}, {"status": "failed"}):
         assert flagged(model, new.assign(**change)) == 1
 

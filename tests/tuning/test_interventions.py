@@ -40,7 +40,20 @@ def test_the_forecast_follows_the_other_rows(truth, y, rows, factor):
     assert np.abs(model.predict(MONTHS[72:]) / truth[72:] - 1).max() < 0.08
     low, high = model.predict_interval(MONTHS[72:])
     assert np.mean((low < y[72:]) & (y[72:] < high)) > 0.8
-    assert np.all(high - low < 0.3 * truth[72:])
+    assert 71 in rows or np.all(high - low < 0.3 * truth[72:])
+
+
+@pytest.mark.parametrize("jump", [-200, 150])
+def test_the_intervals_hold_whether_or_not_an_odd_last_value_lasts(jump):
+    low, high = sifted(SALES + jump * (T == 71)).predict_interval(MONTHS[72:])
+    for future in (LINE[72:], LINE[72:] + jump):
+        assert np.all((low < future) & (future < high))
+
+
+def test_a_peak_in_the_same_week_of_each_year_stays():
+    week, X = np.arange(208), pd.DataFrame({"week": pd.date_range("2020", periods=208, freq="W")})
+    y = 100 + 50 * (week % 52 == 47) + 2 * np.random.default_rng(0).normal(size=208)
+    assert not hasattr(gplin.GPRegressor(tuner="maximum").fit(X, y), "one_offs_")
 
 
 @pytest.mark.parametrize("likelihood", ["poisson", "log_normal"])
@@ -48,6 +61,11 @@ def test_counts_and_amounts_are_sifted_too(likelihood):
     y = np.random.default_rng(0).poisson(GROWTH).astype(float)
     model = sifted(changed(y, 71, 0.05).round(), MONTHS, likelihood)
     assert np.abs(model.predict(MONTHS[72:]) / GROWTH[72:] - 1).max() < 0.1
+
+
+def test_an_exposure_of_one_changes_nothing():
+    y = changed(np.random.default_rng(0).poisson(GROWTH), 71, 0.05).round()
+    assert sifted(y, MONTHS, "poisson", exposure=1.0).one_offs_.tolist() == [71]
 
 
 def test_the_order_of_the_rows_does_not_matter():

@@ -222,11 +222,21 @@ def test_a_curved_effect_does_not_hide_the_season(seed):
     x, noise = np.random.default_rng(seed).normal(size=(2, 72))
     X, f = MONTHS[:72].assign(x=x), STEPS + 10 * np.sin(np.pi * STEPS / 6) + 10 * x**2
     model = fit(X[:60], (f + noise)[:60])
-    assert "quadratic" in model.structure_ and periods(model) == [365.2425]
+    assert "curved effects" in model.structure_ and periods(model) == [365.2425]
     assert np.abs(model.predict(X[60:]) - f[60:]).max() < 2
     np.testing.assert_allclose(
         model.predict_components(X).sum(axis=1), model.predict(X) - model.mean_, atol=0.5
     )
+
+
+@pytest.mark.parametrize("seed", [1, 2])
+def test_a_saturating_effect_is_not_carried_on_as_a_parabola(seed):
+    rng = np.random.default_rng(seed)
+    x = np.r_[rng.uniform(1, 10, 60), rng.uniform(10, 14, 12)]
+    y = STEPS + 10 * np.sin(np.pi * STEPS / 6) - 50 * np.exp(-x / 3) + rng.normal(size=72)
+    X = MONTHS[:72].assign(x=x)
+    low, high = fit(X[:60], y[:60]).predict_interval(X[60:])
+    assert np.mean((low < y[60:]) & (y[60:] < high)) > 0.8
 
 
 def test_durations_are_no_targets_until_they_have_a_unit():
