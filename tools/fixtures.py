@@ -125,6 +125,27 @@ def _of_linked() -> tuple[Any, Any]:
     return gplin.GPRegressor(outputs="correlated", optimize=False).fit(X, Y), X[:5]
 
 
+def _of_series(shops: int) -> tuple[Any, Any]:
+    """Fit months in text. One series has a one-off and a shift, and several differ in size."""
+    t, noise = np.arange(48)[:, None], np.random.default_rng(0).normal(size=(48, shops))
+    X = pd.DataFrame({"month": pd.date_range("2020", periods=48, freq="MS").strftime("%Y-%m")})
+    y = (100 + t + 10 * np.sin(np.pi * t / 6) + noise) * 5.0 ** np.arange(shops)
+    if shops == 1:
+        y += 50 * (t >= 30) - 90 * (t == 12)
+    else:
+        X = X.merge(pd.DataFrame({"shop": [*"abc"][:shops]}), how="cross")
+    with warnings.catch_warnings(action="ignore"):
+        return gplin.GPRegressor(tuner="maximum").fit(X[:-6], y.ravel()[:-6]), X[-6:]
+
+
+def _of_raw_table() -> tuple[Any, Any]:
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"size": rng.normal(size=24), "town": rng.choice(["Ulm", "Pau"], 24)})
+    y = X["size"] + (X.town == "Ulm") + 0.1 * rng.normal(size=24)
+    X.loc[[7, 11, 19], "size"] = np.nan
+    return gplin.GPRegressor().fit(X, y), X[:5]
+
+
 def examples() -> dict[str, Callable[[], tuple[Any, Any]]]:
     """Return, by file name, a function that gives a small fitted model and inputs to try it on."""
     found: dict[str, Callable[[], tuple[Any, Any]]] = {"table": _of_table, "sparse": _of_sparse}
@@ -134,6 +155,8 @@ def examples() -> dict[str, Callable[[], tuple[Any, Any]]]:
     found["rows-trials"] = partial(_of_outcomes, "binomial", trials=np.arange(12, 36))
     found["rows-censored"] = partial(_of_outcomes, "weibull", censored=np.arange(24) % 3 == 0)
     found["columns-correlated"] = _of_linked
+    found["table-raw"] = _of_raw_table
+    found["table-series"], found["table-panel"] = partial(_of_series, 1), partial(_of_series, 2)
     for name, cls in estimators().items():
         found[name] = partial(_of_estimator, cls)
         if getattr(cls().__sklearn_tags__().classifier_tags, "multi_class", False):
