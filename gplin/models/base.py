@@ -59,6 +59,7 @@ def _followed(method: Callable[..., Any]) -> Callable[..., Any]:
 class Model(BaseEstimator):  # type: ignore[misc]
     """The base of gplin's estimators."""
 
+    _watchful = False  # whether a change in a constant column counts, under kernel="auto"
     _part_kinds: ClassVar[dict[str, str]] = {
         "kernel": "kernels",
         "kernel_y": "kernels",
@@ -107,7 +108,7 @@ class Model(BaseEstimator):  # type: ignore[misc]
         X = X if is_lazy(X) else in_memory(X)
         table = read_table(X, read, client, kernel.pairwise, kernel.uses, sample_weight)
         table = replace(table, schema=noting_integers(table.schema, X)).weighted(sample_weight)
-        kernel = unit_free_kernel(table) if is_auto(self.kernel) else kernel
+        kernel = unit_free_kernel(table, self._watchful) if is_auto(self.kernel) else kernel
         return kernel, table if backend else replace(table, X=gathered(table.X))
 
     def _adopt(self, fit: Fit) -> Self:

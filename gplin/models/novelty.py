@@ -173,6 +173,7 @@ class NoveltyDetector(OutlierMixin, Machine):  # type: ignore[misc]
     """
 
     _fit: NoveltyFit
+    _watchful = True
 
     def __init__(
         self,
@@ -212,7 +213,6 @@ class NoveltyDetector(OutlierMixin, Machine):  # type: ignore[misc]
                 'nu=None needs method="hyperplane" and a finite C. Change those, or give nu.'
             )
         kernel, table = self._read(X, sample_weight)
-        kernel = unit_free_kernel(table, watchful=True) if is_auto(self.kernel) else kernel
         plan = self._plan(kernel, table, None, AdaptiveHinge())
         used, gram, results = weighted_rows(plan, table)
         near, origin = centred_gram(plan, gram, results) if self.method == "ball" else (gram, None)

@@ -12,6 +12,7 @@ import numpy as np
 
 from ..core.arrays import Array
 from ..data.rows import take
+from ..inference.base import Posterior
 from ..kernels.growth import Growth
 from .seasons import CALENDAR
 from .series import find_structure
@@ -29,7 +30,7 @@ def _without(series: Series, rows: Any) -> Series:
 def _surprises(series: Series, own: Structure, aside: list[int]) -> tuple[Array, Array]:
     """Return each row's miss and its surprise, given the others that are not set aside."""
     rest, moments = _without(series, aside), np.zeros((2, len(series.y)))
-    posterior = rest.evidence.posterior(rest.model(own.terms, own))
+    posterior = rest.posterior(own)
     moments[:, np.delete(np.arange(len(series.y)), aside)] = posterior.cavities()
     if aside:
         X = take(series.X, np.array(aside))
@@ -59,9 +60,13 @@ class _Jump(NamedTuple):
     surprise: float
 
 
-def _measured(series: Series, own: Structure, steps: list[Growth]) -> list[_Jump]:
-    posterior = series.evidence.posterior(series.model(own.terms, own))
-    S = np.column_stack([step.curve(series.t) for step in steps])
+def _step(times: Array) -> Growth:
+    """Return a curve that rises from nothing to 1 between two times."""
+    return Growth(times=times, sizes=(1e-12, 1.0))
+
+
+def _measured(posterior: Posterior, t: Array, steps: list[Growth]) -> list[_Jump]:
+    S = np.column_stack([step.curve(t) for step in steps])
     precisions = np.sum(S * posterior.factor.solve(S), axis=0).clip(1e-300)
     sizes = posterior.alpha @ S / precisions
     return list(map(_Jump, steps, sizes, np.abs(sizes) * np.sqrt(precisions)))
@@ -69,12 +74,12 @@ def _measured(series: Series, own: Structure, steps: list[Growth]) -> list[_Jump
 
 def _jumps(series: Series, own: Structure) -> list[_Jump]:
     """Return the likely steps, the most surprising first."""
-    order = np.argsort(series.t, kind="stable")
-    t, alpha = series.t[order], series.evidence.posterior(series.model(own.terms, own)).alpha
+    order, posterior = np.argsort(series.t, kind="stable"), series.posterior(own)
+    t, alpha = series.t[order], posterior.alpha
     scores = np.abs([np.cumsum(alpha[order][::-1])[-2::-1], np.diff(series.y[order])])
     places = np.setdiff1d(np.argsort(-scores)[:, :12], [0, len(t) - 2])
-    steps = [Growth(times=t[k : k + 2], sizes=(1e-12, 1.0)) for k in places if t[k] < t[k + 1]]
-    return sorted(_measured(series, own, steps), key=lambda jump: -jump.surprise)
+    steps = [_step(t[k : k + 2]) for k in places if t[k] < t[k + 1]]
+    return sorted(_measured(posterior, series.t, steps), key=lambda jump: -jump.surprise)
 
 # %% ../../nbs/tuning/27_interventions.ipynb #4bac1656
 def _shifts_to_come(series: Series, sizes: list[float]) -> Growth:
@@ -119,16 +124,17 @@ def _judged(series: Series, own: Structure, rows: list[int]) -> Intervened | Non
     if sure != rows:
         return _judged(series, own, sure)
     rest, sizes = _without(series, rows), []
+    rival = _jumps(rest, own)[0].surprise if series.shifts else 0.0
     for k, step in enumerate(series.shifts):
         level = own.changed(f"shift {k}", shape=step.replace(variance=1e-12 * own.noise))
-        (jump,), rivals = _measured(rest, level, [step]), _jumps(rest, own)
-        if not _stands_out(rest, step.times[1], jump.size, jump.surprise, rivals[0].surprise):
+        (jump,) = _measured(rest.posterior(level), rest.t, [step])
+        if not _stands_out(rest, step.times[1], jump.size, jump.surprise, rival):
             return None
         sizes.append(jump.size)
     own = own.changed("shifts to come", shape=_shifts_to_come(series, sizes)) if sizes else own
     if series.amounts and (last := int(series.t.argmax())) in rows:
         times, variance = series.t[last] + np.r_[0, series.step], 0.3 * float(misses[last]) ** 2
-        room = Growth(times=times, sizes=(1e-12, 1.0), variance=variance, fixed=("variance",))
+        room = _step(times).replace(variance=variance, fixed=("variance",))
         own = own.changed("last row", shape=room)
     found = Intervened(series, own, np.array(rows, int), misses[rows])
     return found if rows or series.shifts else None
@@ -137,15 +143,15 @@ def _judged(series: Series, own: Structure, rows: list[int]) -> Intervened | Non
 def with_interventions(best: Intervened, eligible: Any) -> Intervened:
     """Allow for level shifts, and for one-offs among the `eligible` rows."""
     series, own, n = best.series, best.structure, len(best.series.y)
-    if n < 16 or len(np.unique(series.t)) < 0.9 * n:
-        return best
     _, places, counts = np.unique(series.t, return_inverse=True, return_counts=True)
+    if n < 16 or len(counts) < 0.9 * n:
+        return best
     eligible = eligible & (counts[places] == 1)
     rows: list[int] = []
     for _ in range(3):
         more = [row for row in _suspects(series, own, rows) if eligible[row]]
         jump, *others = _jumps(_without(series, rows), own)
-        clear = jump.surprise > max(4, 1.3 * others[len(series.shifts) == 0].surprise)
+        clear = jump.surprise > max(4, 1.3 * others[0 if series.shifts else 1].surprise)
         if clear and jump.surprise > _surprises(series, own, rows)[1][more].max(initial=0):
             step = jump.step.replace(variance=float(jump.size**2))
             series = replace(series, shifts=(*series.shifts, step))

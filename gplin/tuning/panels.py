@@ -15,7 +15,6 @@ from ..core.arrays import Array
 from ..kernels.base import Kernel
 from ..kernels.dot_product import Linear
 from ..kernels.seasonal import Seasonal
-from ..kernels.stationary import Laplacian
 from .seasons import visible_harmonics
 from .structure import Panel, Series, Structure
 
@@ -82,12 +81,12 @@ def _with_copies(series: Series, panel: Panel, own: Structure) -> Structure:
 def _with_own_noise(series: Series, panel: Panel, own: Structure) -> Structure:
     found = own
     for _ in range(2 * (own.height > -np.inf)):
-        posterior = series.evidence.posterior(series.model(found.terms, found))
+        posterior = series.posterior(found)
         sizes = _sizes(panel, series.y - posterior.cavities()[0])
         if not sizes.max() > 1.3 * sizes.min():
             break
         variance = float(np.mean(sizes**2))
-        noise = Laplacian(lengthscale=series.step / 20, variance=variance, fixed=("lengthscale",))
+        noise = series.white_noise(variance)
         start = found.changed(("own noise",), shape=noise, each=_each(panel, sizes))
         least = float(max(sizes.min() ** 2, 1e-8 * variance)) / 10
         if not (again := series.fitted(start._replace(noise=least))).height > found.height:

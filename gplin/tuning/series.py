@@ -27,7 +27,7 @@ __all__ = ['find_structure', 'with_day_and_week', 'term_labels']
 # %% ../../nbs/tuning/23_series.ipynb #afe48440
 def _suggested(series: Series, own: Structure) -> Iterator[tuple[Seasonal, float]]:
     """Yield the seasons that are worth a fit, each with the gain that it must bring."""
-    posterior = series.evidence.posterior(series.model(own.terms, own))
+    posterior = series.posterior(own)
     t, y, taken = series.t, series.y - own.mean, [each.period for each in own.seasons.values()]
     peaks = [*strong_periods(t, y), *strong_periods(t, posterior.alpha)]
 
@@ -140,9 +140,8 @@ def _in_proportion(series: Series, own: Structure, size: Growth, level: Growth |
     t, y, g = series.t, series.y, (level or size).curve(series.t)
     weight = float(np.mean(y / g))
     plain = replace(series, y=(y - weight * g) / size.curve(t)).plain
-    noise = Laplacian(lengthscale=series.step / 20, variance=plain.noise, fixed=("lengthscale",))
     found = Structure(own.guesses | plain.terms, own.terms | plain.terms, plain.noise / 3, 0.0)
-    found = found.changed("noise", shape=noise)
+    found = found.changed("noise", shape=series.white_noise(plain.noise))
     grow = size.replace(variance=1.0, fixed=("variance",))
     for name in found.terms:
         found = found.changed(name, grow=grow.on(series.column) if name == "regressors" else grow)
@@ -183,7 +182,7 @@ def _by_percentages(series: Series, own: Structure, bar: float) -> Structure | N
 # %% ../../nbs/tuning/23_series.ipynb #db356f83
 def find_structure(series: Series, seasonal_only: bool = False) -> Structure | None:
     """Return the terms that the evidence supports. None if `seasonal_only`, and there is none."""
-    own = series.fitted(series.plain)
+    own = series.plain_fit
     while own.height > -np.inf and len(own.seasons) < 4 and (more := _with_season(series, own)):
         own = more
     if own.height == -np.inf or (seasonal_only and not own.seasons):
@@ -191,7 +190,7 @@ def find_structure(series: Series, seasonal_only: bool = False) -> Structure | N
     widened = _with_growth(series, own) if own.seasons else own
     own = _by_percentages(series, own, widened.height) or widened
     own = _pruned(series, _with_smoother_short_term(series, own))
-    own = with_panel(series, own) if series.panel else own
+    own = with_panel(series, own)
     for name in own.seasons:
         own = _with_more_harmonics(series, own, name, 48)
     return own
@@ -199,11 +198,11 @@ def find_structure(series: Series, seasonal_only: bool = False) -> Structure | N
 
 def with_day_and_week(series: Series) -> Structure:
     """Return a quick fit that tries only the two seasons that a change of the clocks upsets."""
-    own = series.fitted(series.plain)
+    own = series.plain_fit
     for name in ("day", "week"):
         if own.height == -np.inf or (period := CALENDAR[name]) not in series.calendar:
             break
-        solve = series.evidence.posterior(series.model(own.terms, own)).factor.solve
+        solve = series.posterior(own).factor.solve
         for score, season in ranked(series.t, series.y - own.mean, [period], 12, solve):
             drift = Laplacian(lengthscale=50.0, variance=1.0, fixed=("variance",))
             start = own._replace(terms=own.terms | series.plain.terms, noise=series.first_noise)

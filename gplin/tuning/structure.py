@@ -17,6 +17,7 @@ from ..backends.state_space import StateSpace
 from ..core.arrays import Array, Inputs
 from ..core.errors import NumericalError
 from ..core.hyperparameters import hyperparameters
+from ..inference.base import Posterior
 from ..inference.exact import Exact
 from ..inference.model import Evidence, GPModel
 from ..kernels.base import Kernel
@@ -113,10 +114,14 @@ class Series:
         noise = Gaussian(variance=own.noise)
         return GPModel(kernel=self.kernel(terms), likelihood=noise, mean=own.mean)
 
+    def posterior(self, own: Structure) -> Posterior:
+        """Solve the regression as the structure stands."""
+        return self.evidence.posterior(self.model(own.terms, own))
+
     def height(self, own: Structure) -> float:
         """Return ln Z as the structure stands."""
         try:
-            return self.evidence.posterior(self.model(own.terms, own)).log_evidence
+            return self.posterior(own).log_evidence
         except NumericalError:
             return -np.inf
 
@@ -175,6 +180,15 @@ class Series:
         if self.regressors:
             terms["regressors"] = {"shape": self.regressors}
         return Structure(terms, terms, noise, float(self.y.mean()))
+
+    @cached_property
+    def plain_fit(self) -> Structure:
+        """Those terms as fitted, which is where each search begins."""
+        return self.fitted(self.plain)
+
+    def white_noise(self, variance: float) -> Kernel:
+        """Return a term that forgets everything within a step."""
+        return Laplacian(lengthscale=self.step / 20, variance=variance, fixed=("lengthscale",))
 
     @cached_property
     def calendar(self) -> list[float]:

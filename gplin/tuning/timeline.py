@@ -127,8 +127,7 @@ def _with_curvature(series: Series) -> Series:
     line = others.kernel
     bend = Constant(variance=1.0, fixed=("variance",)) + line.replace(variance=1 / width)
     curved = replace(series, regressors=others.replace(kernel=line * bend))
-    before, after = (own.fitted(own.plain).height for own in (series, curved))
-    return curved if after > before + 8 else series
+    return curved if curved.plain_fit.height > series.plain_fit.height + 8 else series
 
 
 def _smooth_effects(straight: Any, variance: float) -> list[Kernel]:
